@@ -83,7 +83,7 @@ def test_functions_with_signatures_or_in_object_mode_work():
 
 @pytest.mark.parametrize("size", [1, 7, 8, 30, 33])
 def test_a_loop_over_an_elementary_function_is_right_to_its_last_gene(size):
-    from benchmarks.evolution import compiled, rastrigin
+    from benchmarks.evolution.ga import compiled, rastrigin
 
     result = minimize(compiled(rastrigin), Real(-5, 5, size), **SHORT)
     assert_allclose(result.fitness, problems.rastrigin(result.population), rtol=1e-12, atol=1e-12)

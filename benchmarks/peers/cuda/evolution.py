@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from benchmarks.evolution import BOUND, GENERATIONS, GENES, STEP, prepare_many
+from benchmarks.evolution.ga import BOUND, GENERATIONS, GENES, STEP, prepare_many
 from benchmarks.peers.row import Peer, Row
 
 

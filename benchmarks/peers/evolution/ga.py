@@ -6,7 +6,7 @@ import statistics
 
 import numpy as np
 
-from benchmarks.evolution import BITS, BOUND, GENERATIONS, GENES, POPULATION, WORKLOADS
+from benchmarks.evolution.ga import BITS, BOUND, GENERATIONS, GENES, POPULATION, WORKLOADS
 from benchmarks.peers.row import Peer, Row
 
 PREPARE = {workload.name: workload.prepare for workload in WORKLOADS}
