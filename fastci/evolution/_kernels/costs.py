@@ -50,7 +50,7 @@ def _penalise(violations: Floats, costs: Floats) -> None:
 
 
 @helper
-def _sink(heap: Ints, place: int, row: int, costs: Floats) -> None:
+def sink(heap: Ints, place: int, row: int, costs: Floats) -> None:
     """Put `row` at or below `place` in a heap that has its highest cost on top."""
     while 2 * place + 1 < len(heap):
         child = 2 * place + 1
@@ -68,9 +68,9 @@ def find_best(costs: Floats, best: Ints) -> None:
     if len(best) == 0:
         return
     for row in range(len(best) - 1, -1, -1):
-        _sink(best, row, row, costs)
+        sink(best, row, row, costs)
     bar, rest = costs[best[0]], costs[len(best) :]
     for row in range(len(rest)):
         if rest[row] < bar:
-            _sink(best, 0, len(best) + row, costs)
+            sink(best, 0, len(best) + row, costs)
             bar = costs[best[0]]

@@ -41,7 +41,7 @@ def jump(key: Word, counters: Lanes, scale: float) -> Lanes:
     return 1 + convert(minimum(skipped, convert(FARTHEST, scale)), np.int64)
 
 
-def _by_jumps(draw: Callable[..., float], change: Callable[..., None]) -> Callable[..., None]:
+def by_jumps(draw: Callable[..., float], change: Callable[..., None]) -> Callable[..., None]:
     """Make a kernel that jumps from one mutated gene to the next, and so draws nothing for the others.
 
     `draw(key, counters, parameter)` gives lanes of noise, and may use each counter and the next.
@@ -68,7 +68,7 @@ def _by_jumps(draw: Callable[..., float], change: Callable[..., None]) -> Callab
 
 
 @helper
-def _no_noise(key: Word, counters: Lanes, parameter: float) -> Lanes:
+def no_noise(key: Word, counters: Lanes, parameter: float) -> Lanes:
     return zeros(np.float64, counters)
 
 
@@ -102,13 +102,13 @@ def moved(x: float, low: float, high: float, noise: float) -> float:
 
 
 @helper
-def _flip(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
+def flip(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
     cell = row * genes.shape[1] + (gene >> 6)
     put(genes, cell, flipped(at(genes, cell), gene))
 
 
 @helper
-def _real_bounds(genome: Genome, gene: int) -> tuple[float, float]:
+def real_bounds(genome: Genome, gene: int) -> tuple[float, float]:
     return bitcast(at(genome.low, gene), np.float64), bitcast(at(genome.high, gene), np.float64)
 
 
@@ -118,32 +118,42 @@ def _integer_bounds(genome: Genome, gene: int) -> tuple[int, int]:
 
 
 @helper(fuse=True)
-def _move_real(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
-    x, cell, (low, high) = view(genes, np.float64), row * genome.size + gene, _real_bounds(genome, gene)
+def move_real(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
+    x, cell, (low, high) = view(genes, np.float64), row * genome.size + gene, real_bounds(genome, gene)
     put(x, cell, moved(at(x, cell), low, high, noise))
 
 
 @helper(fuse=True)
-def _reset_real(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
-    low, high = _real_bounds(genome, gene)
+def reset_real(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
+    low, high = real_bounds(genome, gene)
     put(view(genes, np.float64), row * genome.size + gene, between(low, high, noise))
+
+
+@helper
+def moved_whole(x: int, low: int, high: int, noise: float) -> int:
+    length = max(int(minimum(abs(noise), 1.0) * (high - low) + 0.5), 1)
+    return min(max(x + where(noise < 0, -length, length), low), high)
+
+
+@helper
+def another_whole(x: int, low: int, high: int, noise: float) -> int:
+    other = low + int(noise * (high - low))
+    return min(other + (other >= x), high)
 
 
 @helper
 def _move_integer(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
     x, cell, (low, high) = view(genes, np.int64), row * genome.size + gene, _integer_bounds(genome, gene)
-    length = max(int(minimum(abs(noise), 1.0) * (high - low) + 0.5), 1)
-    put(x, cell, min(max(at(x, cell) + where(noise < 0, -length, length), low), high))
+    put(x, cell, moved_whole(at(x, cell), low, high, noise))
 
 
 @helper
-def _reset_integer(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
+def reset_integer(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
     x, cell, (low, high) = view(genes, np.int64), row * genome.size + gene, _integer_bounds(genome, gene)
-    other = low + int(noise * (high - low))
-    put(x, cell, min(other + (other >= at(x, cell)), high))
+    put(x, cell, another_whole(at(x, cell), low, high, noise))
 
 
-flip_bits = _by_jumps(_no_noise, _flip)
-gaussian_reals, gaussian_integers = (_by_jumps(normal_noise, move) for move in (_move_real, _move_integer))
-polynomial_reals = _by_jumps(polynomial_noise, _move_real)
-reset_reals, reset_integers = (_by_jumps(flat_noise, reset) for reset in (_reset_real, _reset_integer))
+flip_bits = by_jumps(no_noise, flip)
+gaussian_reals, gaussian_integers = (by_jumps(normal_noise, move) for move in (move_real, _move_integer))
+polynomial_reals = by_jumps(polynomial_noise, move_real)
+reset_reals, reset_integers = (by_jumps(flat_noise, reset) for reset in (reset_real, reset_integer))

@@ -100,12 +100,14 @@ def _partially_mapped(a: Ints, b: Ints, child: Ints, scratch: Ints, parameter: f
 
 
 @helper
-def _list_neighbours(tour: Ints, before: Ints, after: Ints) -> None:
-    previous = tour[-1]
+def _list_neighbours(tour: Ints, before: Ints, after: Ints, ring: bool) -> None:
+    """Beyond the ends of a chain lies the value `len(tour)`."""
+    previous = tour[-1] if ring else len(tour)
     for value in tour:
         put(before, value, previous)
         put(after, previous, value)
         previous = value
+    put(after, previous, tour[0] if ring else len(tour))
 
 
 @helper
@@ -134,15 +136,16 @@ def _leave(value: int, neighbours: Ints, degrees: Ints, places: Ints, word: Word
 
 
 @helper
-def _edge_recombination(a: Ints, b: Ints, child: Ints, scratch: Ints, parameter: float, key: Word) -> None:
+def _edge_recombination(a: Ints, b: Ints, child: Ints, scratch: Ints, ring: float, key: Word) -> None:
     """Values that are still to come wait at the end of `child`; `places` says where, or is -1."""
     neighbours, degrees, places, size = scratch[:4], scratch[4], scratch[5], len(a)
-    _list_neighbours(a, neighbours[0], neighbours[1])
-    _list_neighbours(b, neighbours[2], neighbours[3])
+    _list_neighbours(a, neighbours[0], neighbours[1], ring > 0)
+    _list_neighbours(b, neighbours[2], neighbours[3], ring > 0)
+    places[size] = -1
     for value in range(size):
         child[value], places[value], degrees[value] = value, value, 0
         for side in range(4):
-            degrees[value] += _repeats(neighbours, side, value) == 0
+            degrees[value] += (_repeats(neighbours, side, value) == 0) & (neighbours[side, value] < size)
     value, stream = a[0], bits(key, a[0])
     for place in range(size):
         word = bits(stream, place)
@@ -204,3 +207,16 @@ def _scramble(section: Array, key: Word) -> None:
 
 
 swap, inversion, shift, scramble = map(_by_section, (_swap_ends, _reverse, _rotate, _scramble))
+
+
+@kernel
+def two_opt(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
+    """Draw evenly from the pairs of edges that share no end, and reverse what lies between them."""
+    size = genome.size
+    for row in range(len(genes)):
+        if size > 3 and unit(bits(key, 2 * row)) < settings[0]:
+            word = bits(key, 2 * row + 1)
+            first = np.int64(below(word, size))
+            second = first + 2 + np.int64(below(word >> HALF, size - 3))
+            second = where(second < size, second, second - size)
+            _reverse(genes[row][min(first, second) + 1 : max(first, second) + 1], key)
