@@ -1,0 +1,1 @@
+"""Swarms on plain arrays: motion, bounds, leaders and archives."""
