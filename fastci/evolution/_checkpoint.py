@@ -5,8 +5,10 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastci._core import archive
-from fastci._core.checks import as_float, as_int, as_seed
+from fastci._core.checks import MAX_INT, as_floats, as_int, as_seed
 from fastci._core.errors import FormatError
 from fastci._core.stored import FAULTS, storable
 from fastci.evolution._algorithm import Algorithm
@@ -28,7 +30,7 @@ class Checkpoint:
     """What `fastci.load` finds in the file of `minimize(checkpoint=)`."""
 
     settings: dict[str, Any]  # What may not change, by the names that users know.
-    target: float | None
+    target: float | tuple[float, ...] | None
     patience: int
     snapshot: Snapshot
 
@@ -37,7 +39,7 @@ class Checkpoint:
             raise TypeError("a checkpoint must hold a dict of settings and a Snapshot")
         as_int(self.patience, "patience", 1)
         if self.target is not None:
-            as_float(self.target, "target", allow_inf=True)
+            as_floats(self.target, "target", finite=False)
 
     @property
     def result(self) -> Result | None:
@@ -90,15 +92,21 @@ class Keeper:
 
     def _check_limits(self, found: Checkpoint, result: Result) -> None:
         """Refuse limits under which an unbroken run might have ended sooner."""
-        limits, sign = self._task.limits, self._task.sign
+        limits, sign, target = self._evolution.limits, self._task.sign, self._task.target
         for name, spent in (("generations", result.nit), ("evaluations", result.nfev)):
             if spent > (allowed := limits.keywords()[name]):
                 raise self._refuse(f"it has spent {spent} {name}, more than {name}={allowed}")
-        if limits.patience < min(found.patience, result.nit):
+        unwatched = self._task.pareto and found.patience == MAX_INT  # Then nobody has looked for news.
+        if limits.patience < (MAX_INT if unwatched else min(found.patience, result.nit)):
             raise self._refuse(f"it may have stalled for longer than patience={limits.patience}")
-        easier = found.target is None or sign * limits.target > sign * found.target
-        if easier and result.violation == 0 and sign * result.fun <= sign * limits.target:
-            raise self._refuse(f"it has gone past target={limits.target}")
+        if target is not None and result.violation == 0:
+            bar = np.multiply(sign, target)
+            easier = found.target is None or (bar > np.multiply(sign, found.target)).any()
+            best = result.history.best[-1] if self._task.pareto else result.fun
+            if easier and np.all(sign * best <= bar):
+                raise self._refuse(
+                    f"it {'may have' if self._task.pareto else 'has'} gone past target={target}"
+                )
 
     def _resume(self, snapshot: Snapshot, result: Result) -> None:
         if result.nfev < self._evolution.candidates[1]:
@@ -110,12 +118,10 @@ class Keeper:
         self._written = result.nit
 
     def _write(self) -> None:
-        evolution, limits = self._evolution, self._task.limits.keywords()
+        evolution, task = self._evolution, self._task
         if evolution.generation != self._written and evolution.run.status["stop"] != state.HALFWAY:
             snapshot = Snapshot.of(evolution)
-            archive.write(
-                Checkpoint(self._settings, limits["target"], limits["patience"], snapshot), self._path
-            )
+            archive.write(Checkpoint(self._settings, task.target, task.limits.patience, snapshot), self._path)
             self._written = evolution.generation
 
     def finish(self, callback: Any) -> Result:

@@ -81,7 +81,7 @@ class GA(Algorithm):
         if self.mutation is not None:
             check_operator(self.mutation, Mutation)
 
-    def _plan(self, space: Space) -> Plan:
+    def _plan(self, space: Space, objectives: int) -> Plan:
         rows, born = 2 * (self.population + self.population % 2), self.population - self.elite
         check_pool(space, rows, self.population)
         crossover, mutation = next(pair for kind, pair in _DEFAULTS.items() if isinstance(space, kind))
@@ -92,7 +92,7 @@ class GA(Algorithm):
         )
         integers = np.zeros(1 + self.population + born % 2, np.int64)
         integers[0] = self.elite
-        return Plan(ga.step, rows, born, operators, np.zeros(self.population), integers)
+        return Plan(ga.step, rows, self.population, born, operators, np.zeros(self.population), integers)
 
-    def _revive(self, run: Run) -> None:
+    def _revive(self, run: Run, plan: Plan, candidates: int) -> None:
         ga.step(run)  # It knows nothing but the last generation.

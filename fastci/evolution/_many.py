@@ -29,9 +29,10 @@ def minimize_many(
     *,
     seeds: Iterable[Seed] = (None,),
     maximize: bool = False,
+    n_objectives: int = 1,
     generations: int | None = None,
     evaluations: int | None = None,
-    target: float | None = None,
+    target: ArrayLike | None = None,
     patience: int | None = None,
     tol: float = 0.0,
     args: tuple[Any, ...] = (),
@@ -51,12 +52,14 @@ def minimize_many(
     ----------
     f, space
         As in `minimize`, like the keywords that are not listed here.
-    algorithms : list of GA, optional
-        One algorithm stands for a list of one. The default is `GA()`.
+    algorithms : list of algorithms, optional
+        One algorithm stands for a list of one. The default is `GA()`, or `NSGA2()` for several objectives.
     seeds : iterable of int, numpy.random.Generator or None
         Every algorithm gets the same ones. The default is one fresh seed.
     maximize : bool
         Whether greater values are better.
+    n_objectives : int
+        If it is above 1, the runs are those of `minimize_pareto`.
 
     Returns
     -------
@@ -102,7 +105,7 @@ def _as_seeds(seeds: Any, bytes_each: int) -> list[int]:
 
 def _run_on_threads(task: Task, algorithms: list[Algorithm], seeds: list[int]) -> Finished:
     for algorithm in algorithms:  # One that does not suit the space is refused before any run.
-        algorithm._plan(task.space)
+        task.plan(algorithm)
     scorers, runs = task.scorers(), list(itertools.product(algorithms, seeds))
     finished: Finished = []
 
@@ -134,9 +137,10 @@ def _tabulate(finished: Finished, shape: tuple[int, int]) -> Results:
     for entries in history:
         entries.flags.writeable = False
     value, violation = status["best_value"], status["best_violation"]
+    fronts = [outcome.fronts for outcome in outcomes if outcome.fronts is not None]
     return Results(
         x=table([outcome.x for outcome in outcomes]),
-        fun=(status["sign"] * value).astype(history[1].dtype),
+        fun=table(fronts) if fronts else (status["sign"] * value).astype(history[1].dtype),
         violation=violation.copy(),
         success=~(np.isnan(value) | (violation > 0) | (value > status["target"])),
         nfev=status["evaluations"].copy(),

@@ -1,4 +1,4 @@
-"""`minimize` and `maximize`."""
+"""`minimize`, `maximize` and `minimize_pareto`."""
 
 import contextlib
 import os
@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastci._core.checks import as_seed
+from fastci._core.checks import as_int, as_seed
 from fastci._core.typing import Seed
 from fastci.evolution._algorithm import Algorithm
 from fastci.evolution._checkpoint import Keeper
 from fastci.evolution._evolution import Evolution
+from fastci.evolution._problem import Problem
 from fastci.evolution._result import Result
 from fastci.evolution._scoring import Scorer
 from fastci.evolution._task import Task, refuse_on_gpu
@@ -45,16 +46,16 @@ def minimize(
     Parameters
     ----------
     f : callable
-        `f(x, *args)` returns a number; NaN ranks last. `x` is a copy: float64 for `Real`, int64 for `Integer`
-        and `Permutation`, and uint8 for `Bits`. One of `problems`, or a function under `fastci.jit` or
-        `numba.njit`, runs in the compiled loop, and on several threads if it is costly. Any other is called
-        in order, on this thread, unless there is an `executor`.
-    space : Real, Integer, Bits, Permutation, or a list of (low, high)
-    algorithm : GA, optional
-        The default is `GA()`.
+        `f(x, *args)` returns a number; NaN ranks last. `x` is a copy: float64 for `Real` and `Mixed`, int64
+        for `Integer` and `Permutation`, and uint8 for `Bits`. One of `problems`, or a function under
+        `fastci.jit` or `numba.njit`, runs in the compiled loop, and on several threads if it is costly. Any
+        other is called in order, on this thread, unless there is an `executor`.
+    space : Real, Integer, Mixed, Bits, Permutation, or a list of (low, high)
+    algorithm : optional
+        Such as `CMAES()`, `DE()` or `LocalSearch()`. The default is `GA()`.
     generations : int, optional
-        The most generations, of which the start population is the first. The default is 1000, or no limit
-        if `evaluations` is given.
+        The most generations, of which the start population is the first. The default is 1000 unless the
+        algorithm names another, or no limit if `evaluations` is given.
     evaluations : int, optional
         The most evaluations of `f`. The run stops before a generation that would exceed it; only the start
         population is cut short.
@@ -86,8 +87,8 @@ def minimize(
     seed : int, numpy.random.Generator or None
         A seed gives the same result on any number of threads.
     device : {"cpu", "cuda"}
-        The GPU takes `Real` and `Bits`, built-in operators, and a built-in or compiled `f` that makes no new
-        arrays. It pays for thousands of candidates, or in `minimize_many`.
+        The GPU takes a `GA` on `Real` or `Bits`, built-in operators, and a built-in or compiled `f` that
+        makes no new arrays. It pays for thousands of candidates, or in `minimize_many`.
     dtype : numpy.float64 or numpy.float32
         Of real genes and of values. float32 needs `device="cuda"`.
 
@@ -137,6 +138,65 @@ def maximize(
     'reached the target'
     """
     return _optimize(-1.0, **locals())
+
+
+def minimize_pareto(
+    f: Callable[..., Any],
+    space: Any,
+    algorithm: Algorithm | None = None,
+    *,
+    n_objectives: int | None = None,
+    generations: int | None = None,
+    evaluations: int | None = None,
+    target: ArrayLike | None = None,
+    patience: int | None = None,
+    tol: float = 0.0,
+    args: tuple[Any, ...] = (),
+    x0: ArrayLike | None = None,
+    constraints: Callable[..., Any] | None = None,
+    vectorized: bool = False,
+    callback: Callable[[Result], object] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    on_error: Literal["raise", "worst"] = "raise",
+    executor: Any = None,
+    seed: Seed = None,
+    device: Literal["cpu"] = "cpu",
+) -> Result:
+    """Search `space` for the points where no objective can be made less without making another greater.
+
+    Parameters
+    ----------
+    f : callable
+        `f(x, *args)` returns a number for each objective; negate those that are to be great. A point with a
+        NaN ranks last. In compiled code, a tuple is quicker than an array.
+    space
+        As in `minimize`, like the keywords that are not listed here.
+    algorithm : NSGA2, NSGA3, SPEA2, MOEAD, MOPSO, MOGA or VEGA, optional
+        The default is `NSGA2()`.
+    n_objectives : int, optional
+        From 2 to 1000. The default is 2, or the usual number for one of `problems`.
+    target : array of shape (n_objectives,), optional
+        Stop once a feasible member of the population is at least this good in every objective.
+    patience : int, optional
+        Stop after this many generations without news: a candidate that beats each member of the population
+        by more than `tol` in some objective.
+
+    Returns
+    -------
+    Result
+        `x` and `fun` have a row for each point of the front.
+
+    Examples
+    --------
+    >>> from fastci.evolution import Real
+    >>> result = minimize_pareto(lambda x: (x[0] - [0, 2]) ** 2, Real(-9, 9, 1), generations=50, seed=0)
+    >>> abs(result.x[[0, -1], 0].round(1)), result.fun.shape[1]
+    (array([0., 2.]), 2)
+    """
+    if n_objectives is None:
+        n_objectives = max(f._objectives if isinstance(f, Problem) else 2, 2)
+    n_objectives = as_int(n_objectives, "n_objectives", 2)
+    return _optimize(1.0, dtype=np.float64, **locals())
 
 
 def _optimize(

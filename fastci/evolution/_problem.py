@@ -32,14 +32,24 @@ class Problem:
     _native: Callable[[Space], bool]  # Whether the kernel can read any member of a space as it is stored.
     _encode: Callable[[Array], Array]  # Checks a point or rows of points, and returns rows of cells.
     _arguments: Callable[[str, int, tuple[Any, ...]], tuple[Any, ...]] = no_arguments
+    _objectives: int = 1  # The usual number.
 
-    def __call__(self, x: ArrayLike, *args: Any) -> Any:
+    def __call__(self, x: ArrayLike, *args: Any, n_objectives: int | None = None) -> Any:
         x = as_points(x, "x")
         cells, arguments = self._encode(x), self._arguments(self.name, x.shape[-1], args)
-        values, unused = np.empty(len(cells)), np.empty((0, 0), np.uint64)
+        count = self._count(n_objectives, x.shape[-1])
+        values, unused = np.empty(len(cells) * count), np.empty((0, 0), np.uint64)
         seconds = cells.shape[1] * GENE_SECONDS
         run_rows(self.name, self._kernel, len(cells), cells, values, arguments, unused, row_seconds=seconds)
+        if count > 1:
+            return values.reshape(*x.shape[:-1], count)
         return values if x.ndim == 2 else float(values[0])
+
+    def _count(self, objectives: int | None, size: int) -> int:
+        """Return the number of objectives, by default the usual one, if it suits so many genes."""
+        if objectives not in (None, 1):
+            raise ValueError(f"{self.name} has one objective, not {objectives}; use minimize or maximize")
+        return 1
 
     def __repr__(self) -> str:
         return f"problems.{self.name}"

@@ -16,6 +16,9 @@ _REASONS = {
     state.TARGET: "reached the target",
     state.STALL: "stalled for `patience` generations",
     state.CALLBACK: "stopped by the callback",
+    state.CONVERGED: "converged",
+    state.EXHAUSTED: "evaluated every point",
+    state.ILL_CONDITIONED: "the search distribution became ill-conditioned",
 }
 
 
@@ -32,6 +35,11 @@ class History:
         The value of the best point so far.
     mean : array of float
         The mean value of the generation, leaving out NaN.
+
+    Notes
+    -----
+    With several objectives, `best` and `mean` have a column for each. `best` is then each one's best feasible
+    value so far, or NaN while there is none.
     """
 
     nfev: Ints
@@ -49,7 +57,7 @@ class History:
 @storable("evolution.Result")
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The outcome of `minimize` or `maximize`.
+    """The outcome of `minimize`, `maximize` or `minimize_pareto`.
 
     Attributes
     ----------
@@ -72,10 +80,16 @@ class Result:
     fitness : array of shape (population,)
         Its values.
     history : History
+
+    Notes
+    -----
+    With several objectives, `x` and `fun` have a row for each point of the front: the members of `population`
+    that no other dominates, each once, in the order of their values. They share the least `violation`.
+    `fitness` has a column for each objective.
     """
 
     x: Array
-    fun: float
+    fun: Any
     violation: float
     success: bool
     message: str
@@ -99,6 +113,11 @@ class Results:
     history : History
         Of shape (algorithms, seeds, generations), as long as the longest run. A shorter run repeats its last
         entry, so that curves can be averaged.
+
+    Notes
+    -----
+    With several objectives, `x` and `fun` have the shape (algorithms, seeds) and hold each run's front as an
+    array. The history's `best` and `mean` have a last axis for the objectives.
     """
 
     x: Array = field(repr=False)
@@ -117,16 +136,19 @@ class Outcome(NamedTuple):
     statuses: Array
     x: Array
     history: History
+    fronts: Array | None = None  # For several objectives: like `x`, an array of arrays.
 
 
-def as_result(record: Any, x: Array, population: Array, values: Floats, history: History) -> Result:
-    """Read a record of `state.STATUS`. `values` are the population's, times the sign."""
+def as_result(
+    record: Any, x: Array, population: Array, values: Floats, history: History, front: Floats | None = None
+) -> Result:
+    """Read a record of `state.STATUS`. `values` are the population's, times the sign, as `front` is."""
     status = dict(zip(record.dtype.names, record.item()))
     scored = status["evaluations"]  # A small budget leaves part of the start population out.
     shortfall = _shortfall(status["best_value"], status["best_violation"], status["target"])
     return Result(
         x=x,
-        fun=status["sign"] * status["best_value"],
+        fun=status["sign"] * (status["best_value"] if front is None else front),
         violation=status["best_violation"],
         success=not shortfall,
         message=_REASONS[status["stop"]] + (shortfall and f"; {shortfall}"),

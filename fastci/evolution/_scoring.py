@@ -2,6 +2,7 @@
 
 import abc
 import bisect
+import functools
 import math
 import time
 from dataclasses import dataclass, field
@@ -38,19 +39,18 @@ class Role(abc.ABC):
     """What a function's results mean."""
 
     name: ClassVar[str]
-    wanted: ClassVar[str]
+    wanted: str
     worst: ClassVar[float]
-    summarise: ClassVar[Any]  # Makes one number of a result, in compiled code.
 
     @abc.abstractmethod
-    def accepts(self, result: types.Type) -> bool:
-        """Return whether a compiled function may return this."""
+    def writer(self, result: types.Type) -> Any:
+        """Return the helper of `adapters` for a compiled function's result, or None if it is refused."""
 
     @abc.abstractmethod
     def of_rows(self, results: Array) -> Floats:
-        """Return a number for each row of a matrix of results."""
+        """Return the score of each row of a matrix of results."""
 
-    def of_one(self, result: Any) -> float:
+    def of_one(self, result: Any) -> Any:
         return self.of_rows(self.as_numbers(result).reshape(1, -1))[0]
 
     def as_numbers(self, result: Any) -> Array:
@@ -60,28 +60,56 @@ class Role(abc.ABC):
 
 
 class Objective(Role):
-    name, wanted, worst, summarise = "f", "one number", math.nan, staticmethod(adapters.as_value)
+    name, wanted, worst = "f", "one number", math.nan
 
-    def accepts(self, result: types.Type) -> bool:
-        return isinstance(result, NUMBERS)
+    def writer(self, result: types.Type) -> Any:
+        return adapters.as_value if isinstance(result, NUMBERS) else None
 
     def of_one(self, result: Any) -> float:
         return float(result) if isinstance(result, _SCALARS) else super().of_one(result)
 
     def of_rows(self, results: Array) -> Floats:
         if results.shape[1] != 1:
-            raise ValueError(f"f must return one number for a point, got {results.shape[1]}")
+            raise ValueError(
+                f"f must return one number for a point, got {results.shape[1]}; minimize_pareto takes more"
+            )
         return results[:, 0]
+
+
+class Objectives(Role):
+    name, worst = "f", math.nan
+
+    def __init__(self, count: int) -> None:
+        self.count, self.wanted = count, f"{count} numbers"
+
+    def writer(self, result: types.Type) -> Any:
+        if not _holds_numbers(result) or getattr(result, "ndim", 1) != 1:
+            return None
+        return (
+            adapters.as_unlike_values
+            if isinstance(result, types.Tuple | types.NamedTuple)
+            else adapters.as_values
+        )
+
+    def of_rows(self, results: Array) -> Floats:
+        if results.shape[1] != self.count:
+            raise ValueError(
+                f"f must return as many numbers as n_objectives says, {self.count}, got {results.shape[1]}"
+            )
+        return results
+
+
+def _holds_numbers(result: types.Type) -> bool:
+    if isinstance(result, types.BaseTuple):
+        return len(result) > 0 and all(isinstance(kind, NUMBERS) for kind in result)
+    return isinstance(result, types.Array | types.List) and isinstance(result.dtype, NUMBERS)
 
 
 class Constraints(Role):
     name, wanted, worst = "constraints", "a number or several", math.inf
-    summarise = staticmethod(adapters.as_violation)
 
-    def accepts(self, result: types.Type) -> bool:
-        if isinstance(result, types.BaseTuple):
-            return len(result) > 0 and all(isinstance(kind, NUMBERS) for kind in result)
-        return isinstance(result.dtype if isinstance(result, types.Array | types.List) else result, NUMBERS)
+    def writer(self, result: types.Type) -> Any:
+        return adapters.as_violation if isinstance(result, NUMBERS) or _holds_numbers(result) else None
 
     def of_rows(self, results: Array) -> Floats:
         with np.errstate(over="ignore"):
@@ -91,7 +119,7 @@ class Constraints(Role):
 
 @dataclass
 class Scorer(abc.ABC):
-    """Fills in one number for each of some rows of cells."""
+    """Fills in a number for each of some rows of cells, or a row of them for several objectives."""
 
     function: Any
     role: Role
@@ -118,8 +146,9 @@ class _OneByOne(Scorer):
             except Exception:
                 if not self.forgiving:
                     raise
-                result = self.role.worst
-            out[row] = of_one(result)
+                out[row] = self.role.worst
+            else:
+                out[row] = of_one(result)
 
 
 class _Vectorized(Scorer):
@@ -129,7 +158,8 @@ class _Vectorized(Scorer):
         except Exception:
             if not self.forgiving:
                 raise
-            result = np.full(stop - start, self.role.worst)
+            out[start:stop] = self.role.worst
+            return
         results = self.role.as_numbers(result)
         if results.ndim not in (1, 2) or len(results) != stop - start:
             raise ValueError(
@@ -186,16 +216,18 @@ class _Compiled(Scorer):
         if self.forgiving:
             self._score_forgivingly(start, stop, genes, out, points)
         else:
-            self.function(start, stop, genes, out, self.args, points)
+            self.function(start, stop, genes, out.reshape(-1), self.args, points)
         timings.append((time.perf_counter() - began) / (stop - start))
 
     def _score_forgivingly(self, start: int, stop: int, genes: Array, out: Floats, points: Array) -> None:
         """After an exception, the first row that is still marked raised it; go on from the next."""
-        marks = out.view(np.uint64)
+        marks = out.reshape(len(out), -1)[:, -1].view(np.uint64)
         marks[start:stop] = _UNSCORED
         while start < stop:
             try:
-                return self.function(start, stop, genes, out, self.args, points)
+                return self.function(start, stop, genes, out.reshape(-1), self.args, points)
+            except adapters.WrongCountError:
+                raise
             except Exception:
                 start += bisect.bisect_left(marks[start:stop], True, key=lambda mark: mark == _UNSCORED)
                 out[start], start = self.role.worst, start + 1
@@ -208,11 +240,12 @@ def make_scorer(
     if not callable(function):
         raise TypeError(f"{role.name} must be a function of a point, got {function!r}")
     if isinstance(function, Problem):
-        if isinstance(role, Objective) and function._native(space):
+        if not isinstance(role, Constraints) and function._native(space):
             return _Compiled(
                 function._kernel, role, space, args, False, type_of_arguments(args), threaded=True
             )
-        return _Vectorized(function, role, space, args, False)
+        count = role.count if isinstance(role, Objectives) else None
+        return _Vectorized(functools.partial(function, n_objectives=count), role, space, args, False)
     if vectorized or not is_compiled(function):
         return (_Vectorized if vectorized else _OneByOne)(function, role, space, args, forgiving)
     try:  # A function that writes to its arguments, to count or as scratch, must stay on one thread.
@@ -226,11 +259,11 @@ def make_scorer(
 def _compile(function: Any, role: Role, space: Space, args: tuple[Any, ...], forgiving: bool) -> Scorer:
     argument_type = type_of_arguments(args)
     result = result_type(function, f"{role.name}(x, *args)", (point_type(space._dtype), *argument_type))
-    if not role.accepts(result):
+    if (write := role.writer(result)) is None:
         raise TypeError(f"{role.name} must return {role.wanted}, got {result}")
     # Numba's own thread pool may not be entered from two threads.
     threaded = (constant := is_constant(argument_type)) and not function.targetoptions.get("parallel")
-    kernel = adapters.scorer(function, space._dtype, role.summarise)
+    kernel = adapters.scorer(function, space._dtype, write)
     return _Compiled(
         kernel, role, space, args, forgiving, argument_type, threaded=threaded, writes_args=not constant
     )

@@ -30,8 +30,10 @@ class Search:
         As in `minimize`.
     maximize : bool
         Whether greater values are better.
+    n_objectives : int
+        If it is above 1, this is the loop of `minimize_pareto`.
     generations, evaluations, target, patience, tol
-        When it has `stopped`, as in `minimize`. Without them it never stops.
+        When it has `stopped`, as in `minimize`. Without them only its algorithm can stop it.
 
     Examples
     --------
@@ -50,9 +52,10 @@ class Search:
         algorithm: Algorithm | None = None,
         *,
         maximize: bool = False,
+        n_objectives: int = 1,
         generations: int | None = None,
         evaluations: int | None = None,
-        target: float | None = None,
+        target: ArrayLike | None = None,
         patience: int | None = None,
         tol: float = 0.0,
         x0: ArrayLike | None = None,
@@ -61,6 +64,7 @@ class Search:
         self._goal = Goal(
             -1.0 if as_bool(maximize, "maximize") else 1.0,
             space=space,
+            n_objectives=n_objectives,
             x0=x0,
             generations=MAX_INT if generations is None else generations,
             evaluations=evaluations,
@@ -94,7 +98,7 @@ class Search:
     def ask(self) -> Array:
         """Return the points to evaluate, a row each, in a new array. They stay the same until `tell`.
 
-        The first call gives the start population. Later ones give fewer rows where an elite is kept.
+        The first call gives the start population. How many rows later ones give is up to the algorithm.
         """
         self._check_running()
         self._asked = True
@@ -105,7 +109,7 @@ class Search:
 
         Parameters
         ----------
-        y : array of shape (rows,)
+        y : array of shape (rows,), or (rows, n_objectives)
             In the order of the points. NaN, or None, ranks last.
         X : array of shape (rows, size), optional
             The points that `y` belongs to, in place of those from `ask`: some may have been repaired, or
@@ -119,8 +123,9 @@ class Search:
         run, rows = self._evolution.run, slice(*self._evolution.candidates)
         count = rows.stop - rows.start
         values = _as_rows(y, "y", count)
-        if values.shape[1] != 1:
-            raise ValueError(f"y must have one number for each point, got {values.shape[1]}")
+        if values.shape[1] != (objectives := self._goal.objectives):
+            wanted = f"{objectives} numbers" if objectives > 1 else "one number"
+            raise ValueError(f"y must have {wanted} for each point, got {values.shape[1]}")
         cells = run.genes[rows] if X is None else self.space._encode(X, "X")
         if len(cells) != count:
             raise ValueError(f"X must have as many rows as ask gave, {count}, got {len(cells)}")
@@ -130,7 +135,7 @@ class Search:
         changing = run.genes, run.values, run.violations, run.best, run.reals, run.integers
         status, copies = run.status.item(), [array.copy() for array in changing]
         try:
-            run.genes[rows], run.values[rows], run.violations[rows] = cells, values[:, 0], violations
+            run.genes[rows], run.objectives[rows], run.violations[rows] = cells, values, violations
             self._evolution.advance()
         except BaseException:  # A user's operator may raise.
             for name, value in zip(run.status.dtype.names, status):
@@ -153,6 +158,8 @@ class Search:
             "space": self.space,
             "algorithm": self.algorithm,
             "maximize": self._goal.sign < 0,
+            "n_objectives": self._goal.objectives,
+            "target": self._goal.target,
             **self._goal.limits.keywords(),
             "snapshot": Snapshot.of(self._evolution),
             "asked": self._asked,

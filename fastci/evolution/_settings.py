@@ -9,6 +9,15 @@ from fastci.evolution._scoring import Scorer
 from fastci.evolution._task import Task
 
 
+def _described(value: Any) -> Any:
+    """Return a setting with a fingerprint in place of each function, also in the algorithms that it holds."""
+    if is_compiled(value):
+        return fingerprint(value)
+    if isinstance(value, Algorithm):
+        return type(value).__name__, {name: _described(each) for name, each in vars(value).items()}
+    return tuple(map(_described, value)) if isinstance(value, tuple) else value
+
+
 def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict[str, Any]:
     """Return all that decides a run's course, but for its seed, by the names that users know."""
     contents = not any(scorer.writes_args for scorer in scorers)
@@ -16,10 +25,8 @@ def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict
         "the call": "minimize" if task.sign > 0 else "maximize",
         "space": task.space,
         "algorithm": type(algorithm).__name__,
-        **{
-            name: fingerprint(value) if is_compiled(value) else value
-            for name, value in vars(algorithm).items()
-        },
+        **{name: _described(value) for name, value in vars(algorithm).items()},
+        "n_objectives": task.objectives,
         "f": fingerprint(task.f),
         "constraints": fingerprint(task.constraints),
         "the length of args": len(task.args),

@@ -1,6 +1,7 @@
 """Search spaces: which candidates there are, and how users' arrays become rows of cells."""
 
 import abc
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from fastci.evolution._kernels import adapters, genes
 
 MAX_SIZE = 2**31  # Positions are drawn from 32 bits.
 LARGEST_INTEGER = 2**53  # Steps are drawn as floats.
+_NO_BOUNDS, _NO_GENES = np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
 def as_size(value: object, name: str, low: int = 1) -> int:
@@ -52,7 +54,7 @@ class Space(abc.ABC):
         return -(-self.size * self._gene_bits // 64)
 
     def _genome(self) -> genes.Genome:
-        return genes.Genome(self.size, self._gene_bits, np.empty(0, np.uint64), np.empty(0, np.uint64))
+        return genes.Genome(self.size, self._gene_bits, _NO_BOUNDS, _NO_BOUNDS, _NO_GENES)
 
     def _scratch(self) -> Array:
         """Return rows for a compiled scorer to copy points to: about 8 kB, so that they stay in the cache."""
@@ -118,7 +120,8 @@ class _Bounded(Space):
     def _genome(self) -> genes.Genome:
         bounds: Array = np.empty((2, self.size), self._dtype)
         bounds[0], bounds[1] = self.low, self.high
-        return genes.Genome(self.size, self._gene_bits, *bounds.view(np.uint64))
+        low, high = bounds.view(np.uint64)
+        return genes.Genome(self.size, self._gene_bits, low, high, _NO_GENES)
 
     def _misfits(self, points: Array) -> Array:
         return ~((np.asarray(self.low) <= points) & (points <= np.asarray(self.high)))
@@ -234,6 +237,61 @@ class Permutation(Space):
         return last_place[rows, values] != np.arange(self.size)
 
 
+@storable("evolution.Mixed")
+@dataclass(frozen=True, init=False, repr=False)
+class Mixed(Real):
+    """Vectors of float64 whose genes are those of several spaces, end to end.
+
+    Algorithms and operators for `Real` work on it. A whole gene that they leave between two numbers is
+    rounded up with the chance of its fraction. For a choice among k things, use `Integer(0, k - 1, 1)`.
+
+    Parameters
+    ----------
+    *parts : Real, Integer, Bits or Mixed
+
+    Examples
+    --------
+    >>> space = Mixed(Real(0, 1, 2), Integer(1, 6, 1), Bits(1))
+    >>> space.size, space.high, space.whole
+    (4, (1.0, 1.0, 6.0, 1.0), (False, False, True, True))
+    """
+
+    parts: tuple[Real | Integer | Bits, ...]
+    whole: tuple[bool, ...]
+    _members = "numbers within the space's bounds, and whole ones for its Integer and Bits"
+
+    def __init__(self, *parts: Real | Integer | Bits) -> None:
+        if not parts or not all(isinstance(part, Real | Integer | Bits) for part in parts):
+            raise TypeError(f"Mixed takes one or more of Real, Integer and Bits, got {parts!r:.200}")
+        size = as_size(sum(part.size for part in parts), "the size of the parts together")
+        check_memory(100 * size, f"a mixed space of {size} genes", "use fewer")
+
+        def joined(values: Iterable[Any]) -> Array:
+            return np.concatenate([np.full(part.size, value) for part, value in zip(parts, values)])
+
+        bounds = [(0, 1) if isinstance(part, Bits) else (part.low, part.high) for part in parts]
+        super().__init__(*map(joined, zip(*bounds)))
+        whole = joined(getattr(part, "whole", not isinstance(part, Real)) for part in parts)
+        object.__setattr__(self, "parts", parts)
+        object.__setattr__(self, "whole", tuple(whole.tolist()))
+
+    def __repr__(self) -> str:
+        return f"Mixed({', '.join(map(repr, self.parts))})"
+
+    def _genome(self) -> genes.Genome:
+        return super()._genome()._replace(whole=np.flatnonzero(self.whole).copy())
+
+    def _misfits(self, points: Array) -> Array:
+        return super()._misfits(points) | (_fractions(points) & self.whole)
+
+    def _stored(self) -> dict[str, Any]:
+        return {"parts": self.parts}
+
+    @classmethod
+    def _restored(cls, parts: Any) -> "Mixed":
+        return cls(*parts)
+
+
 def as_space(space: Any) -> Space:
     """Return a space. SciPy's list of (low, high), or its `Bounds`, becomes `Real`."""
     if isinstance(space, Space):
@@ -242,7 +300,8 @@ def as_space(space: Any) -> Space:
         return Real(space.lb, space.ub)
     if isinstance(space, type | str) or not hasattr(space, "__len__"):
         raise TypeError(
-            f"space must be a Real, Integer, Bits or Permutation, or a list of (low, high), got {space!r}"
+            f"space must be a Real, Integer, Mixed, Bits or Permutation, or a list of (low, high), "
+            f"got {space!r}"
         )
     bounds = as_floats(space, "space")
     if bounds.ndim != 2 or bounds.shape[1] != 2 or len(bounds) == 0:

@@ -28,12 +28,12 @@ class _Scoring:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Scoring, (self._task,)  # Scorers hold addresses, so each process makes its own.
 
-    def __call__(self, item: tuple[int, bytes]) -> float:
+    def __call__(self, item: tuple[int, bytes]) -> Any:
         which, cells = item
-        out = np.empty(1)
+        out = np.empty((1, self._task.objectives) if self._task.pareto and which == 0 else 1)
         with self._turn:
             self.scorers[which].score(0, 1, np.frombuffer(cells, np.uint64)[None].copy(), out)
-        return out.item()
+        return out[0].tolist()
 
 
 class _Spread(Scorer):

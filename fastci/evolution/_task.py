@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastci._core.checks import MAX_INT, as_bool, as_choice, as_float, as_int
+from fastci._core.checks import MAX_INT, as_bool, as_choice, as_float, as_int, as_numbers
 from fastci._core.typing import Array
-from fastci.evolution._algorithm import Algorithm
+from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Plan
 from fastci.evolution._ga import GA
 from fastci.evolution._kernels import state
 from fastci.evolution._problem import Problem
-from fastci.evolution._scoring import Constraints, Objective, Scorer, make_scorer
+from fastci.evolution._scoring import Constraints, Objective, Objectives, Scorer, make_scorer
 from fastci.evolution._spaces import Space, as_space
 
-DEFAULT_GENERATIONS = 1000
+MOST_OBJECTIVES = 1000
 DEFAULT_PATIENCE = 50  # Where only `tol` is given.
 
 
@@ -24,18 +24,17 @@ class Limits(NamedTuple):
 
     max_generations: int
     max_evaluations: int
-    target: float  # NaN if there is none.
+    target: float  # NaN if there is none. For several objectives it is 0, and `Goal.targets` has theirs.
     patience: int
     tolerance: float
 
     def keywords(self) -> dict[str, Any]:
-        """Return the keywords that give these limits."""
-        keywords = dict(zip(("generations", "evaluations", "target", "patience", "tol"), self))
-        return keywords | {"target": None if math.isnan(self.target) else self.target}
+        """Return the keywords that give these limits, but for the target."""
+        return dict(zip(("generations", "evaluations", "patience", "tol"), self[:2] + self[3:]))
 
     def most_generations(self, batch: int) -> int:
-        """Return a bound on the generations of a run that scores at least `batch` candidates in each."""
-        return min(self.max_generations, max(self.max_evaluations // batch, 1))
+        """Return a bound on the generations of a run that scores `batch` or more after its first."""
+        return min(self.max_generations, 1 + (self.max_evaluations - 1) // batch)
 
 
 def _as_limits(generations: Any, evaluations: Any, target: Any, patience: Any, tol: Any) -> Limits:
@@ -51,6 +50,13 @@ def _as_limits(generations: Any, evaluations: Any, target: Any, patience: Any, t
         MAX_INT if patience is None else as_int(patience, "patience", 1),
         tolerance,
     )
+
+
+def _as_targets(target: Any, objectives: int) -> Array:
+    targets = as_numbers(target, "target").astype(np.float64)
+    if targets.shape != (objectives,) or np.isnan(targets).any():
+        raise ValueError(f"target must have a number for each of the {objectives} objectives, got {target!r}")
+    return targets
 
 
 def _as_precision(dtype: Any, on_gpu: bool) -> np.dtype[Any]:
@@ -72,29 +78,61 @@ def refuse_on_gpu(keywords: dict[str, bool]) -> None:
 class Goal:
     """Where to look, and for how long. Values are multiplied by `sign`, so that smaller is better."""
 
-    def __init__(self, sign: float, *, space: Any, x0: Any, **stopping: Any) -> None:
+    def __init__(
+        self, sign: float, *, space: Any, x0: Any, target: Any, n_objectives: Any = 1, **stopping: Any
+    ) -> None:
         self.sign = sign
         self.space: Space = as_space(space)
-        self.limits = _as_limits(**stopping)
+        self.objectives = as_int(n_objectives, "n_objectives", 1, MOST_OBJECTIVES)
+        self.pareto = self.objectives > 1
+        self.targets = np.zeros(self.objectives)
+        if self.pareto and target is not None:
+            self.targets, target = _as_targets(target, self.objectives), 0.0
+        self.limits = _as_limits(target=target, **stopping)
+        self._has_budget = stopping["generations"] is not None or stopping["evaluations"] is not None
         self.start = (
             np.empty((0, self.space._width), np.uint64) if x0 is None else self.space._encode(x0, "x0")
         )
 
+    @property
+    def target(self) -> float | tuple[float, ...] | None:
+        """The target as it was given."""
+        if math.isnan(self.limits.target):
+            return None
+        return tuple(self.targets.tolist()) if self.pareto else self.limits.target
+
     def admit(self, algorithm: Any, name: str) -> Algorithm:
         """Return a checked algorithm; None stands for the default."""
+        if algorithm is None and self.pareto:
+            from fastci.evolution._nsga import NSGA2
+
+            return NSGA2()
         algorithm = GA() if algorithm is None else algorithm
         if not isinstance(algorithm, Algorithm):
             raise TypeError(f"{name} must be an instance such as GA(), got {algorithm!r}")
-        if len(self.start) > algorithm.population:
+        if self.pareto and not algorithm._pareto:
+            raise ValueError(f"{name} must be one for several objectives, such as NSGA2(), got {algorithm!r}")
+        if algorithm._pareto and not self.pareto:
             raise ValueError(
-                f"x0 must have at most as many rows as the population, {algorithm.population}, "
-                f"got {len(self.start)}"
+                f"{type(algorithm).__name__} is for several objectives; use minimize_pareto or n_objectives"
             )
         return algorithm
 
-    def first_statuses(self, population: int, seeds: list[int]) -> Array:
+    def plan(self, algorithm: Algorithm) -> Plan:
+        """Return a new plan for an algorithm that has been admitted."""
+        plan = algorithm._plan(self.space, self.objectives)
+        if len(self.start) > plan.first:
+            raise ValueError(
+                f"x0 must have at most as many rows as the population, {plan.first}, got {len(self.start)}"
+            )
+        return plan
+
+    def limits_of(self, plan: Plan) -> Limits:
+        return self.limits if self._has_budget else self.limits._replace(max_generations=plan.generations)
+
+    def first_statuses(self, population: int, seeds: list[int], limits: Limits | None = None) -> Array:
         """Return a record of `state.STATUS` for each run."""
-        statuses, limits = np.zeros(len(seeds), state.STATUS), self.limits
+        statuses, limits = np.zeros(len(seeds), state.STATUS), limits or self.limits
         start = {"candidates_stop": min(population, limits.max_evaluations), "gain_value": math.nan}
         settings = {**limits._asdict(), "target": self.sign * limits.target, "sign": self.sign, "seed": seeds}
         for name, value in (start | settings).items():
@@ -113,7 +151,10 @@ class Task(Goal):
         self.f, self.constraints = f, constraints
         if not isinstance(args, tuple | list):
             raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
-        self.args = f._arguments(f.name, self.space.size, (*args,)) if isinstance(f, Problem) else (*args,)
+        self.args = (*args,)
+        if isinstance(f, Problem):
+            self.args = f._arguments(f.name, self.space.size, self.args)
+            f._count(self.objectives, self.space.size)
         self.vectorized = as_bool(vectorized, "vectorized")
         self.forgiving = as_choice(on_error, "on_error", ("raise", "worst")) == "worst"
         self.on_gpu = as_choice(device, "device", ("cpu", "cuda")) == "cuda"
@@ -121,6 +162,7 @@ class Task(Goal):
 
     def scorers(self) -> list[Scorer]:
         """Return the CPU's way to call the objective, and then the constraints if there are any."""
-        roles = [(self.f, Objective())] + [(self.constraints, Constraints())] * (self.constraints is not None)
+        objective = Objectives(self.objectives) if self.pareto else Objective()
+        roles = [(self.f, objective)] + [(self.constraints, Constraints())] * (self.constraints is not None)
         manner = {"vectorized": self.vectorized, "forgiving": self.forgiving}
         return [make_scorer(function, role, self.space, self.args, **manner) for function, role in roles]

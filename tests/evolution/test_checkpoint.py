@@ -187,7 +187,7 @@ def shifted(x, centre, options):
         ({"algorithm": GA(11)}, "population is 10 there, and 11 here"),
         (
             {"algorithm": GA(10, mutation=mutation.Reset())},
-            r"mutation is None there, and Reset\(rate=None\) here",
+            r"mutation is None there, and Reset\(rate=None.*\) here",
         ),
         ({"algorithm": GA(10, mutation=halve)}, "mutation is None there, and halve here"),
         ({"f": Counted()}, "f is shifted there, and a Counted here"),

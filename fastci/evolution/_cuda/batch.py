@@ -21,6 +21,7 @@ from fastci.evolution._cuda import generation, summary
 from fastci.evolution._cuda.objectives import Objective, as_objective
 from fastci.evolution._cuda.selection import CHOOSERS, LEADER
 from fastci.evolution._cuda.variation import CROSSOVERS, DRAWS, MUTATIONS
+from fastci.evolution._ga import GA
 from fastci.evolution._kernels import state
 from fastci.evolution._kernels.genes import Genome
 from fastci.evolution._result import History, Outcome, Result, as_result
@@ -42,7 +43,7 @@ class Shape(NamedTuple):
 
 def _check_task(task: Task) -> Objective:
     driver.backend()
-    if not isinstance(task.space, Real | Bits):
+    if type(task.space) not in (Real, Bits):
         raise ValueError(f"with device='cuda', space must be Real or Bits, got {type(task.space).__name__}")
     keywords = {
         "constraints": task.constraints is not None,
@@ -54,10 +55,12 @@ def _check_task(task: Task) -> Objective:
 
 
 def _plan(task: Task, objective: Objective, algorithm: Any) -> tuple[Shape, list[tuple[float, float]]]:
+    if not isinstance(algorithm, GA):
+        raise ValueError(f"with device='cuda', algorithm must be a GA, got {type(algorithm).__name__}")
     for name in ("selection", "crossover", "mutation"):
         if is_compiled(getattr(algorithm, name)):
             raise ValueError(f"with device='cuda', {name} must be built in, from fastci.evolution.{name}")
-    operators, kind = algorithm._plan(task.space).operators, Bits if isinstance(task.space, Bits) else Real
+    operators, kind = task.plan(algorithm).operators, Bits if isinstance(task.space, Bits) else Real
     select, cross, mutate = (operator.kernel for operator in operators)
     pieces = CHOOSERS[select], CROSSOVERS[kind][cross], MUTATIONS[mutate], DRAWS[kind], objective.score
     shape = Shape(generation.Recipe(*pieces), algorithm.population, algorithm.elite)

@@ -22,18 +22,39 @@ Function: TypeAlias = Callable[..., Any]
 _remembered = functools.lru_cache(maxsize=256)
 
 
+class WrongCountError(ValueError):
+    """An objective's result has the wrong length. `on_error` does not forgive that."""
+
+
+# Each writes a function's result to the `count` entries that `out` has for a row.
+
+
 @helper
-def as_value(result: float) -> float:
-    return result
+def as_value(out: Floats, row: int, count: int, result: float) -> None:
+    put(out, row, result)
 
 
 @helper(allocates=True)
-def as_violation(result: Any) -> float:
-    """Return the sum of the positive values, or infinity if one is NaN."""
+def as_values(out: Floats, row: int, count: int, result: Any) -> None:
+    if len(result) != count:
+        raise WrongCountError("f must return as many numbers as n_objectives says")
+    for i in range(count):
+        put(out, row * count + i, result[i])
+
+
+@helper(allocates=True)
+def as_unlike_values(out: Floats, row: int, count: int, result: Any) -> None:
+    """For a tuple of several types, which a variable cannot index."""
+    as_values(out, row, count, np.asarray(result))
+
+
+@helper(allocates=True)
+def as_violation(out: Floats, row: int, count: int, result: Any) -> None:
+    """Write the sum of the positive values, or infinity if one is NaN."""
     total = 0.0
     for value in np.asarray(result).flat:
         total += max(value, 0.0) if value == value else math.inf
-    return total
+    put(out, row, total)
 
 
 def _reader(dtype: type[Any]) -> Function:
@@ -41,19 +62,20 @@ def _reader(dtype: type[Any]) -> Function:
 
 
 @_remembered
-def scorer(function: Function, dtype: type[Any], summarise: Function) -> Function:
-    """Wrap an objective, with `as_value`, or constraints, with `as_violation`."""
+def scorer(function: Function, dtype: type[Any], write: Function) -> Function:
+    """Wrap an objective or constraints. `write` is `as_value` or one of its kind."""
     read = _reader(dtype)
 
     @kernel(allocates=True)
     def score(start: int, stop: int, genes: Array, out: Floats, arguments: Any, points: Array) -> None:
+        each = len(out) // len(genes)
         # Several rows are copied at a time: reading a row just after writing it stalls the processor.
         for first in range(start, stop, len(points)):
             count = min(len(points), stop - first)
             for i in range(count):
                 read(genes, first + i, view(points[i], dtype))
             for i in range(count):
-                put(out, first + i, summarise(function(view(points[i], dtype), *arguments)))
+                write(out, first + i, each, function(view(points[i], dtype), *arguments))
 
     return score
 
@@ -78,6 +100,9 @@ def selector(function: Function) -> Function:
 
 @helper
 def admit_reals(point: Array, cells: Array, genome: Genome, seen: Array) -> bool:
+    for gene in genome.whole:
+        if point[gene] % 1 != 0:
+            return False
     return _admit_bounded(
         point, view(cells, np.float64), view(genome.low, np.float64), view(genome.high, np.float64)
     )

@@ -34,11 +34,12 @@ class Genome(NamedTuple):
     gene_bits: int
     low: Array
     high: Array
+    whole: Array  # The genes of a mixed space that hold whole numbers, in order.
 
 
 CELLS, ROWS = types.uint64[::1], types.uint64[:, ::1]
 FLOATS, INDICES = types.float64[::1], types.int64[::1]
-GENOME = types.NamedTuple((types.int64, types.int64, CELLS, CELLS), Genome)
+GENOME = types.NamedTuple((types.int64, types.int64, CELLS, CELLS, INDICES), Genome)
 
 
 @primitive
@@ -128,6 +129,20 @@ def sample_reals(genes: Array, genome: Genome, seed: int) -> None:
         stream = key(seed, 0, 0, row)
         for gene in range(genome.size):
             x[row, gene] = between(low[gene], high[gene], uniform(stream, gene))
+        for gene in genome.whole:
+            x[row, gene] = min(
+                low[gene] + int(uniform(stream, gene) * (high[gene] - low[gene] + 1)), high[gene]
+            )
+
+
+@kernel
+def round_whole(genes: Array, genome: Genome, stream: Word) -> None:
+    """Round each whole gene up with the chance of its fraction, so that a small step may still move it."""
+    x = view(genes, np.float64)
+    for row in range(len(x)):
+        for gene in genome.whole:
+            floor = np.floor(x[row, gene])
+            x[row, gene] = floor + (uniform(stream, row * genome.size + gene) < x[row, gene] - floor)
 
 
 @kernel

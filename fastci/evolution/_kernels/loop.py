@@ -10,7 +10,11 @@ from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.typing import Array, Floats
+from fastci.evolution._kernels.genes import round_whole
 from fastci.evolution._kernels.state import EVALUATIONS, GENERATIONS, HALFWAY, RUNNING, STALL, TARGET, Run
+from fastci.random import key
+
+ROUNDING = -1  # The purpose of the draws that round whole genes.
 
 
 @helper
@@ -65,9 +69,11 @@ def _note_gain(status: Any) -> None:
 
 
 @helper
-def _reason_to_stop(status: Any) -> int:
+def reason_to_stop(status: Any) -> int:
     if status.best_violation == 0 and status.best_value <= status.target:
         return TARGET
+    if status.verdict != RUNNING:
+        return status.verdict
     if status.generation - status.gain_generation >= status.patience:
         return STALL
     if status.generation >= status.max_generations:
@@ -81,13 +87,25 @@ def _reason_to_stop(status: Any) -> int:
 def decide_stop(status: Any) -> None:
     """End a generation whose best, counts and next candidates are in `status`."""
     _note_gain(status)
-    status.stop = _reason_to_stop(status)
+    status.stop = reason_to_stop(status)
 
 
 @kernel
-def review_stop(status: Any) -> None:
+def review(run: Run) -> None:
     """Decide again, for a run that was stored under limits that may have been others."""
-    status.stop = _reason_to_stop(status)
+    run.status.stop = reason_to_stop(run.status)
+
+
+@helper
+def take_step(run: Run, step: int) -> None:
+    """Count the scored candidates, and make the next ones."""
+    status = run.status
+    status.evaluations += status.candidates_stop - status.candidates_start
+    status.generation += 1
+    call(step, run)
+    if len(run.genome.whole):
+        candidates = run.genes[status.candidates_start : status.candidates_stop]
+        round_whole(candidates, run.genome, key(status.seed, 0, status.generation, ROUNDING))
 
 
 @kernel
@@ -96,9 +114,7 @@ def advance(run: Run, step: int) -> None:
     status = run.status
     status.stop = HALFWAY
     _keep_best(run)
-    status.evaluations += status.candidates_stop - status.candidates_start
-    status.generation += 1
-    call(step, run)
+    take_step(run, step)
     entry = run.history[status.generation - 1]
     entry.nfev, entry.best = status.evaluations, status.sign * status.best_value
     entry.average = status.sign * _mean(run.values[status.population_start : status.population_stop])

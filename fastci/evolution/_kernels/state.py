@@ -10,6 +10,7 @@ from fastci._core.typing import Array
 from fastci.evolution._kernels.genes import CELLS, FLOATS, GENOME, INDICES, ROWS, Genome
 
 RUNNING, GENERATIONS, EVALUATIONS, TARGET, STALL, CALLBACK = range(6)
+CONVERGED, EXHAUSTED, ILL_CONDITIONED = range(6, 9)  # The verdicts that a step may give.
 HALFWAY = -1  # Within a step. A run stays so, and is of no use, if an operator raises.
 
 STATUS = np.dtype(
@@ -27,10 +28,11 @@ STATUS = np.dtype(
         ("candidates_stop", np.int64),
         ("population_start", np.int64),
         ("population_stop", np.int64),
+        ("verdict", np.int64),  # Why the algorithm cannot go on, or RUNNING.
         # Set by the loop.
         ("generation", np.int64),
         ("evaluations", np.int64),
-        ("best_value", np.float64),
+        ("best_value", np.float64),  # For several objectives, how far the front is from their targets.
         ("best_violation", np.float64),
         ("gain_generation", np.int64),  # When the best last gained more than the tolerance, and what it was.
         ("gain_value", np.float64),
@@ -47,21 +49,23 @@ class Run(NamedTuple):
 
     status: Any  # One record of STATUS.
     genome: Genome
-    genes: Array  # The algorithm's pool of rows, with an entry for each in `values` and `violations`.
-    values: Array
+    genes: Array  # The algorithm's pool of rows, with an entry for each in `violations`.
+    values: Array  # The memory of `objectives`, flat. With one objective it has an entry for each row.
     violations: Array
     best: Array  # The cells of the best candidate ever seen.
-    history: Array
+    history: Array  # For each generation, an entry for each objective.
     reals: Array  # The algorithm's own settings, state and scratch, like `integers`.
     integers: Array
     addresses: Array  # Of the algorithm's operators, with a row for each in `settings`.
     settings: Array
+    objectives: Array  # The values as (rows, objectives).
+    targets: Array  # One for each of several objectives, times the sign.
 
 
 RUN = types.NamedTuple(
     (
         *(from_dtype(STATUS), GENOME, ROWS, FLOATS, FLOATS, CELLS, from_dtype(HISTORY)[::1]),
-        *(FLOATS, INDICES, INDICES, types.float64[:, ::1]),
+        *(FLOATS, INDICES, INDICES, types.float64[:, ::1], types.float64[:, ::1], FLOATS),
     ),
     Run,
 )
@@ -76,6 +80,7 @@ MUTATION = (ROWS, GENOME, FLOATS, types.uint64)  # genes, genome, settings, key
 def scoring(arguments: types.Type) -> tuple[types.Type, ...]:
     """Return the types of `score(start, stop, genes, out, arguments, points)`.
 
+    `out` has the same number of consecutive entries for each row of `genes`.
     `points` is scratch: a few rows with a cell for each gene even where the genes are packed.
     """
     return types.int64, types.int64, ROWS, FLOATS, arguments, ROWS
