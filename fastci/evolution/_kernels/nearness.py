@@ -1,0 +1,141 @@
+"""One point against all others: distances, the nearest, and who dominates whom.
+
+`columns` has a row for each objective and a column for each point. The columns are filled up to a multiple of
+`SPAN` with NaN, which is near to nothing and dominates nothing. Distances are squared.
+"""
+
+import math
+
+import numpy as np
+
+from fastci._core.compiler import helper, kernel
+from fastci._core.lanes import (
+    any_lane,
+    at,
+    bitcast,
+    load,
+    mask_bits,
+    max_lane,
+    maximum,
+    min_lane,
+    minimum,
+    popcount,
+    splat,
+    store,
+    sum_lanes,
+    where,
+)
+from fastci._core.typing import Floats, Ints, Lanes
+
+SPAN = 32
+
+
+@helper
+def padded(n: int) -> int:
+    return (n + SPAN - 1) & -SPAN
+
+
+@helper
+def squares(columns: Floats, width: int, start: int, point: Floats, least: float) -> Lanes:
+    """Return the distances of `point` from `SPAN` others. A difference counts as at least `least`."""
+    total = splat(0.0, SPAN)
+    for k in range(len(point)):
+        gap = maximum(least, at(point, k) - load(columns, k * width + start, SPAN))
+        total += gap * gap
+    return minimum(total, math.inf)
+
+
+@helper
+def fill_distances(columns: Floats, point: Floats, distances: Floats) -> None:
+    for start in range(0, len(distances), SPAN):
+        store(distances, start, squares(columns, len(distances), start, point, -math.inf))
+
+
+@helper
+def kth_least(distances: Floats, k: int) -> float:
+    """Return the k-th least, counting from 1, by bisection between the values that occur."""
+    low, high, middle = 0.0, math.inf, 0.0
+    while low < high:
+        count, below, above = 0, splat(0.0, SPAN), splat(math.inf, SPAN)
+        for start in range(0, len(distances), SPAN):
+            values = load(distances, start, SPAN)
+            near = values <= middle
+            count += np.int64(popcount(mask_bits(near)))
+            below = where(near, maximum(below, values), below)
+            above = where(near, above, minimum(above, values))
+        if count == k:
+            return max_lane(below)
+        low, high = (low, max_lane(below)) if count > k else (min_lane(above), high)
+        halfway = (bitcast(high, np.int64) - bitcast(low, np.int64)) >> 1
+        middle = bitcast(bitcast(low, np.int64) + min(halfway, 4 << 52), np.float64)  # At most 16 times low.
+    return low
+
+
+@helper
+def _compare(columns: Floats, levels: Floats, start: int, point: Floats, level: float) -> tuple[Lanes, Lanes]:
+    """Return which of `SPAN` points dominate `point`, and which it dominates. Levels are as in `fronts`."""
+    others = load(levels, start, SPAN)
+    no_worse = no_better = others == (level if level < math.inf else math.nan)
+    for k in range(len(point)):
+        values = load(columns, k * len(levels) + start, SPAN)
+        no_worse &= values <= at(point, k)
+        no_better &= values >= at(point, k)
+    return (others < level) | (no_worse & ~no_better), (others > level) | (no_better & ~no_worse)
+
+
+@helper
+def strength(columns: Floats, levels: Floats, point: Floats, level: float) -> int:
+    """Return how many points this one dominates."""
+    count = 0
+    for start in range(0, len(levels), SPAN):
+        count += np.int64(popcount(mask_bits(_compare(columns, levels, start, point, level)[1])))
+    return count
+
+
+@helper
+def raw_fitness(columns: Floats, levels: Floats, strengths: Floats, point: Floats, level: float) -> float:
+    """Return the sum of the strengths of those that dominate this point."""
+    total = splat(0.0, SPAN)
+    for start in range(0, len(levels), SPAN):
+        total += where(_compare(columns, levels, start, point, level)[0], load(strengths, start, SPAN), 0.0)
+    return sum_lanes(total)
+
+
+@helper
+def density(distances: Floats, k: int) -> float:
+    """Return SPEA2's density from the distances to all points, the point itself among them."""
+    return 1 / (2 + math.sqrt(kth_least(distances, k + 1)))
+
+
+@kernel
+def fill_strengths(start: int, stop: int, F: Floats, columns: Floats, levels: Floats, out: Floats) -> None:
+    for row in range(start, stop):
+        out[row] = strength(columns, levels, F[row], levels[row])
+
+
+@kernel
+def fill_fitness(
+    start: int, stop: int, F: Floats, table: tuple[Floats, Floats, Floats], k: int, out: Floats, spare: Floats
+) -> None:
+    columns, levels, strengths = table
+    for row in range(start, stop):
+        fill_distances(columns, F[row], spare)
+        out[row] = raw_fitness(columns, levels, strengths, F[row], levels[row]) + density(spare, k)
+
+
+@kernel
+def mark_dominated(start: int, stop: int, F: Floats, columns: Floats, levels: Floats, out: Ints) -> None:
+    for row in range(start, stop):
+        column = 0
+        while column < len(levels) and not any_lane(_compare(columns, levels, column, F[row], 0.0)[0]):
+            column += SPAN
+        out[row] = column < len(levels)
+
+
+@kernel
+def fill_nearest(start: int, stop: int, F: Floats, columns: Floats, least: float, out: Floats) -> None:
+    for row in range(start, stop):
+        nearest = splat(math.inf, SPAN)
+        for column in range(0, columns.shape[1], SPAN):
+            nearest = minimum(squares(columns, columns.shape[1], column, F[row], least), nearest)
+        out[row] = min_lane(nearest)

@@ -1,0 +1,1 @@
+"""The functions of `fastci.evolution.pareto`, and what the algorithms for several objectives share."""
