@@ -9,10 +9,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_bool, as_choice, as_seed, check_finite
+from fastci._core.estimators import PRECISIONS, Estimator, checked_table, for_sklearn, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
 from fastci.neural._deep.geometry import as_sizes
-from fastci.neural._estimators import PRECISIONS, Estimator, checked_table, for_sklearn, undone_on
 from fastci.neural._mlp import MLPClassifier, MLPRegressor
 from fastci.neural._mlp.inspection import hidden_outputs
 from fastci.neural._mlp.options.checks import per_layer

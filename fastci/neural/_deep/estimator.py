@@ -12,13 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastci._core.checks import as_int, check_finite, for_kernel
-from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.neural._deep.geometry import as_sizes
-from fastci.neural._deep.layout import Body
-from fastci.neural._deep.network import Network
-from fastci.neural._deep.records import Inputs, Targets
-from fastci.neural._deep.training import SPLIT, START, Settings, Training, checked_training_state
-from fastci.neural._estimators import (
+from fastci._core.estimators import (
     PRECISIONS,
     Estimator,
     check_weights,
@@ -26,6 +20,12 @@ from fastci.neural._estimators import (
     sample_weights,
     undone_on,
 )
+from fastci._core.typing import Array, Floats, Ints, Seed
+from fastci.neural._deep.geometry import as_sizes
+from fastci.neural._deep.layout import Body
+from fastci.neural._deep.network import Network
+from fastci.neural._deep.records import Inputs, Targets
+from fastci.neural._deep.training import SPLIT, START, Settings, Training, checked_training_state
 from fastci.neural._training.activations import as_activation
 
 

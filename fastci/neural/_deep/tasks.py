@@ -9,10 +9,10 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastci._core.checks import as_floats
+from fastci._core.estimators import class_codes, undone_on
 from fastci._core.typing import Array, Floats, Ints
 from fastci.neural._deep.estimator import Deep
 from fastci.neural._deep.records import Targets
-from fastci.neural._estimators import class_codes, undone_on
 
 
 class Classifier(ClassifierMixin, Deep):

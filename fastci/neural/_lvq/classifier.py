@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_bool, as_choice, as_float, as_int, as_matrix, as_seed, for_kernel
+from fastci._core.estimators import Estimator, checked_table, for_sklearn, undone_on
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.neural._estimators import Estimator, checked_table, for_sklearn, undone_on
 from fastci.neural._lvq.rules import GLVQ, GMLVQ, ROBUST, RULES, SOFT, Rule
 from fastci.neural._lvq.training import FLEW_APART, Plan, standard_frame, start_matrix, start_of_class, train
 from fastci.neural._som.frame import LARGEST_VALUE, Frame, largest_magnitude, scale_for

@@ -9,10 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_bool, as_choice, as_int, as_matrix, as_seed, for_kernel
+from fastci._core.estimators import Estimator, checked_table, undone_on
 from fastci._core.progress import Progress
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints, Seed
-from fastci.neural._estimators import Estimator, checked_table, undone_on
 from fastci.neural._som.batch import sums_by_winner
 from fastci.neural._som.frame import exact_frame, largest_magnitude
 from fastci.neural._som.grid import RECTANGLE, Grid

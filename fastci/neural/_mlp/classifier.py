@@ -11,9 +11,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
 from fastci._core.checks import as_choice, as_float, for_kernel
+from fastci._core.estimators import class_codes
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
-from fastci.neural._estimators import class_codes
 from fastci.neural._mlp.estimator import MLP, as_importance, has_stochastic_solver
 from fastci.neural._mlp.network import Network, Samples
 from fastci.neural._mlp.predict import predict

@@ -13,8 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastci._core.checks import as_bool, as_choice, as_seed, for_kernel
-from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.neural._estimators import (
+from fastci._core.estimators import (
     PRECISIONS,
     Estimator,
     check_weights,
@@ -23,6 +22,7 @@ from fastci.neural._estimators import (
     sample_weights,
     undone_on,
 )
+from fastci._core.typing import Array, Floats, Ints, Seed
 from fastci.neural._mlp.descent import Descent
 from fastci.neural._mlp.epochs import Epochs, History
 from fastci.neural._mlp.lbfgs import minimise_loss

@@ -10,8 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_floats, as_matrix, check_finite, for_kernel
+from fastci._core.estimators import Estimator, checked_table, for_sklearn, sample_weights, undone_on
 from fastci._core.typing import Array, Floats, Seed
-from fastci.neural._estimators import Estimator, checked_table, for_sklearn, sample_weights, undone_on
 from fastci.neural._rbf.layout import MAHALANOBIS, Task
 from fastci.neural._rbf.network import Model, evaluate, pack, unpack
 from fastci.neural._rbf.settings import Settings, form_of, settings_of

@@ -5,9 +5,9 @@ from typing import Any
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
 
+from fastci._core.estimators import PRECISIONS
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
-from fastci.neural._estimators import PRECISIONS
 from fastci.neural._rbf.estimator import RBF
 
 

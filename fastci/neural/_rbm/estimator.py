@@ -20,12 +20,12 @@ from fastci._core.checks import (
     as_seed,
     check_finite,
 )
+from fastci._core.estimators import Estimator, checked_table, undone_on
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
 from fastci._core.sparse import as_csr
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
-from fastci.neural._estimators import Estimator, checked_table, undone_on
 from fastci.neural._rbm.divergence import Rule
 from fastci.neural._rbm.layers import LANES, Machine
 from fastci.neural._rbm.packing import (

@@ -14,10 +14,10 @@ from fastci._core.cuda.driver import on_gpu
 from fastci._core.cuda.foreign import hand_back
 from fastci._core.cuda.memory import download_all, reshaped
 from fastci._core.cuda.rows import resident
+from fastci._core.estimators import Estimator, checked_table, for_sklearn, undone_on
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.neural._estimators import Estimator, checked_table, for_sklearn, undone_on
 from fastci.neural._som.batch import train_batch
 from fastci.neural._som.cuda import magnitude_on_gpu, nearest_on_gpu, sums_on_gpu, table_on_gpu
 from fastci.neural._som.frame import largest_magnitude, largest_present

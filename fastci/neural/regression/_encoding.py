@@ -10,9 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
 
 from fastci._core.checks import as_bool, as_floats, as_int, as_matrix
+from fastci._core.estimators import Estimator, for_sklearn, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
-from fastci.neural._estimators import Estimator, for_sklearn, undone_on
 
 
 @storable("neural.regression.Encoder")

@@ -14,10 +14,10 @@ from fastci._core.checks import as_seed, for_kernel, is_on_gpu
 from fastci._core.cuda import foreign
 from fastci._core.cuda.memory import upload_all
 from fastci._core.cuda.rows import spare_bytes
+from fastci._core.estimators import checked_table
 from fastci._core.progress import paced
 from fastci._core.threads import run_blocks, run_rows
 from fastci._core.typing import Array, Floats
-from fastci.neural._estimators import checked_table
 from fastci.neural._mlp.epochs import History
 from fastci.neural._mlp.estimator import MLP, Diverged, as_importance
 from fastci.neural._mlp.many.cuda import BlockTrainer
