@@ -165,7 +165,8 @@ class Evolution:
                     self.run_compiled(stop - self.generation, scorers[0].args, *addresses)
                 else:
                     rows = self._one_generation(scorers, callback)
-                    if callback is None:
+                    # The compiled loop passes one tuple to both, and a built-in problem may add to its own.
+                    if callback is None and len(scorers[0].args) == len(scorers[-1].args):
                         addresses = [scorer.loop_address(rows) for scorer in scorers]
                 if self.stopped:
                     return

@@ -240,11 +240,12 @@ def make_scorer(
     if not callable(function):
         raise TypeError(f"{role.name} must be a function of a point, got {function!r}")
     if isinstance(function, Problem):
-        if not isinstance(role, Constraints) and function._native(space):
+        count = role.count if isinstance(role, Objectives) else 1
+        if not isinstance(role, Constraints) and function._domain.holds(space):
+            args = function._arguments(space.size, count, args)
             return _Compiled(
                 function._kernel, role, space, args, False, type_of_arguments(args), threaded=True
             )
-        count = role.count if isinstance(role, Objectives) else None
         return _Vectorized(functools.partial(function, n_objectives=count), role, space, args, False)
     if vectorized or not is_compiled(function):
         return (_Vectorized if vectorized else _OneByOne)(function, role, space, args, forgiving)

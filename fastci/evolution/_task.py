@@ -11,11 +11,10 @@ from fastci._core.typing import Array
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Plan
 from fastci.evolution._ga import GA
 from fastci.evolution._kernels import state
-from fastci.evolution._problem import Problem
+from fastci.evolution._problem import MOST_OBJECTIVES, Problem
 from fastci.evolution._scoring import Constraints, Objective, Objectives, Scorer, make_scorer
 from fastci.evolution._spaces import Space, as_space
 
-MOST_OBJECTIVES = 1000
 DEFAULT_PATIENCE = 50  # Where only `tol` is given.
 
 
@@ -153,8 +152,8 @@ class Task(Goal):
             raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
         self.args = (*args,)
         if isinstance(f, Problem):
-            self.args = f._arguments(f.name, self.space.size, self.args)
-            f._count(self.objectives, self.space.size)
+            # Checked and converted, but without those that the problem adds for its kernel.
+            self.args = f._arguments(self.space.size, self.objectives, self.args)[: len(args)]
         self.vectorized = as_bool(vectorized, "vectorized")
         self.forgiving = as_choice(on_error, "on_error", ("raise", "worst")) == "worst"
         self.on_gpu = as_choice(device, "device", ("cpu", "cuda")) == "cuda"

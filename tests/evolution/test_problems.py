@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
+import fastci
 from fastci.evolution import Bits, Integer, Permutation, Real, maximize, minimize, problems
 
 FORMULAS = {
@@ -17,7 +18,17 @@ FORMULAS = {
     ),
     problems.griewank: lambda x: 1 + x @ x / 4000 - np.prod(np.cos(x / np.sqrt(1 + np.arange(len(x))))),
     problems.schwefel: lambda x: np.sum(418.9828872724337 - x * np.sin(np.sqrt(abs(x)))),
+    problems.ellipsoid: lambda x: np.logspace(0, 6, len(x)) @ x**2,
+    problems.levy: lambda x: levy(1 + (x - 1) / 4),
+    problems.zakharov: lambda x: x @ x + (slope := np.arange(1, len(x) + 1) @ x / 2) ** 2 + slope**4,
+    problems.styblinski_tang: lambda x: np.polyval([1, 0, -16, 5, 0], x).sum() / 2,
 }
+LEAST = {"styblinski_tang": 2 * -39.16616570377142, "branin": 0.397887357729738, "goldstein_price": 3}
+
+
+def levy(w):
+    middle = (w[:-1] - 1) ** 2 @ (1 + 10 * np.sin(np.pi * w[:-1] + 1) ** 2)
+    return np.sin(np.pi * w[0]) ** 2 + middle + (w[-1] - 1) ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
 
 
 @pytest.mark.parametrize("problem", FORMULAS, ids=repr)
@@ -33,6 +44,35 @@ def test_real_problems_agree_with_deap(name):
     peer = getattr(pytest.importorskip("deap.benchmarks"), name)
     x = np.random.default_rng(0).uniform(-5, 5, 30)
     assert getattr(problems, name)(x) == pytest.approx(peer(x)[0], rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    "problem", [*FORMULAS, problems.himmelblau, problems.branin, problems.goldstein_price], ids=repr
+)
+def test_no_point_of_a_fine_grid_beats_the_optimum(problem):
+    (x, value), space = problem.optimum(2), problem.space(2)
+    grid = np.stack(np.meshgrid(*np.linspace(np.full(2, space.low), space.high, 500).T), -1).reshape(-1, 2)
+    assert value == problem(x) == pytest.approx(LEAST.get(problem.name, 0), abs=1e-10)
+    assert value - 1e-10 <= problem(grid).min() < value + 300 * (problem is problems.ellipsoid) + 1
+
+
+def test_the_problems_of_two_genes_away_from_their_optima():
+    assert (problems.himmelblau([0, 0]), problems.goldstein_price([1.8, 0.2])) == (170, pytest.approx(84))
+    assert_allclose(problems.branin([[-np.pi, 12.275], [3 * np.pi, 2.475]]), LEAST["branin"])
+
+
+@pytest.mark.parametrize("size", [4, 64, 68, 200])
+def test_leading_ones_and_traps(size):
+    X = np.random.default_rng(size).random((40, size)) < np.linspace(0.5, 1, 40)[:, None] ** 0.1
+    ones = X.reshape(40, -1, 4).sum(axis=2)
+    assert_array_equal(problems.leading_ones(X), X.cumprod(axis=1).sum(axis=1))
+    assert_array_equal(problems.trap(X), np.where(ones == 4, 4, 3 - ones).sum(axis=1))
+    assert problems.trap.optimum(size)[1] == problems.leading_ones.optimum(size)[1] == size
+
+
+def test_constraints_never_see_what_a_problem_adds_to_its_args():
+    result = maximize(problems.trap, Bits(8), constraints=fastci.jit(lambda x: x[0]), generations=50, seed=0)
+    assert (result.x.tolist(), result.fun) == ([0, 0, 0, 0, 1, 1, 1, 1], 7)
 
 
 def test_the_optima_are_zero_and_keep_their_digits():
@@ -87,6 +127,12 @@ def test_problems_pickle_by_name():
     ("run", "error", "message"),
     [
         (lambda: problems.sphere([]), ValueError, "x must be a point"),
+        (lambda: problems.branin([1, 2, 3]), ValueError, "branin needs 2 genes, got 3"),
+        (lambda: minimize(problems.branin, Real(0, 1, 1)), ValueError, "branin needs 2 genes, got 1"),
+        (lambda: problems.trap([1, 0]), ValueError, "trap needs a multiple of 4 bits"),
+        (lambda: problems.sphere.space(), TypeError, "sphere has no usual size"),
+        (lambda: problems.sphere.front(), ValueError, "sphere has no known front; use optimum"),
+        (lambda: problems.tour_length.optimum(4), ValueError, "tour_length has no known best point"),
         (lambda: problems.sphere([1], 2), TypeError, "sphere takes no args"),
         (
             lambda: problems.tour_length([0, 5], np.eye(2)),

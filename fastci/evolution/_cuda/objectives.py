@@ -103,7 +103,7 @@ def as_objective(task: Task) -> Objective:
     """Check `f` and `args`, and put the arrays among them on the GPU."""
     f, space = task.f, task.space
     if isinstance(f, Problem):
-        if not f._native(space) or f._kernel not in problems.FORMULAS:
+        if not f._domain.holds(space) or f._kernel not in problems.FORMULAS:
             raise ValueError(f"with device='cuda', f={f!r} does not work on a {type(space).__name__} space")
         return Objective(_scorer(problems.FORMULAS[f._kernel], _as_it_is), (), 0, task.dtype)
     if not is_compiled(f):

@@ -185,8 +185,10 @@ def crosser(function: Function, dtype: type[Any], admit: Function, members: str)
 
 
 @_remembered
-def mutator(function: Function, dtype: type[Any], admit: Function, members: str) -> Function:
-    read, write = _reader(dtype), _writer(admit, "mutation", members)
+def mutator(
+    function: Function, dtype: type[Any], admit: Function, members: str, role: str = "mutation"
+) -> Function:
+    read, write = _reader(dtype), _writer(admit, role, members)
 
     @kernel(allocates=True)
     def mutate(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:

@@ -27,7 +27,7 @@ SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for 
 SCHWEFEL_PEAK = 418.9828872724337  # The largest x sin(sqrt(x)) up to 500.
 
 
-def _by_rows(objective: Callable[..., float], dtype: type) -> Callable[..., None]:
+def by_rows(objective: Callable[..., float], dtype: type) -> Callable[..., None]:
     """Make a kernel from `objective(x, *arguments)`, which sees a row's cells as `dtype`."""
 
     @kernel
@@ -177,7 +177,7 @@ def queens(start: int, stop: int, genes: Array, out: Floats, arguments: Any, poi
 
 _OF_REALS = _sum_squares, _sum_rastrigin, _schwefel, _ackley, _griewank, sum_rosenbrock
 # The helper behind each kernel that has one for the GPU.
-FORMULAS = {_by_rows(formula, np.float64): formula for formula in _OF_REALS}
-FORMULAS[_by_rows(count_ones, np.uint64)] = count_ones
+FORMULAS = {by_rows(formula, np.float64): formula for formula in _OF_REALS}
+FORMULAS[by_rows(count_ones, np.uint64)] = count_ones
 sphere, rastrigin, schwefel, ackley, griewank, rosenbrock, onemax = FORMULAS
-tour_length = _by_rows(_tour_length, np.int64)
+tour_length = by_rows(_tour_length, np.int64)
