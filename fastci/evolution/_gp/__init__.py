@@ -1,0 +1,1 @@
+"""Genetic programming: trees, the machine that evaluates them, and their evolution."""

@@ -1,0 +1,193 @@
+"""Symbolic regression as an estimator."""
+
+import dataclasses
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbers, as_seed
+from fastci._core.stored import storable
+from fastci._core.typing import Floats
+from fastci.evolution._gp.algorithm import GP
+from fastci.evolution._gp.cases import Cases
+from fastci.evolution._gp.editing import settled
+from fastci.evolution._gp.language import Language
+from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE
+from fastci.evolution._gp.run import Run
+from fastci.evolution._gp.tree import Forest, Tree
+from fastci.evolution._task import _as_limits
+
+_FITTED = re.compile(r"[a-z]\w*_")
+_STEPS = 25  # Of least squares, for each formula of the front.
+_SHARED = {field.name for field in dataclasses.fields(GP)} - {"size_penalty"}
+
+
+@storable("evolution.SymbolicRegressor")
+class SymbolicRegressor(RegressorMixin, BaseEstimator):
+    """Finds a formula for the data, by genetic programming.
+
+    Parameters
+    ----------
+    functions, constants, random_constants
+        As in `gp.Language`. The variables are the columns' names, or x0, x1 and so on.
+    metric : {"mse", "mae"}
+    linear_scaling : bool
+        Search for the shape only, and get the factor and the offset from least squares.
+    size_penalty : float
+        What a node costs, in the search and in the final choice, as a share of the error of the mean.
+    generations, target, patience
+        The run stops after so many generations, at this error, or after so many generations without a gain.
+    population, selection, init_depth, max_depth, max_size, crossover_rate, guided, brood
+        As in `gp.GP`. The limits do not count the four nodes and two levels of linear scaling.
+    mutation_rate, point_rate, constant_rate, constant_scale, fit_rate, edit_rate
+        As in `gp.GP`. Unless `fit_rate` is 0, the final formulas' constants are fitted to all rows.
+    random_state : int, generator or None
+
+    Attributes
+    ----------
+    tree_ : gp.Tree
+        What `predict` evaluates. `tree_.formula` shows it, and `tree_.to_sympy()` exports it.
+    front_ : gp.Forest
+        Formulas from the simplest up, each with less error than those before it. One of them is `tree_`.
+    front_errors_ : array of shape (len(front_),)
+        Their errors in training.
+    history_ : History
+    n_iter_ : int
+    n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(1, 3, (50, 2))
+    >>> model = SymbolicRegressor(population=200, generations=10, random_state=0)
+    >>> model.fit(X, 3 * X[:, 0] / X[:, 1] + 2).predict([[10, 5]]).round(6).tolist()
+    [8.0]
+    """
+
+    def __init__(
+        self,
+        functions: Sequence[Any] = ("+", "-", "*", "/"),
+        *,
+        constants: Sequence[float] = (),
+        random_constants: tuple[float, float] | None = (-2.0, 2.0),
+        metric: str = "mse",
+        linear_scaling: bool = True,
+        size_penalty: float = 1e-5,
+        generations: int = 100,
+        target: float | None = None,
+        patience: int | None = None,
+        population: int = 1000,
+        selection: Any = None,
+        init_depth: Any = (1, 4),
+        max_depth: int = 12,
+        max_size: int = 40,
+        crossover_rate: float = 0.9,
+        guided: bool = False,
+        brood: int = 1,
+        mutation_rate: float = 0.2,
+        point_rate: float = 0.1,
+        constant_rate: float = 0.1,
+        constant_scale: float = 0.1,
+        fit_rate: float = 0.05,
+        edit_rate: float = 0.0,
+        random_state: Any = None,
+    ) -> None:
+        self.functions, self.constants, self.random_constants = functions, constants, random_constants
+        self.metric, self.linear_scaling, self.size_penalty = metric, linear_scaling, size_penalty
+        self.generations, self.target, self.patience = generations, target, patience
+        self.population, self.selection, self.init_depth = population, selection, init_depth
+        self.max_depth, self.max_size = max_depth, max_size
+        self.crossover_rate, self.guided, self.brood = crossover_rate, guided, brood
+        self.mutation_rate, self.point_rate = mutation_rate, point_rate
+        self.constant_rate, self.constant_scale = constant_rate, constant_scale
+        self.fit_rate, self.edit_rate, self.random_state = fit_rate, edit_rate, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Search for a formula. The order of the rows makes no difference, and a failed fit changes nothing."""
+        before = dict(vars(self))
+        try:
+            X, y = validate_data(self, _unmasked(X, "X"), _unmasked(y, "y"), dtype=np.float64, y_numeric=True)
+            self._search(*_merged(X, as_floats(y, "y"), sample_weight))
+        except BaseException:
+            self.__dict__ = before
+            raise
+        return self
+
+    def _search(self, X: Floats, y: Floats, weights: Floats) -> None:
+        metric = as_choice(self.metric, "metric", ("mse", "mae"))
+        cases = Cases(X, y, metric, weights=weights, linear_scaling=self.linear_scaling)
+        variables = getattr(self, "feature_names_in_", X.shape[1])
+        language = Language(self.functions, variables, self.constants, self.random_constants)
+        if not math.isfinite(spread := cases._table.variance):
+            raise ValueError("y is too large for its squares to be summed; scale it")
+        if metric == "mae":
+            spread = (cases._table.weights * abs(cases._table.targets - cases._table.centre)).sum()
+        penalty = as_float(self.size_penalty, "size_penalty", 0) * spread
+        as_int(self.max_depth, "max_depth", 0, MAX_DEPTH - 2)
+        as_int(self.max_size, "max_size", 1, MAX_SIZE - 4)
+        settings = {
+            name: value for name, value in vars(self).items() if name in _SHARED and value is not None
+        }
+        algorithm = GP(**settings, size_penalty=penalty)
+        limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
+        run = Run(cases, algorithm, 1.0, limits, as_seed(self.random_state, "random_state"))
+        run.drive(language)
+        found = [tree for tree, _ in run.champions.values()]
+        front, errors = _front(cases, Forest([Tree(repr(cases._table.centre), language), *found]))
+        front, errors = _front(
+            cases, Forest([*front, *(self._polished(cases, tree, penalty) for tree in front)])
+        )
+        self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
+        self.tree_ = self.front_[int(np.argmin(errors + penalty * front.sizes))]
+        self.history_, self.n_iter_ = run.result().history, len(run.history)
+
+    def _polished(self, cases: Cases, tree: Tree, penalty: float) -> Tree:
+        functions = frozenset(entry for entry in tree.language.functions if isinstance(entry, str))
+        tree = settled(tree, False, functions)
+        return cases.fitted(tree, _STEPS) if self.fit_rate else tree
+
+    def predict(self, X: Any) -> Floats:
+        """Return the formula's value for each row: NaN or infinity where it has none."""
+        check_is_fitted(self)
+        X = validate_data(self, _unmasked(X, "X"), reset=False, dtype=np.float64)
+        if not isinstance(self.tree_, Tree):
+            raise TypeError(f"tree_ must be a gp.Tree, got {self.tree_!r}")
+        return self.tree_.evaluate(X)
+
+    def _stored(self) -> dict[str, Any]:
+        fitted = {name: value for name, value in vars(self).items() if _FITTED.fullmatch(name)}
+        return self.get_params(deep=False) | fitted
+
+    @classmethod
+    def _restored(cls, **state: Any) -> Self:
+        fitted = {name: state.pop(name) for name in list(state) if _FITTED.fullmatch(name)}
+        model: Any = cls(**state)
+        vars(model).update(fitted)
+        return model
+
+
+def _unmasked(values: Any, name: str) -> Any:
+    return as_numbers(values, name) if np.ma.is_masked(values) else values
+
+
+def _merged(X: Floats, y: Floats, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+    """Sort the rows and merge equal ones, so that a weight of 2 gives the very bits of a repeated row."""
+    weights = as_floats(1 if sample_weight is None else sample_weight, "sample_weight")
+    if weights.shape not in ((), y.shape) or weights.min() < 0 or weights.max() == 0:
+        raise ValueError(f"sample_weight must be {len(y)} numbers, none negative and not all zero")
+    rows = np.ascontiguousarray(np.column_stack([X, y]))
+    _, first, group = np.unique(rows.view(f"V{rows[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+    return X[first], y[first], np.bincount(group, np.broadcast_to(weights, y.shape))
+
+
+def _front(cases: Cases, trees: Forest) -> tuple[Forest, Floats]:
+    """Return the trees that beat all smaller ones by more than rounding, and their errors."""
+    errors, rows, least = cases(trees), [], math.inf
+    for row in np.lexsort((errors, trees.sizes)).tolist():
+        if errors[row] < least * (1 - 1e-9):
+            rows, least = [*rows, row], errors[row]
+    return trees[rows], errors[rows]
