@@ -11,11 +11,21 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_bool, as_float, as_floats, as_seed
 from fastci._core.memory import check_memory
-from fastci._core.typing import Array, Ints, Seed
+from fastci._core.typing import Array, Floats, Ints, Seed
 from fastci.evolution._compiled import NUMBERS, is_compiled, point_type, result_type
 from fastci.evolution._kernels import adapters, state
 from fastci.evolution._kernels.costs import fill_costs
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, as_points, as_size, as_space
+from fastci.evolution._spaces import (
+    Bits,
+    Integer,
+    Mixed,
+    Permutation,
+    Real,
+    Space,
+    as_points,
+    as_size,
+    as_space,
+)
 
 
 class Bound(NamedTuple):
@@ -23,7 +33,7 @@ class Bound(NamedTuple):
 
     kernel: Any
     parameters: tuple[types.Type, ...]
-    settings: tuple[float, float] = (0.0, 0.0)
+    settings: tuple[float, ...] = (0.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +42,14 @@ class Operator:
 
     def _check(self, name: str, *limits: float) -> None:
         object.__setattr__(self, name, as_float(getattr(self, name), name, *limits))
+
+
+def as_costs(fitness: ArrayLike, maximize: bool) -> Floats:
+    """Return a new array of what selection compares."""
+    values = as_floats(fitness, "fitness", ndim=1, finite=False)
+    costs = np.empty(as_size(len(values), "the length of fitness"))
+    fill_costs(values * (-1.0 if as_bool(maximize, "maximize") else 1.0), np.zeros(len(values)), costs)
+    return costs
 
 
 class Selection(Operator, abc.ABC):
@@ -47,12 +65,11 @@ class Selection(Operator, abc.ABC):
 
         Smaller values are better unless `maximize` is set. NaN ranks last.
         """
-        values = as_floats(fitness, "fitness", ndim=1, finite=False)
-        bound = self._bind(as_size(len(values), "the length of fitness"))
-        count = len(values) if count is None else as_size(count, "count", 0)
+        costs = as_costs(fitness, maximize)
+        bound = self._bind(len(costs))
+        count = len(costs) if count is None else as_size(count, "count", 0)
         check_memory(8 * count, f"a choice of {count} rows", "choose fewer")
-        costs, chosen = np.empty(len(values)), np.empty(count, np.int64)
-        fill_costs(values * (-1.0 if as_bool(maximize, "maximize") else 1.0), np.zeros(len(values)), costs)
+        chosen = np.empty(count, np.int64)
         bound.kernel(costs, chosen, np.array(bound.settings), np.uint64(as_seed(seed)))
         return chosen
 
@@ -63,7 +80,7 @@ def kernels_for(kernel: Any, *spaces: type[Space]) -> dict[type, Any]:
 
 
 class _Variation(Operator):
-    """An operator on genes. Its fields are a rate and at most one parameter."""
+    """An operator on genes. Its settings are its fields, a rate first, unless it says otherwise."""
 
     _kernels: ClassVar[Mapping[type, Any]]
     _parameters: ClassVar[tuple[types.Type, ...]]
@@ -75,11 +92,14 @@ class _Variation(Operator):
         return tuple(vars(self).values())
 
     def _bind(self, space: Space) -> Bound:
-        for kind, kernel in self._kernels.items():
-            if isinstance(space, kind):
-                rate, parameter, *_ = *self._settings(space), 0.0
-                return Bound(kernel, self._parameters, (rate, parameter))
-        spaces = " or ".join(kind.__name__ for kind in self._kernels)
+        kernel, (rate, *rest) = self._kernel(space), map(float, self._settings(space))
+        return Bound(kernel, self._parameters, (rate, *(rest or [0.0])))
+
+    def _kernel(self, space: Space) -> Any:
+        for kind in type(space).__mro__:
+            if kind in self._kernels:
+                return self._kernels[kind]
+        spaces = " or ".join(kind.__name__ for kind in self._kernels if kind is not Mixed)
         raise ValueError(f"{type(self).__name__} works on {spaces} spaces, not on {type(space).__name__}")
 
 
@@ -88,6 +108,11 @@ class Crossover(_Variation):
 
     _parameters = state.CROSSOVER
 
+    @property
+    def _group(self) -> int:
+        """How many parents make as many children together."""
+        return 2
+
     def __call__(
         self, a: ArrayLike, b: ArrayLike, space: Any = None, *, seed: Seed = None
     ) -> tuple[Array, Array]:
@@ -95,22 +120,29 @@ class Crossover(_Variation):
 
         Without a `space`, real children are not clipped to any bounds.
         """
-        a, b = as_points(a, "a"), as_points(b, "b")
-        if a.shape != b.shape:
-            raise ValueError(f"a and b must have the same shape, got {a.shape} and {b.shape}")
+        first, second = self._cross({"a": a, "b": b}, space, seed)
+        return first, second
+
+    def _cross(self, given: Mapping[str, ArrayLike], space: Any, seed: Seed) -> tuple[Array, ...]:
+        arrays = [as_points(values, name) for name, values in given.items()]
+        shape, k = arrays[0].shape, len(arrays)
+        for name, array in zip(given, arrays):
+            if array.shape != shape:
+                raise ValueError(
+                    f"{next(iter(given))} and {name} must have the same shape, got {shape} and {array.shape}"
+                )
         if space is None:
-            space, dtype = self._implied_space(a.shape[-1], np.result_type(a, b))
+            space, dtype = self._implied_space(shape[-1], np.result_type(*arrays))
         else:
             space = as_space(space)
             dtype = space._dtype
         bound = self._bind(space)
-        parents = np.stack([space._encode(a, "a"), space._encode(b, "b")], axis=1).reshape(-1, space._width)
+        parents = np.stack(list(map(space._encode, arrays, given)), axis=1).reshape(-1, space._width)
         children, key = np.empty_like(parents), np.uint64(as_seed(seed))
         bound.kernel(
             parents, np.arange(len(parents)), children, space._genome(), np.array(bound.settings), key
         )
-        first, second = (space._decode(children[i::2]).astype(dtype, copy=False) for i in (0, 1))
-        return first.reshape(a.shape), second.reshape(a.shape)
+        return tuple(space._decode(children[i::k]).astype(dtype, copy=False).reshape(shape) for i in range(k))
 
     def _implied_space(self, size: int, dtype: np.dtype[Any]) -> tuple[Space, Any]:
         """Return the widest space that this works on, and the children's type."""
@@ -133,14 +165,15 @@ class Mutation(_Variation):
         Bits and permutations need no `space`.
         """
         x = as_points(x, "x")
-        if space is None:
-            if Real in self._kernels:
-                raise TypeError(f"{type(self).__name__} needs the space, for its bounds")
-            space = (Bits if Bits in self._kernels else Permutation)(x.shape[-1])
-        space = as_space(space)
+        space = self._implied_space(x.shape[-1]) if space is None else as_space(space)
         bound, cells = self._bind(space), space._encode(x, "x")
         bound.kernel(cells, space._genome(), np.array(bound.settings), np.uint64(as_seed(seed)))
         return space._decode(cells).reshape(x.shape)
+
+    def _implied_space(self, size: int) -> Space:
+        if Real in self._kernels:
+            raise TypeError(f"{type(self).__name__} needs the space, for its bounds")
+        return Bits(size) if Bits in self._kernels else Permutation(size)
 
 
 def check_operator(operator: object, kind: type[Operator]) -> None:
@@ -169,8 +202,11 @@ def bind_selection(selection: Selection | Callable[..., Any], population: int) -
     return Bound(adapters.selector(selection), state.SELECTION)
 
 
-def bind_crossover(crossover: Crossover | Callable[..., Any], space: Space) -> Bound:
+def bind_crossover(crossover: Crossover | Callable[..., Any], space: Space, groups: bool = False) -> Bound:
+    """Without `groups`, the caller mates parents in pairs."""
     if isinstance(crossover, Crossover):
+        if crossover._group > 2 and not groups:
+            raise ValueError(f"{crossover!r} needs more than two parents, which only GA can give it")
         return crossover._bind(space)
     point = point_type(space._dtype)
     result = result_type(crossover, "crossover(a, b, key)", (point, point, types.uint64))
@@ -179,10 +215,10 @@ def bind_crossover(crossover: Crossover | Callable[..., Any], space: Space) -> B
     return Bound(adapters.crosser(crossover, space._dtype, space._admit, space._members), state.CROSSOVER)
 
 
-def bind_mutation(mutation: Mutation | Callable[..., Any], space: Space) -> Bound:
+def bind_mutation(mutation: Mutation | Callable[..., Any], space: Space, role: str = "mutation") -> Bound:
     if isinstance(mutation, Mutation):
         return mutation._bind(space)
-    result = result_type(mutation, "mutation(x, key)", (point_type(space._dtype), types.uint64))
+    result = result_type(mutation, f"{role}(x, key)", (point_type(space._dtype), types.uint64))
     if not _is_vector(result):
-        raise TypeError(f"mutation must return a 1-dimensional array of numbers, got {result}")
-    return Bound(adapters.mutator(mutation, space._dtype, space._admit, space._members), state.MUTATION)
+        raise TypeError(f"{role} must return a 1-dimensional array of numbers, got {result}")
+    return Bound(adapters.mutator(mutation, space._dtype, space._admit, space._members, role), state.MUTATION)

@@ -1,19 +1,38 @@
 """Mutation: small random changes to a candidate.
 
 Each is a setting of `GA`, and can be called on an array. For vectors and bits, `rate` is the chance that a
-gene changes, by default 1 / size. For permutations it is the chance that a candidate changes.
+gene changes, by default 1 / size. For permutations it is the chance that a candidate changes. Mutations of
+permutations also suit `Real` and `Integer` spaces whose genes all have the same bounds.
+
+Mutations for `Real` suit `Mixed` too. A whole gene that mutates always gets another whole number.
 """
 
+import numbers
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
+import numpy as np
+
+from fastci._core.checks import as_float, as_int
 from fastci._core.stored import storable
+from fastci.evolution._kernels import mixed, permutations, repairs, subsets
 from fastci.evolution._kernels import mutation as kernels
-from fastci.evolution._kernels import permutations
-from fastci.evolution._operators import Mutation, kernels_for
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space
+from fastci.evolution._operators import Bound, Mutation, kernels_for
+from fastci.evolution._spaces import Bits, Integer, Mixed, Permutation, Real, Space
 
-__all__ = ["BitFlip", "Gaussian", "Inversion", "Polynomial", "Reset", "Scramble", "Shift", "Swap"]
+__all__ = [
+    "BitFlip",
+    "Gaussian",
+    "Inversion",
+    "PermutationRepair",
+    "Polynomial",
+    "Reset",
+    "Scramble",
+    "Shift",
+    "Swap",
+    "TwoOpt",
+]
 
 _LARGEST_SCALE = 1e6
 
@@ -31,18 +50,55 @@ class _OfGenes(Mutation):
         return 1 / space.size if rate is None else rate, *rest
 
 
+@dataclass(frozen=True)
+class _Counted(_OfGenes):
+    count: float | None = None
+    _by_count: ClassVar[Mapping[Any, Any]]  # For each kernel that goes by a rate, its twin.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.count is None:
+            return
+        if self.rate is not None:
+            raise ValueError("give rate or count, not both")
+        if isinstance(self.count, numbers.Integral):
+            object.__setattr__(self, "count", as_int(self.count, "count", 1))
+        elif 0 < as_float(self.count, "count") < 1:
+            self._check("count")
+        else:
+            raise ValueError(f"count must be an integer, or a share between 0 and 1, got {self.count}")
+
+    def _settings(self, space: Space) -> tuple[Any, ...]:
+        if self.count is None:
+            return super()._settings(space)[:1]
+        count = self.count if self.count >= 1 else int(self.count * space.size * (1 + 2**-50))
+        if not 1 <= count <= space.size:
+            raise ValueError(f"count={self.count} means {count} genes, but must mean 1 to {space.size}")
+        return (count,)
+
+    def _bind(self, space: Space) -> Bound:
+        bound = super()._bind(space)
+        return bound if self.count is None else bound._replace(kernel=self._by_count[bound.kernel])
+
+
 @storable("evolution.mutation.BitFlip")
 @dataclass(frozen=True)
-class BitFlip(_OfGenes):
+class BitFlip(_Counted):
     """Flip bits. For `Bits`.
+
+    In place of `rate`, `count` says how many bits of each candidate flip: a number, or a share below 1 of
+    all bits, rounded down.
 
     Examples
     --------
     >>> BitFlip(rate=1)([0, 1, 1], seed=0)
     array([1, 0, 0], dtype=uint8)
+    >>> int(BitFlip(count=3)([0] * 100, seed=0).sum())
+    3
     """
 
     _kernels = kernels_for(kernels.flip_bits, Bits)
+    _by_count: ClassVar[Mapping[Any, Any]] = {kernels.flip_bits: subsets.flip_bits}
 
 
 @storable("evolution.mutation.Gaussian")
@@ -59,7 +115,11 @@ class Gaussian(_OfGenes):
     """
 
     scale: float = 0.1
-    _kernels = kernels_for(kernels.gaussian_reals, Real) | kernels_for(kernels.gaussian_integers, Integer)
+    _kernels = (
+        kernels_for(kernels.gaussian_reals, Real)
+        | kernels_for(kernels.gaussian_integers, Integer)
+        | kernels_for(mixed.gaussian, Mixed)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -80,7 +140,7 @@ class Polynomial(_OfGenes):
     """
 
     eta: float = 20.0
-    _kernels = kernels_for(kernels.polynomial_reals, Real)
+    _kernels = kernels_for(kernels.polynomial_reals, Real) | kernels_for(mixed.polynomial, Mixed)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,8 +149,10 @@ class Polynomial(_OfGenes):
 
 @storable("evolution.mutation.Reset")
 @dataclass(frozen=True)
-class Reset(_OfGenes):
+class Reset(_Counted):
     """Give a gene another value, drawn evenly from its range. For `Real` and `Integer`.
+
+    In place of `rate`, `count` says how many genes of each candidate change, as in `BitFlip`.
 
     Examples
     --------
@@ -98,12 +160,36 @@ class Reset(_OfGenes):
     array([5, 4])
     """
 
-    _kernels = kernels_for(kernels.reset_reals, Real) | kernels_for(kernels.reset_integers, Integer)
+    _kernels = (
+        kernels_for(kernels.reset_reals, Real)
+        | kernels_for(kernels.reset_integers, Integer)
+        | kernels_for(mixed.reset, Mixed)
+    )
+    _by_count: ClassVar[Mapping[Any, Any]] = {
+        kernels.reset_reals: subsets.reset_reals,
+        kernels.reset_integers: subsets.reset_integers,
+        mixed.reset: mixed.reset_some,
+    }
+
+
+def _common_bounds(space: Any) -> tuple[float, float] | None:
+    """Return the bounds of a space whose genes are all alike."""
+    if type(space) in (Real, Integer) and np.ptp(space.low) == np.ptp(space.high) == 0:
+        return np.min(space.low), np.min(space.high)
+    return None
 
 
 @dataclass(frozen=True)
 class _OfOrder(Mutation):
     rate: float = 0.3
+
+    def _kernel(self, space: Space) -> Any:
+        if isinstance(space, Permutation) or _common_bounds(space):
+            return self._kernels[Permutation]
+        raise ValueError(
+            f"{type(self).__name__} works on Permutation spaces, and on Real or Integer ones whose genes all "
+            f"have the same bounds, not on this {type(space).__name__}"
+        )
 
 
 @storable("evolution.mutation.Swap")
@@ -160,3 +246,47 @@ class Scramble(_OfOrder):
     """
 
     _kernels = kernels_for(permutations.scramble, Permutation)
+
+
+@storable("evolution.mutation.TwoOpt")
+@dataclass(frozen=True)
+class TwoOpt(_OfOrder):
+    """Replace two edges of a round trip by the two others that close it. For `Permutation`.
+
+    This is an `Inversion` that always gives another round trip, and each such with the same chance. The first
+    gene stays. Fewer than four genes are left as they are.
+
+    Examples
+    --------
+    >>> TwoOpt(rate=1)([0, 1, 2, 3], seed=0).tolist() in ([0, 2, 1, 3], [0, 1, 3, 2])
+    True
+    """
+
+    _kernels = kernels_for(permutations.two_opt, Permutation)
+
+
+@storable("evolution.mutation.PermutationRepair")
+@dataclass(frozen=True)
+class PermutationRepair(Mutation):
+    """Drop each number's repeats, and append the missing numbers in order. For `Integer(0, n - 1, n)`.
+
+    It is meant as the `repair` of `GA`. A permutation is left as it is.
+
+    Examples
+    --------
+    >>> PermutationRepair()([3, 3, 0, 4, 0])
+    array([3, 0, 4, 1, 2])
+    """
+
+    _kernels = kernels_for(repairs.to_permutations, Integer, Permutation)
+
+    def __post_init__(self) -> None:
+        pass
+
+    def _settings(self, space: Space) -> tuple[Any, ...]:
+        if isinstance(space, Integer) and _common_bounds(space) != (0, space.size - 1):
+            raise ValueError(f"PermutationRepair needs the bounds 0 and {space.size - 1} for all genes")
+        return (0,)
+
+    def _implied_space(self, size: int) -> Space:
+        return Integer(0, size - 1, size)

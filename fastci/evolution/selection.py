@@ -3,17 +3,28 @@
 Each is a setting of `GA`, and can be called on an array of fitness values, to get rows of that array.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fastci._core.checks import as_bool, as_int
+import numpy as np
+
+from fastci._core.checks import as_bool, as_choice, as_floats, as_int
 from fastci._core.stored import storable
+from fastci.evolution._kernels import expected
 from fastci.evolution._kernels import selection as kernels
 from fastci.evolution._kernels.state import SELECTION
 from fastci.evolution._operators import Bound, Selection
 
-__all__ = ["SUS", "Rank", "Roulette", "Tournament"]
+__all__ = ["SUS", "ExpectedValue", "Rank", "Roulette", "Tournament"]
 
 _LARGEST_TOURNAMENT = 2**16
+_METHODS = {
+    "roulette": expected.remainder_roulette,
+    "largest_remainder": expected.apportion,
+    "dhondt": expected.apportion,
+    "decrement": expected.decrement,
+    "mean_sigma": expected.mean_sigma,
+}
 
 
 @storable("evolution.selection.Tournament")
@@ -27,6 +38,8 @@ class Tournament(Selection):
         From 1 to 65,536. The larger, the stronger the pressure.
     replace : bool
         Whether a candidate can be drawn twice for one tournament.
+    winner : {"best", "roulette"}
+        With "roulette", the winner is drawn among the entrants, in proportion to their weights in `Roulette`.
 
     Examples
     --------
@@ -36,16 +49,20 @@ class Tournament(Selection):
 
     size: int = 3
     replace: bool = True
+    winner: str = "best"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", as_int(self.size, "size", 1, _LARGEST_TOURNAMENT))
         object.__setattr__(self, "replace", as_bool(self.replace, "replace"))
+        as_choice(self.winner, "winner", ("best", "roulette"))
 
     def _bind(self, population: int) -> Bound:
         if not self.replace and self.size > population:
             raise ValueError(
                 f"a tournament of {self.size} without replacement cannot be drawn from {population}"
             )
+        if self.winner == "roulette":
+            return Bound(expected.roulette_tournament, SELECTION, (float(self.size), float(self.replace)))
         kernel = kernels.tournament if self.replace else kernels.distinct_tournament
         return Bound(kernel, SELECTION, (float(self.size), 0.0))
 
@@ -87,26 +104,88 @@ class SUS(Selection):
         return Bound(kernels.universal, SELECTION)
 
 
+@storable("evolution.selection.ExpectedValue")
+@dataclass(frozen=True)
+class ExpectedValue(Selection):
+    """Each candidate is chosen nearly as often as `Roulette` would choose it on average.
+
+    Parameters
+    ----------
+    method : {"roulette", "largest_remainder", "dhondt", "decrement", "mean_sigma"}
+        The first three give each candidate the whole part of its expected count. The other places go by a
+        wheel of the fractions that remain, to the largest of them (Hare and Niemeyer), or by D'Hondt's
+        quotients. "decrement" spins the wheel, and takes one place's worth from the winner's weight.
+        "mean_sigma" gives two places to those more than a deviation better than the mean, none to those more
+        than a deviation worse, and one to the others; `SUS` stretches that to the number of parents.
+    limit : int, optional
+        With "decrement", a winner loses the largest weight divided by `limit` instead, so none is chosen
+        more often than that. Should all weights be used up, they are restored.
+
+    Examples
+    --------
+    >>> sorted(ExpectedValue("dhondt")([1.1, 2.3, 3.2, 4.1, 9.3], maximize=True, seed=0).tolist())
+    [2, 3, 4, 4, 4]
+    """
+
+    method: str = "roulette"
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        as_choice(self.method, "method", _METHODS)
+        if self.limit is not None:
+            object.__setattr__(self, "limit", as_int(self.limit, "limit", 1))
+            if self.method != "decrement":
+                raise ValueError(f"limit is for method='decrement', not {self.method!r}")
+
+    def _bind(self, population: int) -> Bound:
+        return Bound(_METHODS[self.method], SELECTION, (float(self.limit or self.method == "dhondt"), 0.0))
+
+
 @storable("evolution.selection.Rank")
 @dataclass(frozen=True)
 class Rank(Selection):
-    """Linear ranking (Baker, 1985), drawn by stochastic universal sampling. Equal values share their ranks.
+    """Each rank has a weight, by default a linear one (Baker, 1985). Equal values share their ranks.
 
     Parameters
     ----------
     pressure : float
         From 1 to 2: how much likelier the best is than the average. The worst gets 2 - `pressure`.
+    weights : sequence of float, optional
+        In place of `pressure`, the weights themselves, from the best rank down. Ranks beyond them get 0.
+    sampling : SUS, Roulette or ExpectedValue, optional
+        How parents are drawn by these weights. The default is `SUS`.
 
     Examples
     --------
     >>> sorted(Rank(pressure=2)([1e9, 1.0, 2.0], seed=0).tolist())
     [1, 1, 2]
+    >>> sorted(Rank(weights=[3, 1])([4.0, 1.0, 2.0, 3.0], seed=0).tolist())
+    [1, 1, 1, 2]
     """
 
     pressure: float = 2.0
+    weights: Sequence[float] | None = None
+    sampling: SUS | Roulette | ExpectedValue | None = None
 
     def __post_init__(self) -> None:
         self._check("pressure", 1, 2)
+        if not isinstance(self.sampling, SUS | Roulette | ExpectedValue | None):
+            raise TypeError(f"sampling must be SUS(), Roulette() or ExpectedValue(), got {self.sampling!r}")
+        if self.weights is not None:
+            weights = as_floats(self.weights, "weights", ndim=1)
+            if not weights.any() or weights.min() < 0:
+                raise ValueError("weights must be at least 0, and not all 0")
+            if self.pressure != 2:
+                raise ValueError("give pressure or weights, not both")
+            object.__setattr__(self, "weights", tuple(weights.tolist()))
 
     def _bind(self, population: int) -> Bound:
-        return Bound(kernels.rank, SELECTION, (self.pressure, 0.0))
+        sample = (self.sampling or SUS())._bind(population)
+        if self.weights is None and sample.kernel is kernels.universal:
+            return Bound(kernels.rank, SELECTION, (self.pressure, 0.0))
+        linear = self.pressure, 2 - self.pressure, population
+        table = np.linspace(*linear) if self.weights is None else np.array(self.weights)
+        if len(table) > population:
+            raise ValueError(f"weights has {len(table)} entries, but there are only {population} ranks")
+        settings = *sample.settings, float(len(table)), *(table / table.max()).tolist()
+        return Bound(expected.over_ranks(sample.kernel), SELECTION, settings)

@@ -1,4 +1,6 @@
+import functools
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -7,10 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from fastci.evolution import Bits, Integer, Real, crossover
+from fastci.evolution import Bits, Integer, Mixed, Real, crossover, mutation
 from fastci.evolution._kernels.permutations import fill_in_order
+from fastci.evolution._operators import bind_crossover
 
-EXCHANGES = [crossover.OnePoint, crossover.TwoPoint, crossover.Uniform]
+EXCHANGES = [crossover.OnePoint, crossover.TwoPoint, crossover.Uniform, crossover.Shuffle]
 MIXES = [crossover.Arithmetic, crossover.Blend, crossover.SBX]
 ORDERS = [crossover.Order, crossover.UniformOrder, crossover.PMX, crossover.EdgeRecombination]
 VECTORS = [Bits(5), Bits(64), Bits(131), Integer(0, 1, 9), Real(0, 1, 30)]
@@ -57,7 +60,43 @@ def test_uniform_exchanges_each_gene_on_its_own(space, swap):
     assert_allclose(mask.sum(axis=1).var(), space.size * swap * (1 - swap), rtol=0.1)
 
 
-@pytest.mark.parametrize("kind", EXCHANGES + MIXES + ORDERS)
+@pytest.mark.parametrize("space", VECTORS, ids=repr)
+@pytest.mark.parametrize("points", [1, 3, 4])
+def test_n_point_exchanges_every_other_section(space, points):
+    mask = exchanged(crossover.NPoint(1, points), space)
+    assert not mask[:, 0].any()
+    assert (np.diff(mask).sum(axis=1) == points).all()
+    assert stats.chisquare(np.diff(mask).sum(axis=0)).pvalue > 1e-3
+    if points + 1 < space.size < 10:
+        assert_even(mask, math.comb(space.size - 1, points))
+
+
+@pytest.mark.parametrize("space", VECTORS, ids=repr)
+def test_shuffle_exchanges_any_number_of_genes_at_any_places(space):
+    mask = exchanged(crossover.Shuffle(rate=1), space)
+    assert_even(mask.sum(axis=1), space.size - 1)
+    assert_allclose(mask.mean(axis=0), 0.5, atol=0.035)
+    for count in range(1, 5) if space.size == 5 else ():
+        assert_even(mask[mask.sum(axis=1) == count], math.comb(5, count))
+
+
+def test_diagonal_crossover_gives_the_worked_children_among_all_cuts():
+    parents = np.add.outer([10, 20, 30], range(6))
+    children = np.hstack(crossover.Diagonal(rate=1)(*np.repeat(parents[:, None], 2000, axis=1), seed=0))
+    assert [10, 11, 22, 23, 24, 35, 20, 21, 32, 33, 34, 15, 30, 31, 12, 13, 14, 25] in children.tolist()
+    assert_even(children, 10)
+
+
+@pytest.mark.parametrize("space", [Bits(200), Real(0, 1, 200)], ids=repr)
+def test_diagonal_crossover_shifts_each_section_one_further(space):
+    parents, operator = np.random.default_rng(0).integers(2, size=(5, 50, 200)), crossover.Diagonal(0.7, 5)
+    origins = np.array(operator(*np.broadcast_to(np.arange(5)[:, None, None], parents.shape), seed=0))
+    assert_array_equal(origins, (origins[0] + np.arange(5)[:, None, None]) % 5)
+    assert set(np.diff(origins[0]).ravel()) == {0, 1}
+    assert_array_equal(operator(*parents, space=space, seed=0), np.take_along_axis(parents, origins, axis=0))
+
+
+@pytest.mark.parametrize("kind", [*EXCHANGES, crossover.NPoint, *MIXES, *ORDERS])
 @pytest.mark.parametrize("rate", [0, 0.3, 1])
 def test_rate_is_the_share_of_pairs_that_are_crossed(kind, rate):
     a, b = np.random.default_rng(0).random((2, 3000, 200)).argsort()
@@ -120,7 +159,24 @@ def test_real_children_stay_within_each_genes_bounds(operator, scale):
     assert_array_equal(children.min(axis=0), -high)
 
 
-@pytest.mark.parametrize("kind", ORDERS)
+@pytest.mark.parametrize("kind", [*MIXES, crossover.OnePoint])
+def test_children_are_members_of_a_mixed_space(kind):
+    space = Mixed(Real(0, 9, 1), Integer(-9, 9, 1), Bits(1))
+    c, d = kind(rate=1)(np.tile([1.5, -2, 0], (20_000, 1)), np.tile([2.5, 1, 1], (20_000, 1)), space, seed=0)
+    space._encode(np.vstack([c, d]), "the children")
+    assert_allclose((c + d).mean(axis=0), [4, -1, 1], atol=0.02)
+    assert (c[:, 0] % 1 != 0).all()
+
+
+def test_repaired_children_lose_their_repeats_and_gain_what_is_missing():
+    a, b = np.random.default_rng(0).random((2, 200, 9)).argsort()
+    raw = np.vstack(crossover.TwoPoint()(a, b, seed=0))
+    expected = [list(dict.fromkeys([*child, *range(9)])) for child in raw]
+    assert_array_equal(np.vstack(crossover.Repaired(crossover.TwoPoint())(a, b, seed=0)), expected)
+    assert_array_equal(mutation.PermutationRepair()(raw), expected)
+
+
+@pytest.mark.parametrize("kind", [*ORDERS, functools.partial(crossover.EdgeRecombination, ring=False)])
 @given(size=st.integers(1, 40), seed=st.integers(0, 1000))
 def test_children_of_permutations_are_permutations(kind, size, seed):
     a, b = np.random.default_rng(seed).random((2, 20, size)).argsort()
@@ -166,6 +222,27 @@ def test_edge_recombination_gives_exactly_the_worked_children():
     assert firsts == {(6, 5, 2, 7, *end) for end in [(3, 1, 4), (3, 4, 1), (4, 1, 3), (4, 3, 1)]}
 
 
+def edge_children(a, b, ring):
+    edges = [{*edge} for tour in (a, b) for edge in zip(tour, tour[1:] + tour[:ring])]
+
+    def grow(child):
+        left = set(a) - set(child)
+        near = lambda gene: [other for other in left if {gene, other} in edges]  # noqa: E731
+        urgency = {g: 0 if edges.count({child[-1], g}) == 2 else 1 + len(near(g)) for g in near(child[-1])}
+        choices = [gene for gene in urgency if urgency[gene] == min(urgency.values())] or left
+        return set().union(*(grow((*child, gene)) for gene in choices)) if left else {child}
+
+    return grow((a[0],))
+
+
+@pytest.mark.parametrize("ring", [True, False])
+@pytest.mark.parametrize("seed", range(8))
+def test_edge_recombination_follows_its_precedences(ring, seed):
+    a, b = np.random.default_rng(seed).random((2, 7)).argsort().tolist()
+    seen = {pair[:7] for pair in children_seen(crossover.EdgeRecombination(1, ring), a, b)}
+    assert seen == edge_children(a, b, ring)
+
+
 def test_edge_recombination_makes_few_new_edges():
     def edges(tour):
         return set(map(frozenset, zip(tour, np.roll(tour, 1))))
@@ -183,6 +260,13 @@ def test_edge_recombination_makes_few_new_edges():
         (lambda: crossover.Uniform(swap=np.nan), ValueError, "swap must be finite"),
         (lambda: crossover.SBX(eta=-1), ValueError, "eta must be at least 0"),
         (lambda: crossover.OnePoint()([1, 2], [1]), ValueError, "same shape"),
+        (lambda: crossover.NPoint(points=0), ValueError, "points must be at least 1"),
+        (lambda: crossover.NPoint()([1, 2, 3], [4, 5, 6]), ValueError, "needs at least 4 genes"),
+        (lambda: crossover.Diagonal()([1, 2, 3], [4, 5, 6]), TypeError, "takes 3 parents, got 2"),
+        (lambda: bind_crossover(crossover.Diagonal(), Bits(9)), ValueError, "which only GA can give"),
+        (lambda: crossover.Repaired(crossover.PMX()), TypeError, "crossover must be a OnePoint"),
+        (lambda: crossover.Repaired()([0], [1], Bits(1)), ValueError, "Repaired works on Permutation"),
+        (lambda: crossover.EdgeRecombination(ring=0), TypeError, "ring must be True or False"),
         (lambda: crossover.OnePoint()([], []), ValueError, "a must be a point"),
         (lambda: crossover.Blend()([0], [np.nan]), ValueError, "b must hold numbers"),
         (lambda: crossover.Blend()([0], [1], Bits(1)), ValueError, "Blend works on Real spaces, not on Bits"),

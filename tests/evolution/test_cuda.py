@@ -19,6 +19,7 @@ from fastci.evolution import (
     minimize_many,
     mutation,
     problems,
+    scaling,
     selection,
 )
 from fastci.evolution._cuda import batch
@@ -266,7 +267,7 @@ def counting(x, calls):
         ({"space": Integer(0, 5, 3)}, ValueError, "space must be Real or Bits, got Integer"),
         ({"space": Real(0, 1e39, 3)}, ValueError, "too large for dtype=float32"),
         ({"algorithm": GA(mutation=counting)}, ValueError, "mutation must be built in"),
-        ({"algorithm": GA(mutation=mutation.Swap())}, ValueError, "Swap works on Permutation spaces"),
+        ({"algorithm": GA(mutation=mutation.BitFlip())}, ValueError, "BitFlip works on Bits spaces"),
         ({"constraints": first_gene}, ValueError, "constraints cannot be used with device='cuda'"),
         ({"vectorized": True}, ValueError, "vectorized=True cannot be used"),
         ({"on_error": "worst"}, ValueError, "on_error='worst' cannot be used"),
@@ -276,3 +277,27 @@ def counting(x, calls):
 def test_what_cannot_run_there_is_refused(gpu, options, error, message):
     with pytest.raises(error, match=message):
         minimize(**{"f": problems.sphere, "space": BOX, **SINGLE, **options})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"survival": "plus"},
+        {"scaling": scaling.Sigma()},
+        {"penalty": 1},
+        {"repair": mutation.Reset()},
+        {"selection": selection.Tournament(winner="roulette")},
+        {"selection": selection.ExpectedValue()},
+        {"selection": selection.Rank(weights=[1])},
+        {"selection": selection.Rank(sampling=selection.Roulette())},
+        {"crossover": crossover.NPoint(points=2)},
+        {"crossover": crossover.Diagonal()},
+        {"crossover": crossover.Shuffle()},
+        {"mutation": mutation.Reset(count=1)},
+        {"mutation": mutation.Swap()},
+    ],
+    ids=str,
+)
+def test_options_that_do_not_run_there_are_refused_by_name(gpu, options):
+    with pytest.raises(ValueError, match=f"^{next(iter(options))}.* cannot be used with device='cuda'"):
+        minimize(problems.sphere, Real(0, 1, 3), GA(**options), **SINGLE)

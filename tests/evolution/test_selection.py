@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,9 +9,14 @@ from scipy import stats
 
 from fastci.evolution._kernels.costs import fill_costs, find_best
 from fastci.evolution._kernels.selection import proportional_wheel, read_markers
-from fastci.evolution.selection import SUS, Rank, Roulette, Tournament
+from fastci.evolution.selection import SUS, ExpectedValue, Rank, Roulette, Tournament
 
-SELECTIONS = [Tournament(3), Tournament(1, replace=False), Roulette(), SUS(), Rank(1.5)]
+METHODS = "roulette", "largest_remainder", "dhondt", "decrement", "mean_sigma"
+SELECTIONS = [
+    *(Tournament(3), Tournament(1, replace=False), Tournament(3, winner="roulette"), Roulette(), SUS()),
+    *(Rank(1.5), Rank(weights=[1]), *map(ExpectedValue, METHODS), ExpectedValue("decrement", 2)),
+]
+WORKED = [1.1, 2.3, 3.2, 4.1, 9.3]
 DRAWS = 100_003
 inf, nan = np.inf, np.nan
 
@@ -35,6 +42,10 @@ def assert_chances(selection, fitness, chances, **options):
         (SUS(), [0.05, 0.1, 0.15, 0.2, 0.5]),
         (Rank(2), [0, 1, 2, 3, 4]),
         (Rank(1.4), [0.6, 0.8, 1, 1.2, 1.4]),
+        (Rank(1.4, sampling=Roulette()), [0.6, 0.8, 1, 1.2, 1.4]),
+        (Rank(weights=[5, 1, 2]), [0, 0, 2, 1, 5]),
+        (Rank(weights=[1e308] * 4, sampling=Roulette()), [0, 1, 1, 1, 1]),
+        (ExpectedValue(), [0.05, 0.1, 0.15, 0.2, 0.5]),
     ],
 )
 def test_chances_follow_the_definitions(selection, chances):
@@ -43,7 +54,89 @@ def test_chances_follow_the_definitions(selection, chances):
     assert_chances(selection, -fitness, chances)
 
 
-@pytest.mark.parametrize("selection", [Roulette(), SUS()], ids=repr)
+@pytest.mark.parametrize("replace", [True, False])
+def test_a_tournaments_wheel_has_only_its_entrants(replace):
+    fitness, chances = np.array([0, 0, 3, 4, 10]), np.zeros(5)
+    for rows in map(
+        list, itertools.product(range(5), repeat=2) if replace else itertools.permutations(range(5), 2)
+    ):
+        np.add.at(chances, rows, fitness[rows] / fitness[rows].sum() if fitness[rows].any() else 0.5)
+    assert_chances(Tournament(2, replace, "roulette"), fitness, chances, maximize=True)
+
+
+def counts_of(selection, fitness, count=None, seed=0):
+    return np.bincount(selection(fitness, count, maximize=True, seed=seed), minlength=len(fitness))
+
+
+@pytest.mark.parametrize(
+    ("method", "counts"),
+    [("largest_remainder", [0, 1, 1, 1, 2]), ("dhondt", [0, 0, 1, 1, 3]), ("mean_sigma", [1, 1, 1, 1, 2])],
+)
+def test_expected_values_give_the_worked_counts(method, counts):
+    assert counts_of(ExpectedValue(method), WORKED, sum(counts)).tolist() == counts
+    ranked = Rank(weights=WORKED[::-1], sampling=ExpectedValue(method))
+    assert counts_of(ranked, range(5), sum(counts)).tolist() == counts
+
+
+def test_the_mean_and_deviation_give_none_one_or_two():
+    assert counts_of(ExpectedValue("mean_sigma"), [-9, 0, 1, 2, 11, nan], 5).tolist() == [0, 1, 1, 1, 2, 0]
+
+
+def test_the_places_after_the_floors_go_by_the_remainders():
+    extra = np.array([counts_of(ExpectedValue(), WORKED, seed=seed) for seed in range(3000)]) - [
+        0,
+        0,
+        0,
+        1,
+        2,
+    ]
+    assert extra.min() == 0
+    assert (
+        stats.chisquare(extra.sum(axis=0), 3000 * np.array([0.275, 0.575, 0.8, 0.025, 0.325])).pvalue > 1e-3
+    )
+
+
+@given(st.lists(st.integers(1, 100), min_size=1, max_size=40), st.integers(1, 90), st.integers(0, 99))
+def test_seats_go_to_the_largest_claims(fitness, count, seed):
+    votes = np.array(fitness)
+    floors, remainders = np.divmod(votes * count, votes.sum())
+    extra = counts_of(ExpectedValue("largest_remainder"), fitness, count, seed) - floors
+    assert set(extra) <= {0, 1}
+    assert remainders[extra == 1].min(initial=10**9) >= remainders[extra == 0].max()
+    seats = counts_of(ExpectedValue("dhondt"), fitness, count, seed)
+    assert (votes[seats > 0] / seats[seats > 0]).min() >= (votes / (seats + 1)).max()
+    assert (counts_of(ExpectedValue(), fitness, count, seed) >= floors).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_equal_claims_to_a_seat_are_equally_likely(method):
+    counts = sum(counts_of(ExpectedValue(method), np.ones(7), 2, seed) for seed in range(1000))
+    assert stats.chisquare(counts).pvalue > 1e-3
+
+
+@pytest.mark.parametrize(("limit", "cut"), [(None, 4), (2, 4.65)])
+def test_each_win_takes_from_the_winners_weight(limit, cut):
+    chances = {}
+    for wins in itertools.product(range(5), repeat=5):
+        weights, chance = np.array(WORKED), 1.0
+        for row in wins:
+            chance, weights[row] = chance * weights[row] / weights.sum(), max(weights[row] - cut, 0)
+        chances[counts] = chances.get(counts := tuple(np.bincount(wins, minlength=5)), 0) + chance
+    possible = [counts for counts, chance in chances.items() if chance > 0]
+    seen = [
+        possible.index(tuple(counts_of(ExpectedValue("decrement", limit), WORKED, 5, s))) for s in range(3000)
+    ]
+    expected = [3000 * chances[counts] for counts in possible]
+    assert stats.chisquare(np.bincount(seen, minlength=len(possible)), expected).pvalue > 1e-3
+
+
+def test_weights_that_are_used_up_are_restored():
+    assert counts_of(ExpectedValue("decrement", 3), [9, 0, 1], 40).tolist() == [30, 0, 10]
+
+
+@pytest.mark.parametrize(
+    "selection", [Roulette(), SUS(), ExpectedValue(), ExpectedValue("decrement")], ids=repr
+)
 @pytest.mark.parametrize(
     ("fitness", "maximize", "weights"),
     [
@@ -84,6 +177,7 @@ def test_neighbours_are_unrelated_and_ties_are_fair(selection):
 
 def test_equal_values_share_their_ranks():
     assert_chances(Rank(2), [5, 1, 5, nan, 1], [1.5, 3.5, 1.5, 0, 3.5])
+    assert_chances(Rank(weights=[6, 2, 2]), [5, 1, 5, nan, 1], [1, 4, 1, 0, 4])
 
 
 def test_nan_loses_even_to_infinity():
@@ -125,6 +219,14 @@ def test_costs_put_the_feasible_first_then_small_violations_then_nan(worst):
         (lambda: Tournament(2, replace="no"), TypeError, "replace must be True or False"),
         (lambda: Tournament(3, replace=False)([1, 2]), ValueError, "cannot be drawn from 2"),
         (lambda: Rank(2.5), ValueError, "pressure must be at most 2"),
+        (lambda: Tournament(winner="worst"), ValueError, "winner must be one of"),
+        (lambda: Rank(weights=[]), ValueError, "not all 0"),
+        (lambda: Rank(weights=[2, -1]), ValueError, "weights must be at least 0"),
+        (lambda: Rank(1.5, [1]), ValueError, "pressure or weights, not both"),
+        (lambda: Rank(weights=[3, 2, 1])([1, 2]), ValueError, "only 2 ranks"),
+        (lambda: Rank(sampling=Rank()), TypeError, "sampling must be"),
+        (lambda: ExpectedValue("sus"), ValueError, "method must be one of"),
+        (lambda: ExpectedValue(limit=2), ValueError, "limit is for method='decrement'"),
         (lambda: SUS()([]), ValueError, "length of fitness must be at least 1"),
         (lambda: SUS()([[1, 2]]), ValueError, "fitness must be 1-dimensional"),
         (lambda: SUS()([1], -1), ValueError, "count must be at least 0"),

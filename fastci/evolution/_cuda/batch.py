@@ -28,6 +28,7 @@ from fastci.evolution._result import History, Outcome, Result, as_result
 from fastci.evolution._spaces import Bits, Real
 from fastci.evolution._task import Task, refuse_on_gpu
 
+ROLES = "selection", "crossover", "mutation"
 LARGEST_IN_BLOCK = 2048  # A larger population is worth the launches that many blocks need.
 MOST_BLOCKS = 2**14  # In a launch: many times what a card holds, and yet soon over.
 HISTORY_DEPTH = 1024  # The generations between two visits to the host, at most.
@@ -54,13 +55,17 @@ def _check_task(task: Task) -> Objective:
     return as_objective(task)
 
 
-def _plan(task: Task, objective: Objective, algorithm: Any) -> tuple[Shape, list[tuple[float, float]]]:
+def _plan(task: Task, objective: Objective, algorithm: Any) -> tuple[Shape, list[tuple[float, ...]]]:
     if not isinstance(algorithm, GA):
         raise ValueError(f"with device='cuda', algorithm must be a GA, got {type(algorithm).__name__}")
-    for name in ("selection", "crossover", "mutation"):
+    refuse_on_gpu(dict.fromkeys(algorithm._options, True))
+    for name in ROLES:
         if is_compiled(getattr(algorithm, name)):
             raise ValueError(f"with device='cuda', {name} must be built in, from fastci.evolution.{name}")
     operators, kind = task.plan(algorithm).operators, Bits if isinstance(task.space, Bits) else Real
+    for name, operator, known in zip(ROLES, operators, (CHOOSERS, CROSSOVERS[kind], MUTATIONS)):
+        if operator.kernel not in known:
+            refuse_on_gpu({f"{name}={getattr(algorithm, name)!r:.200}": True})
     select, cross, mutate = (operator.kernel for operator in operators)
     pieces = CHOOSERS[select], CROSSOVERS[kind][cross], MUTATIONS[mutate], DRAWS[kind], objective.score
     shape = Shape(generation.Recipe(*pieces), algorithm.population, algorithm.elite)

@@ -9,6 +9,7 @@ from fastci.evolution import (
     GA,
     Bits,
     Integer,
+    Mixed,
     Permutation,
     Real,
     crossover,
@@ -16,35 +17,69 @@ from fastci.evolution import (
     minimize_many,
     mutation,
     problems,
+    scaling,
     selection,
 )
 
 _SIZE = 8
-_CUTS = [crossover.OnePoint(), crossover.TwoPoint(), crossover.Uniform()]
+_CUTS: list[Any] = [
+    crossover.OnePoint(),
+    crossover.TwoPoint(),
+    crossover.NPoint(),
+    crossover.Shuffle(),
+    crossover.Uniform(),
+]
+_OF_REALS = (
+    [*_CUTS, crossover.Arithmetic(), crossover.Blend(), crossover.SBX()],
+    [mutation.Gaussian(), mutation.Polynomial(), mutation.Reset(), mutation.Reset(count=1)],
+)
 _OPERATORS: list[tuple[Any, list[Any], list[Any]]] = [
+    (Real(0, 1, _SIZE), *_OF_REALS),
     (
-        Real(0, 1, _SIZE),
-        [*_CUTS, crossover.Arithmetic(), crossover.Blend(), crossover.SBX()],
-        [mutation.Gaussian(), mutation.Polynomial(), mutation.Reset()],
+        Integer(0, _SIZE - 1, _SIZE),
+        _CUTS,
+        [mutation.Gaussian(), mutation.Reset(), mutation.Reset(count=1), mutation.PermutationRepair()],
     ),
-    (Integer(0, _SIZE - 1, _SIZE), _CUTS, [mutation.Gaussian(), mutation.Reset()]),
-    (Bits(_SIZE), _CUTS, [mutation.BitFlip()]),
+    (Bits(_SIZE), _CUTS, [mutation.BitFlip(), mutation.BitFlip(count=1)]),
     (
         Permutation(_SIZE),
-        [crossover.Order(), crossover.UniformOrder(), crossover.PMX(), crossover.EdgeRecombination()],
-        [mutation.Swap(), mutation.Inversion(), mutation.Shift(), mutation.Scramble()],
+        [
+            crossover.Order(),
+            crossover.UniformOrder(),
+            crossover.PMX(),
+            crossover.EdgeRecombination(),
+            *map(crossover.Repaired, _CUTS),
+        ],
+        [mutation.Swap(), mutation.Inversion(), mutation.Shift(), mutation.Scramble(), mutation.TwoOpt()],
     ),
+    (Mixed(Real(0, 1, _SIZE), Bits(1)), *_OF_REALS),
 ]
-_SELECTIONS = [selection.Tournament(3, False), selection.Roulette(), selection.SUS(), selection.Rank()]
+_SAMPLINGS: list[Any] = [
+    selection.Roulette(),
+    selection.SUS(),
+    *map(selection.ExpectedValue, ("roulette", "dhondt", "decrement", "mean_sigma")),
+]
+_SELECTIONS = [
+    *_SAMPLINGS,
+    *(selection.Rank(weights=[1], sampling=each) for each in _SAMPLINGS),
+    selection.Rank(),
+    selection.Tournament(3, False),
+    selection.Tournament(winner="roulette"),
+]
+_SCALINGS = scaling.Linear(), scaling.Sigma(), scaling.Power(), scaling.Boltzmann(), scaling.Sharing()
+_SURVIVALS = "comma", "plus", "local_elitism", "crowding", "paired_crowding"
 _REAL_PROBLEMS = "sphere", "rastrigin", "rosenbrock", "ackley", "griewank", "schwefel"
 
 
 def exercise() -> None:
     for space, crossovers, mutations in _OPERATORS:
         algorithms = [GA(crossover=each) for each in crossovers] + [GA(mutation=each) for each in mutations]
+        algorithms += [GA(survival=each, scaling=_SCALINGS) for each in _SURVIVALS]
         for algorithm in algorithms + [GA(selection=each) for each in _SELECTIONS]:
             minimize(np.sum, space, algorithm, generations=2, constraints=np.sum)
-    real, whole, bits, order = (space for space, *_ in _OPERATORS)
+    scaling.Sharing()([0], [0])
+    scaling.Power().exponent(1, 1)
+    real, whole, bits, order, _ = (space for space, *_ in _OPERATORS)
     tasks: list[tuple[Any, Any, tuple[Any, ...]]] = [
         *((getattr(problems, name), space, ()) for name in _REAL_PROBLEMS for space in (real, whole)),
         (problems.onemax, bits, ()),
