@@ -35,7 +35,9 @@ def recipe_for(strategy: str, boundary: str, population: int) -> Ints:
     """Return what `trials.breed` takes, if the population is large enough for the strategy."""
     mutant, others = _MUTANTS["currenttobest1" if strategy == "shade" else strategy[:-3]]
     if population <= others:
-        raise ValueError(f"strategy {strategy!r} needs a population of at least {others + 1}, got {population}")
+        raise ValueError(
+            f"strategy {strategy!r} needs a population of at least {others + 1}, got {population}"
+        )
     return np.array([mutant, strategy.endswith("exp"), _BOUNDARIES[boundary], 0], np.int64)
 
 
@@ -104,7 +106,10 @@ class DE(Algorithm):
         rows, leaders = (2 + adapts) * count, max(count // 10, 2) if adapts else 1
         check_pool(space, rows + count, count)
         if adapts:
-            step, own = de.shade_step, np.repeat([0, self.weight, self.crossover_rate], [count, *[de.MEMORY] * 2])
+            step, own = (
+                de.shade_step,
+                np.repeat([0, self.weight, self.crossover_rate], [count, *[de.MEMORY] * 2]),
+            )
         else:
             step, own = de.step, np.full(2, self.weight)
         bounds = np.full(size, space.low), np.full(size, space.high)

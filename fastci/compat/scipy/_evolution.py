@@ -108,7 +108,8 @@ def differential_evolution(
     """
     if not callable(func):
         raise TypeError(f"func must be a function of a point, got {func!r}")
-    name = "best1bin" if callable(strategy) else as_choice(strategy, "strategy", STRATEGIES)
+    own = strategy if callable(strategy) else None
+    name = as_choice(strategy, "strategy", STRATEGIES) if own is None else "best1bin"
     most = 1000 if maxiter is None else as_int(maxiter, "maxiter", high=2**40)
     rate = min(max(as_float(recombination, "recombination"), 0.0), 1.0)
     settings = _weights(mutation) | {
@@ -123,9 +124,9 @@ def differential_evolution(
     conditions = Constraints(constraints, box.rounded(start[0]), len(start), vectorized)
     objective = Objective(func, () if args is None else tuple(args), box.space, vectorized)
     with objective.shared_among(workers):
-        width = len(start) if deferred else 1
-        solver = Solver(objective, conditions, box, start, recipe, rate, seed=seed, width=width, **settings)
-        result = _evolve(solver, most, strategy, rng, callback, disp)
+        settings |= {"seed": seed, "width": len(start) if deferred else 1}
+        solver = Solver(objective, conditions, box, start, recipe, rate, own, rng, **settings)
+        result = _evolve(solver, most, callback, disp)
         if polish:
             _polish.polish(result, solver, polish, disp)
     if result.get("maxcv"):
@@ -134,9 +135,9 @@ def differential_evolution(
     return result
 
 
-def _evolve(solver: Solver, most: int, strategy: Any, rng: Any, callback: Any, disp: bool) -> OptimizeResult:
+def _evolve(solver: Solver, most: int, callback: Any, disp: bool) -> OptimizeResult:
     status = solver.status
-    for _ in solver.generations(most, strategy, rng, watched=disp or callback is not None):
+    for _ in solver.generations(most, watched=disp or callback is not None):
         if disp:
             print(f"differential_evolution step {status['generation']}: f(x)= {solver.state.values[0]}")
         if callback is not None:

@@ -1,7 +1,7 @@
 """SciPy's rules round the trials of `fastci.evolution.DE`: who is evaluated, who survives, and when to stop.
 
-A run goes in turns, each for some members: `propose`, `sift`, the objective, `accept`. A turn is a whole
-generation where updating is deferred, and one member where it is immediate. The best member is in row 0.
+A run goes in turns, each for some members: a whole generation where updating is deferred, and one member where
+it is immediate. The best member is in row 0.
 """
 
 import functools
@@ -21,11 +21,16 @@ from fastci.evolution._kernels.loop import beats
 from fastci.evolution._kernels.trials import breed, dither
 from fastci.random import key
 
+# The phases from one call of the objective to the next. Python may come between them, or breed by itself.
+ACCEPT, BREED, PRESENT, SIFT = 1, 2, 4, 8
+ALL_PHASES = 15
+
 STATUS = np.dtype(
     [
-        *((name, np.int64) for name in ("seed", "width", "generation", "first", "last", "feasible", "nfev")),
+        *((name, np.int64) for name in ("seed", "width", "generation", "first", "last", "feasible")),
         *((name, np.float64) for name in ("least_weight", "most_weight", "tol", "atol", "mean", "deviation")),
         ("converged", np.int64),
+        ("key", np.uint64),  # Of this generation's trials.
     ]
 )
 
@@ -50,7 +55,7 @@ class State(NamedTuple):
     values: Floats
     excess: Floats  # Of each component of the constraints.
     violations: Floats  # The sum of those.
-    points: Floats  # The turn's trials as functions see them; after `sift`, only the feasible ones.
+    points: Floats  # The turn's trials as functions see them; once sifted, only the feasible ones.
     scores: Floats  # Of `points`.
     low: Floats
     high: Floats
@@ -68,8 +73,10 @@ _CONDITIONS = types.NamedTuple(
 )
 _ROWS, _RECIPE = (_TABLE, FLOATS, _TABLE, FLOATS, _TABLE, FLOATS), (INDICES, INDICES, FLOATS, FLOATS)
 
+_STATE = types.NamedTuple((from_dtype(STATUS), *_ROWS, FLOATS, FLOATS, INDICES, *_RECIPE, _CONDITIONS), State)
+
 # The parameters of what is called by address.
-PHASE = (types.NamedTuple((from_dtype(STATUS), *_ROWS, FLOATS, FLOATS, INDICES, *_RECIPE, _CONDITIONS), State),)
+PROCEED = (_STATE, types.int64)
 LEVELS = (_TABLE, _TABLE, types.int64, types.int64)
 
 
@@ -105,32 +112,37 @@ def fill_excess(points: Floats, conditions: Conditions, excess: Floats) -> None:
             excess[row, j] = under + over if level == level else math.inf
 
 
-@kernel
-def propose(state: State, given: bool) -> None:
-    """Start the next turn. `given` says that its trials have been written."""
+@helper
+def _breed(state: State) -> None:
+    status = state.status
+    if status.first == 0:
+        dither(
+            state.weights, status.least_weight, status.most_weight, key(status.seed, 0, status.generation, 1)
+        )
+        status.key = key(status.seed, 0, status.generation, 0)
+    breed(
+        status.first, status.last, state.x, state.low, state.high, state.recipe, state.leaders, state.weights,
+        state.rates, status.key,
+    )  # fmt: skip
+
+
+@helper
+def _present(state: State) -> None:
     status, x, points, size = state.status, state.x, state.points, state.x.shape[1]
     first, last, population = status.first, status.last, len(state.weights)
-    if not given:
-        if first == 0:
-            stream = key(status.seed, 0, status.generation, 1)
-            dither(state.weights, status.least_weight, status.most_weight, stream)
-        stream = key(status.seed, 0, status.generation, 0)
-        breed(
-            first, last, x, state.low, state.high, state.recipe, state.leaders, state.weights, state.rates,
-            stream,
-        )  # fmt: skip
     copy(x, (population + first) * size, points, 0, (last - first) * size)
     for gene in state.whole:
         for row in range(last - first):
             points[row, gene] = np.rint(points[row, gene])
 
 
-@kernel
-def sift(state: State) -> None:
+@helper
+def _sift(state: State) -> None:
     """Judge the turn's trials by the constraints, and keep the points of those that are feasible."""
     status, points, size = state.status, state.points, state.x.shape[1]
     start, count, kept = len(state.weights) + status.first, status.last - status.first, 0
-    fill_excess(points[:count], state.conditions, state.excess[start:])
+    if len(state.conditions.lower):
+        fill_excess(points[:count], state.conditions, state.excess[start:])
     for row in range(count):
         total = 0.0
         for excess in state.excess[start + row]:
@@ -183,10 +195,16 @@ def _moments(values: Floats) -> tuple[float, float]:
     return mean, math.sqrt(squares / len(values))
 
 
-@kernel
-def accept(state: State) -> None:
+@helper
+def _accept(state: State) -> None:
     """End the turn whose feasible points have been scored."""
-    status, x, values, violations, excess = state.status, state.x, state.values, state.violations, state.excess
+    status, x, values, violations, excess = (
+        state.status,
+        state.x,
+        state.values,
+        state.violations,
+        state.excess,
+    )
     population, scored, leads = len(state.weights), 0, False
     for member in range(status.first, status.last):
         trial = population + member
@@ -204,25 +222,35 @@ def accept(state: State) -> None:
         status.generation += 1
         close = status.deviation <= status.atol + status.tol * abs(status.mean)
         status.converged = status.generation > 0 and close and status.deviation < math.inf
-    status.first = status.last % population
+    status.first = status.last if status.last < population else 0
     status.last = status.first + status.width
 
 
 @kernel
+def proceed(state: State, phases: int) -> None:
+    if phases & ACCEPT:
+        _accept(state)
+    if phases & BREED:
+        _breed(state)
+    if phases & PRESENT:
+        _present(state)
+    if phases & SIFT:
+        _sift(state)
+
+
+@kernel
 def run_turns(
-    count: int, state: State, addresses: tuple[int, int, int, int], arguments: tuple[Any, ...], scratch: Array
-) -> None:
-    """Take `count` turns, or fewer if the run converges.
+    count: int, state: State, objective: int, proceed: int, arguments: tuple[Any, ...], scratch: Array
+) -> int:
+    """Take `count` turns, or fewer if the run converges, and return the number of evaluations.
 
     This is compiled for each type of `arguments`, so it holds no more than the calls.
     """
-    propose, sift, objective, accept = addresses
-    status = state.status
+    status, evaluations = state.status, 0
     for _ in range(count):
-        call(propose, state, False)
-        call(sift, state)
         call(objective, 0, status.feasible, view(state.points, np.uint64), state.scores, arguments, scratch)
-        status.nfev += status.feasible
-        call(accept, state)
+        evaluations += status.feasible
+        call(proceed, state, ALL_PHASES)
         if status.converged:
-            return
+            break
+    return evaluations

@@ -32,17 +32,17 @@ class Objective:
     """`func` on rows of points. `scorer` is there if compiled code can call it."""
 
     def __init__(self, func: Any, args: tuple[Any, ...], space: Real, vectorized: bool) -> None:
-        self.func, self.vectorized = func, vectorized
+        self.func, self.vectorized, self.nfev = func, vectorized, 0
         self.scorer: _scoring.Scorer | None = None
         self._one = functools.partial(_apply, func, args) if args else func
-        self._map: Callable[[Floats], Any] = functools.partial(map, self._one)
+        self._map: Callable[[Floats], Any] | None = None
         compile_with = functools.partial(
             _scoring.make_scorer, func, _scoring.Objective(), space, vectorized=False, forgiving=False
         )
         if isinstance(func, Problem):
             if func._objectives > 1:
                 raise ValueError(f"func must have one objective, but {func.name} has several")
-            self.scorer = compile_with(func._arguments(func.name, space.size, args))
+            self.scorer = compile_with(args)
         elif is_compiled(func) and not vectorized:
             with contextlib.suppress(TypeError):  # It may return an array of one number, which Python takes.
                 self.scorer = compile_with(args)
@@ -62,24 +62,26 @@ class Objective:
                 self.scorer, self._map = None, pool.map
                 yield
 
-    def score(self, points: Floats, out: Floats) -> int:
-        """Fill in the values of some points, and return how many evaluations SciPy counts for that."""
-        count = len(points)
+    def score(self, count: int, points: Floats, out: Floats) -> None:
+        """Fill in the values of the first `count` points. As in SciPy, a vectorised call counts as one."""
         if count == 0:
-            return 0
+            return
+        self.nfev += 1 if self.vectorized else count
         if self.scorer is not None:
             self.scorer.score(0, count, points.view(np.uint64), out)
         elif self.vectorized:
-            values = as_numbers(self._one(points.copy().T), "the result of func")
+            values = as_numbers(self._one(points[:count].copy().T), "the result of func")
             if values.size != count:
                 raise RuntimeError(
                     "The vectorized function must return an array of shape (S,) when given an array of shape "
                     f"(len(x), S); got shape {values.shape} for S = {count}"
                 )
             out[:count] = values.ravel()
+        elif self._map is None:
+            for row in range(count):
+                out[row] = _as_value(self._one(points[row].copy()))
         else:
-            results = [_as_value(result) for result in self._map(points.copy())]
+            results = [_as_value(result) for result in self._map(points[:count].copy())]
             if len(results) != count:
                 raise RuntimeError(f"workers(func, points) gave {len(results)} results for {count} points")
             out[:count] = results
-        return 1 if self.vectorized else count

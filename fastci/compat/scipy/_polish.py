@@ -30,17 +30,21 @@ def polish(result: OptimizeResult, solver: Solver, method: Any, disp: bool) -> N
     if callable(method):
         found = method(solver.objective.func, x, bounds=Bounds(low, high), constraints=constraints.given)
         if not isinstance(found, OptimizeResult):
-            raise ValueError("The result from a user defined polishing function should return an OptimizeResult.")
+            raise ValueError(
+                "The result from a user defined polishing function should return an OptimizeResult."
+            )
         result.nfev += found.get("nfev", 0)
     elif constraints.spans or math.isfinite(result.fun):
-        found = _descend(result, solver, low, high, disp)
+        found = _descend(x, solver, low, high, disp)
+        result.nfev = solver.objective.nfev
     else:
         return
     if found.fun < result.fun and found.success and ((low <= found.x) & (found.x <= high)).all():
         result.update(fun=found.fun, x=found.x, jac=found.get("jac"), **constraints.report(found.x))
+        result.population[0], result.population_energies[0] = found.x, np.squeeze(found.fun)
 
 
-def _descend(result: OptimizeResult, solver: Solver, low: Floats, high: Floats, disp: bool) -> OptimizeResult:
+def _descend(start: Floats, solver: Solver, low: Floats, high: Floats, disp: bool) -> OptimizeResult:
     constraints, free = solver.constraints, np.flatnonzero(low < high)
     name = "trust-constr" if constraints.spans else "L-BFGS-B"
     if disp:
@@ -48,7 +52,7 @@ def _descend(result: OptimizeResult, solver: Solver, low: Floats, high: Floats, 
 
     def values(points: Floats) -> Floats:
         out = np.empty(len(points))
-        result.nfev += solver.objective.score(points, out)
+        solver.objective.score(len(points), points, out)
         return out
 
     def value(x: Floats) -> float:
@@ -64,7 +68,7 @@ def _descend(result: OptimizeResult, solver: Solver, low: Floats, high: Floats, 
             gradient[free] = (scores[1:] - scores[0]) / (near - x[free])
         return scores[0], gradient
 
-    setting = {"x0": result.x.copy(), "method": name, "bounds": Bounds(low, high)}
+    setting = {"x0": start, "method": name, "bounds": Bounds(low, high)}
     if constraints.spans or len(low) > MOST_TOGETHER or len(free) == 0:
         return minimize(value, constraints=constraints.given, **setting)
     found = minimize(with_gradient, jac=True, options={"maxfun": EVALUATIONS // (1 + len(free))}, **setting)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import types
 from scipy.optimize import OptimizeResult
 
 from fastci._core.calls import address_of
@@ -19,19 +18,16 @@ from fastci.compat.scipy._objective import Objective
 from fastci.compat.scipy._start import Box
 from fastci.evolution._scoring import LONGEST_UNSHARED
 
-_PHASES = (
-    (kernels.propose, (*kernels.PHASE, types.boolean)),
-    (kernels.sift, kernels.PHASE),
-    (kernels.accept, kernels.PHASE),
-)
-
 
 class Solver:
-    """Scores the start population at once. `settings` are entries of `kernels.STATUS`."""
+    """Scores the start population at once. `settings` are entries of `kernels.STATUS`.
+
+    Each turn ends by making the next one ready, as far as that needs no Python.
+    """
 
     def __init__(
         self, objective: Objective, constraints: Constraints, box: Box, start: Floats, recipe: Ints,
-        rate: float, **settings: float,
+        rate: float, strategy: Callable[..., Any] | None, rng: Any, **settings: float,
     ) -> None:  # fmt: skip
         self.objective, self.constraints, self.box = objective, constraints, box
         population, size = start.shape
@@ -58,16 +54,22 @@ class Solver:
             conditions=constraints.conditions,
         )
         self.state.x[population:] = start
-        self._turn(population, given=True)
+        self._strategy, self._rng = strategy, rng
+        self._ending = kernels.ALL_PHASES - kernels.SIFT * bool(constraints.in_python)
+        if strategy is not None:
+            self._ending = kernels.ACCEPT
+        kernels.proceed(self.state, kernels.PRESENT)
+        self._sift(population)
+        self._end_turn()
 
-    def _turn(self, width: int, given: bool) -> None:
-        state, status = self.state, self.status
-        kernels.propose(state, given)
-        if self.constraints.in_python:
-            self.constraints.fill_levels(state.points[:width], self.objective.vectorized)
-        kernels.sift(state)
-        status["nfev"] += self.objective.score(state.points[: status["feasible"]], state.scores)
-        kernels.accept(state)
+    def _sift(self, width: int) -> None:
+        self.constraints.fill_levels(self.state.points[:width], self.objective.vectorized)
+        kernels.proceed(self.state, kernels.SIFT)
+
+    def _end_turn(self) -> None:
+        state = self.state
+        self.objective.score(int(self.status["feasible"]), state.points, state.scores)
+        kernels.proceed(state, self._ending)
 
     def _write_trials(self, strategy: Callable[..., Any], rng: Any) -> None:
         x, box = self.state.x, self.box
@@ -83,25 +85,29 @@ class Solver:
             if not inside.all():
                 trial = np.where(inside, trial, box.scaled(rng.random(len(trial))))
             x[self.population + member] = trial
+        kernels.proceed(self.state, kernels.PRESENT)
 
-    def generations(self, most: int, strategy: Any, rng: Any, watched: bool) -> Iterator[None]:
+    def generations(self, most: int, watched: bool) -> Iterator[None]:
         """Run until convergence, or for `most` generations. If `watched`, yield after each."""
         status, scorer, width = self.status, self.objective.scorer, int(self.status["width"])
-        turns, own = self.population // width, callable(strategy)  # Of a generation.
-        if own or self.constraints.in_python or self.objective.vectorized:
+        turns, helped = self.population // width, self._ending != kernels.ALL_PHASES
+        if helped or self.objective.vectorized:
             scorer = None
         for done, stop in paced("evolving", most * turns, LONGEST_UNSHARED):
             while done < stop:
                 if scorer is not None and (address := scorer.loop_address(width)):
                     count = min(stop - done, turns - done % turns) if watched else stop - done
-                    propose, sift, accept = (address_of(*phase) for phase in _PHASES)
-                    addresses = propose, sift, address, accept
-                    kernels.run_turns(count, self.state, addresses, scorer.args, self.box.space._scratch())
+                    addresses = address, address_of(kernels.proceed, kernels.PROCEED)
+                    self.objective.nfev += kernels.run_turns(
+                        count, self.state, *addresses, scorer.args, self.box.space._scratch()
+                    )
                     done += count
                 else:
-                    if own:
-                        self._write_trials(strategy, rng)
-                    self._turn(width, own)
+                    if self._strategy is not None:
+                        self._write_trials(self._strategy, self._rng)
+                    if helped:
+                        self._sift(width)
+                    self._end_turn()
                     done += 1
                 if watched and status["first"] == 0:
                     yield
@@ -115,7 +121,7 @@ class Solver:
         return OptimizeResult(
             x=members[0].copy(),
             fun=self.state.values[0],
-            nfev=int(self.status["nfev"]),
+            nfev=self.objective.nfev,
             nit=int(self.status["generation"]),
             message=message,
             success=success and not report.get("maxcv"),

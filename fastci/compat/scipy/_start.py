@@ -21,7 +21,9 @@ class Box:
         if limits.shape == (2,):
             raise ValueError("bounds must be a sequence of (min, max) pairs; for one variable, [(min, max)]")
         if limits.ndim != 2 or limits.shape[1] != 2 or len(limits) == 0:
-            raise ValueError(f"bounds must have a (min, max) pair for each variable, got shape {limits.shape}")
+            raise ValueError(
+                f"bounds must have a (min, max) pair for each variable, got shape {limits.shape}"
+            )
         self.given = np.sort(limits.T, axis=0)
         self.space = Real(*self.given)
         self.low, self.high = self.given.copy()

@@ -86,7 +86,9 @@ def _learn(run: Run, weights: Floats, rates: Floats, memory: Floats) -> None:
             gains, rate_sum = gains + gain, rate_sum + gain * rates[member]
             weight_sum += gain * weights[member]
             square_sum += gain * weights[member] ** 2
-            place = integers[ARCHIVED] if integers[ARCHIVED] < population else integer(stream, member, population)
+            place = (
+                integers[ARCHIVED] if integers[ARCHIVED] < population else integer(stream, member, population)
+            )
             copy(genes, member * size, genes, (2 * population + place) * size, size)
             integers[ARCHIVED] = min(integers[ARCHIVED] + 1, population)
     if square_sum > 0:
@@ -131,7 +133,9 @@ def integer_step(run: Run) -> None:
             x[row, gene] = whole[row, gene]
     call(run.addresses[0], run)
     mixed = Genome(genome.size, genome.gene_bits, genome.low, genome.high, run.integers[-genome.size :])
-    round_whole(run.genes[run.status.candidates_start : run.status.candidates_stop], mixed, _stream(run, ROUNDING))
+    round_whole(
+        run.genes[run.status.candidates_start : run.status.candidates_stop], mixed, _stream(run, ROUNDING)
+    )
     for row in range(len(x)):
         for gene in range(genome.size):
             whole[row, gene] = x[row, gene]
