@@ -1,0 +1,94 @@
+"""The settings of the evolutionary algorithm that is based on decomposition."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from fastci._core.checks import as_bool, as_choice, as_float, as_int
+from fastci._core.memory import check_memory
+from fastci._core.stored import storable
+from fastci.evolution._algorithm import Memory
+from fastci.evolution._kernels import moead
+from fastci.evolution._kernels.state import Run
+from fastci.evolution._pareto.breeder import Directed, Parts
+
+
+@storable("evolution.MOEAD")
+@dataclass(frozen=True)
+class MOEAD(Directed):
+    """MOEA/D: each member solves one weighted problem, and mates with and replaces those of like weights.
+
+    Parameters
+    ----------
+    population : int, optional
+        From 2 to 25,000: the number of `directions`, or by default 100.
+    crossover, mutation : optional
+        As in `GA`, and with its defaults.
+    directions : array of shape (population, objectives), optional
+        The weights w. The default is `pareto.reference_directions(n_objectives, population)`.
+    offspring : int, optional
+        The children that are scored together; by default as many as the population. The problems take turns
+        to breed two. With 1, each child can be a parent of the next, as in the original.
+    decomposition : {"tchebycheff", "pbi", "weighted_sum"}
+        With d the difference from the ideal point: the largest `d / w`; the length of d along w, plus
+        `penalty` times its distance from that line; or `d @ w`, which finds only a front's convex parts.
+    penalty : float
+    neighbors : int
+        The problems in a neighbourhood, its centre among them. At least 2.
+    locality : float
+        The chance that parents come from the neighbourhood, and not from the whole population.
+    replacements : int
+        The most members that one child replaces, the nearest first.
+    normalize : bool
+        Whether d is a share of the population's range, so that the objectives' units do not matter.
+
+    Examples
+    --------
+    >>> from fastci.evolution import Real, minimize_pareto, pareto, problems
+    >>> result = minimize_pareto(problems.zdt1, Real(0, 1, 30), MOEAD(), n_objectives=2, generations=400, seed=0)
+    >>> round(pareto.hypervolume(result.fun, [1.1, 1.1]), 2)
+    0.87
+    """
+
+    _ranks = False
+
+    _: KW_ONLY
+    offspring: int | None = None
+    decomposition: str = "tchebycheff"
+    penalty: float = 5.0
+    neighbors: int = 20
+    locality: float = 0.9
+    replacements: int = 2
+    normalize: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.directions is not None and len(self.directions) != self.population:
+            raise ValueError(
+                f"directions must have a row for each of {self.population} members, got {len(self.directions)}"
+            )
+        self._set("decomposition", as_choice, moead.DECOMPOSITIONS)
+        self._set("penalty", as_float, 0)
+        self._set("neighbors", as_int, 2)
+        self._set("locality", as_float, 0, 1)
+        self._set("replacements", as_int, 1)
+        self._set("normalize", as_bool)
+
+    def _parts(self, rows: int, m: int) -> Parts:
+        from scipy.spatial import KDTree
+
+        weights, near = self._weights(m), min(self.neighbors, self.population)
+        check_memory(32 * near * self.population, f"a neighbourhood of {near}", "use fewer neighbors")
+        _, table = KDTree(weights).query(weights, near)
+        kind = moead.DECOMPOSITIONS.index(self.decomposition)
+        if kind == moead.TCHEBYCHEFF:
+            weights = 1 / np.maximum(weights, 1e-6)
+        elif kind == moead.PBI:
+            weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+        settings = kind, self.penalty, self.locality, self.replacements, self.normalize
+        return Parts(
+            moead.step, np.concatenate([np.full(m, np.inf), settings, weights.ravel()]), table.ravel()
+        )
+
+    def _memory(self, run: Run) -> Memory:
+        return {"ideal point": run.reals[: run.objectives.shape[1]]}
