@@ -38,6 +38,7 @@ _SURVIVALS = {
     "steady_state": ga_survival.apart,
     "local_elitism": ga_survival.local,
     "crowding": ga_survival.crowding,
+    "elitist_crowding": ga_survival.elitist_crowding,
     "paired_crowding": ga_survival.paired,
 }
 
@@ -72,9 +73,10 @@ class GA(Algorithm):
         - "steady_state": the children, by default one, replace the worst members.
         - "local_elitism": the best two of two parents and their two children.
         - "crowding": each child replaces the nearest member. By default there are as many as members.
+        - "elitist_crowding": the same, but only if the child is better.
         - "paired_crowding": the better of each child and the nearer of its parents.
     offspring : int, optional
-        The children of a generation, for "comma", "plus", "steady_state" and "crowding".
+        The children of a generation, where `survival` names a default for them.
     scaling : from `fastci.evolution.scaling`, or a tuple of them, optional
         Applied in turn to the fitness that `selection` sees. Survival and the elite go by the fitness itself.
     distance : compiled `distance(a, b)`, optional
@@ -207,12 +209,14 @@ class GA(Algorithm):
 
     def _general_plan(self, space: Space) -> Plan:
         n, scalings = self.population, self._scalings
-        usual = {"comma": 2 * n, "plus": n, "steady_state": 1, "crowding": n}
+        usual = {"comma": 2 * n, "plus": n, "steady_state": 1, "crowding": n, "elitist_crowding": n}
         born = self.offspring or usual.get(self.survival, n - self.elite)
         mates = round_up(born, self._group)
         rows = n + mates
         check_pool(space, rows, max(n, born))
-        operators = [*self._bind(space), Bound(_SURVIVALS[self.survival], ga_survival.SURVIVAL)]
+        survive = _SURVIVALS[self.survival]
+        survive = ga_survival.single if survive is ga_survival.apart and born == 1 else survive
+        operators = [*self._bind(space), Bound(survive, ga_survival.SURVIVAL)]
         operators += [each._bind() for each in scalings]
         drawn = born if self.survival == "paired_crowding" else mates
         integers = np.zeros(ga_general.HEADER + mates + rows, np.int64)

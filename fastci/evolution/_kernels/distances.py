@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import popcount
-from fastci._core.typing import Array, Floats, Word
+from fastci._core.lanes import convert, load_first, popcount, sum_lanes, zeros
+from fastci._core.typing import Array, Floats, Lanes, Word
 from fastci.evolution._kernels.genes import (
     CELLS,
     FLOATS,
     GENOME,
+    LANES,
     ROWS,
     Genome,
     copy_point,
@@ -25,15 +26,19 @@ DISTANCES = (CELLS, ROWS, GENOME, FLOATS)  # point, rows, genome, out
 
 
 def _euclidean(dtype: type[Any]) -> Callable[..., None]:
-    @kernel(reorder=True)
+    @helper(fuse=True)
+    def add_squares(total: Lanes, x: Array, other: Array, gene: int, count: int) -> Lanes:
+        gap = convert(load_first(x, gene, LANES, count) - load_first(other, gene, LANES, count), np.float64)
+        return total + gap * gap
+
+    @kernel
     def measure(point: Array, rows: Array, genome: Genome, out: Floats) -> None:
-        x, others = view(point, dtype), view(rows, dtype)
+        x, others, whole = view(point, dtype), view(rows, dtype), len(point) & -LANES
         for row in range(len(out)):
-            other, total = others[row], 0.0
-            for gene in range(len(x)):
-                gap = np.float64(x[gene] - other[gene])
-                total += gap * gap
-            out[row] = total
+            total, gene = add_squares(zeros(np.float64, LANES), x, others[row], whole, len(x) - whole), 0
+            while gene < whole:
+                total, gene = add_squares(total, x, others[row], gene, LANES), gene + LANES
+            out[row] = sum_lanes(total)
         for row in range(len(out)):
             out[row] = math.sqrt(out[row])
 

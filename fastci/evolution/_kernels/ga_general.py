@@ -10,11 +10,12 @@ import numpy as np
 from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
-from fastci._core.lanes import at, put, where
+from fastci._core.lanes import at, load_first, mask_bits, put, trailing_zeros, where
 from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._kernels.costs import cost_of, fill_costs
 from fastci.evolution._kernels.ga import CROSS, MUTATE, SELECT
 from fastci.evolution._kernels.ga_survival import Sizes
+from fastci.evolution._kernels.genes import ONE, WIDE
 from fastci.evolution._kernels.state import Run
 from fastci.random import key
 
@@ -35,17 +36,23 @@ def _rate(values: Floats, violations: Floats, penalty: float, costs: Floats) -> 
 @helper
 def _move_in(genes: Array, values: Floats, violations: Floats, counts: Ints, n: int, vacant: Floats) -> None:
     """Copy each row as often as its count says, less once if it is in the population already."""
-    found = 0
     for row in range(n):
-        put(vacant, found, row)
-        found += counts[row] == 0
         counts[row] -= 1
-    for row in range(len(counts)):
-        for _ in range(counts[row]):
-            found -= 1
-            target = np.uint64(at(vacant, found))
-            copy(genes[row], 0, genes[target], 0, genes.shape[1])
-            values[target], violations[target] = values[row], violations[row]
+    found = 0
+    for start in range(0, n, WIDE):
+        marks = mask_bits(load_first(counts, start, WIDE, n - start) < 0)
+        while marks:
+            put(vacant, found, start + np.int64(trailing_zeros(marks)))
+            found, marks = found + 1, marks & (marks - ONE)
+    for start in range(0, len(counts), WIDE):
+        marks = mask_bits(load_first(counts, start, WIDE, len(counts) - start) > 0)
+        while marks:
+            row, marks = np.uint64(start) + trailing_zeros(marks), marks & (marks - ONE)
+            for _ in range(counts[row]):
+                found -= 1
+                target = np.uint64(at(vacant, found))
+                copy(genes[row], 0, genes[target], 0, genes.shape[1])
+                values[target], violations[target] = values[row], violations[row]
 
 
 @kernel

@@ -5,6 +5,7 @@ and ends with the population's size as its sum. Child i descends from the parent
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,14 @@ from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.draws import below
-from fastci._core.lanes import at, put, stack_array, where
+from fastci._core.lanes import at, bitcast, load, max_lane, maximum, put, splat, stack_array, where
 from fastci._core.typing import Floats, Ints, Word
 from fastci.evolution._kernels.costs import HIGHEST
-from fastci.evolution._kernels.genes import FLOATS, INDICES
+from fastci.evolution._kernels.genes import FLOATS, INDICES, WIDE
 from fastci.evolution._kernels.scaling import CROWD, Crowd
 from fastci.random import bits
+
+INFINITE_BITS = 0x7FF << 52
 
 
 class Sizes(NamedTuple):
@@ -78,6 +81,23 @@ def apart(
 
 
 @kernel
+def single(
+    costs: Floats, counts: Ints, work: Floats, chosen: Ints, sizes: Sizes, crowd: Crowd, key: Word
+) -> None:
+    """`apart` for one child."""
+    worst, members = splat(-math.inf, WIDE), costs[: sizes.population]
+    whole, highest = len(members) & -WIDE, -math.inf
+    for row in range(0, whole, WIDE):
+        worst = maximum(worst, load(members, row, WIDE))
+    for cost in members[whole:]:
+        highest = max(highest, cost)
+    highest, leaving = max(highest, max_lane(worst)), len(members)
+    for row in range(len(members)):
+        counts[row], leaving = 1, min(leaving, where(members[row] == highest, row, len(members)))
+    counts[leaving], counts[-1] = 0, 1
+
+
+@kernel
 def plus(
     costs: Floats, counts: Ints, work: Floats, chosen: Ints, sizes: Sizes, crowd: Crowd, key: Word
 ) -> None:
@@ -125,23 +145,40 @@ def paired(
             counts[where(costs[n + i] < costs[parent], n + i, parent)] += 1
 
 
-@kernel
-def crowding(
-    costs: Floats, counts: Ints, work: Floats, chosen: Ints, sizes: Sizes, crowd: Crowd, key: Word
-) -> None:
+@helper
+def _bits_of(distance: float) -> int:
+    return int(bitcast(abs(distance), np.int64))
+
+
+def _crowding(elitist: bool) -> Callable[..., None]:
     """Each child in turn takes the place of the nearest member, and is copied there for those to come."""
-    n, (genes, genome, measure) = sizes.population, crowd
-    _count_best(costs[:n], counts, work, sizes.elite)
-    distances, tenants = work[:n], costs[:n]  # The costs are of no more use. The elite's tenant is -1.
-    for place in range(n):
-        tenants[place], counts[place] = where(counts[place] > 0, -1, place), 1
-    for child in range(n, len(costs)):
-        call(measure, genes[child], genes, genome, distances)
-        least = math.inf
+
+    @kernel
+    def crowd_out(
+        costs: Floats, counts: Ints, work: Floats, chosen: Ints, sizes: Sizes, crowd: Crowd, key: Word
+    ) -> None:
+        n, (genes, genome, measure) = sizes.population, crowd
+        _count_best(costs[:n], counts, work, sizes.elite)
+        distances, tenants = work[:n], counts[:n]
         for place in range(n):
-            least = min(least, where(tenants[place] < 0, math.inf, distances[place]))
-        place = np.int64(below(bits(key, child), n))  # Of equally near ones, the first from here.
-        while tenants[place] < 0 or distances[place] > least:
-            place = where(place + 1 < n, place + 1, 0)
-        counts[int(tenants[place])], counts[child], tenants[place] = 0, 1, child
-        copy(genes[child], 0, genes[place], 0, genes.shape[1])
+            tenants[place] = where(counts[place] > 0, -1, place)  # The elite cannot be displaced.
+        for child in range(n, len(costs)):
+            call(measure, genes[child], genes, genome, distances)
+            least = INFINITE_BITS
+            for place in range(n):  # Distances have the order of their bits, whose minimum vectorises.
+                least = min(least, where(tenants[place] < 0, INFINITE_BITS, _bits_of(distances[place])))
+            place = np.int64(below(bits(key, child), n))  # Of equally near ones, the first from here.
+            while (at(tenants, place) < 0) | (_bits_of(at(distances, place)) > least):
+                place = where(place + 1 < n, place + 1, 0)
+            if not elitist or costs[child] < costs[tenants[place]]:
+                tenants[place] = child
+                copy(genes[child], 0, genes[place], 0, genes.shape[1])
+        for place in range(n):
+            tenant = tenants[place]
+            counts[place] = 0
+            counts[where(tenant < n, place, tenant)] = 1
+
+    return crowd_out
+
+
+crowding, elitist_crowding = _crowding(False), _crowding(True)

@@ -10,7 +10,7 @@ from numba.core import types
 
 from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import where
+from fastci._core.lanes import put, where
 from fastci._core.typing import Array, Floats
 from fastci.evolution._kernels.costs import HIGHEST
 from fastci.evolution._kernels.genes import FLOATS, GENOME, ROWS, Genome
@@ -104,16 +104,19 @@ def boltzmann(costs: Floats, settings: Floats, generation: int, memory: Floats, 
 
 @helper(reorder=True)
 def _niche_count(distances: Floats, radius: float, alpha: float) -> float:
-    count, scale = 0.0, 1 / radius
+    """Return the sum of the shares. This uses up `distances`."""
+    total, near = 0.0, 0
     if alpha == 1:
         for row in range(len(distances)):
-            count += where(distances[row] < radius, 1 - distances[row] * scale, 0.0)
-    else:
-        for row in range(len(distances)):
-            count += where(
-                distances[row] < radius, 1 - math.exp(alpha * math.log(distances[row] * scale)), 0.0
-            )
-    return count
+            total += max(1 - distances[row] / radius, 0.0)
+        return total
+    for row in range(len(distances)):  # Most are far, and need no power.
+        distance = distances[row]
+        put(distances, near, distance)
+        near += distance < radius
+    for row in range(near):
+        total += 1 - math.exp(alpha * math.log(distances[row] / radius))
+    return total
 
 
 @kernel(allocates=True)

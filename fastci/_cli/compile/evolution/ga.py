@@ -67,7 +67,15 @@ _SELECTIONS = [
     selection.Tournament(winner="roulette"),
 ]
 _SCALINGS = scaling.Linear(), scaling.Sigma(), scaling.Power(), scaling.Boltzmann(), scaling.Sharing()
-_SURVIVALS = "comma", "plus", "local_elitism", "crowding", "paired_crowding"
+_SURVIVALS = (
+    "comma",
+    "plus",
+    "steady_state",
+    "local_elitism",
+    "crowding",
+    "elitist_crowding",
+    "paired_crowding",
+)
 _REAL_PROBLEMS = "sphere", "rastrigin", "rosenbrock", "ackley", "griewank", "schwefel"
 
 
