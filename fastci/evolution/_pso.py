@@ -14,7 +14,7 @@ from fastci.evolution._kernels import flight, pso
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound
 from fastci.evolution._spaces import Integer, Real, Space, as_size, check_pool
-from fastci.evolution._swarm.motion import border_codes
+from fastci.evolution._swarm.motion import border_codes, draws_by_gene
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Particles(Algorithm):
         if len(inertia) != 1 + paired:
             raise ValueError(f"inertia must be a number or a pair (first, last), got {self.inertia!r:.100}")
         border_codes(self.boundary, self.rebound)
-        as_choice(self.draws, "draws", ("gene", "particle"))
+        draws_by_gene(self.draws)
         vars(self).update(
             population=as_size(self.population, "population"),
             inertia=inertia if paired else inertia[0],
@@ -52,15 +52,17 @@ class Particles(Algorithm):
             v_min=as_float(self.v_min, "v_min", 0, 1),
         )
 
-    def _flight(self, space: Space, rows: int) -> tuple[Bound, Floats]:
-        """Check the space and a pool of so many rows; return the kernel of flight, and its table."""
+    def _flight(self, space: Space, rows: int, spare: int = 0) -> tuple[Bound, Floats]:
+        """Check the space and a pool of so many rows; return the kernel of flight and `run.reals`."""
         if not isinstance(space, Real | Integer):
             raise ValueError(
                 f"{type(self).__name__} works on Real, Integer or Mixed spaces, not on {type(space).__name__}"
             )
         check_pool(space, rows + 2 * (self.population + flight.VELOCITIES), self.population)
-        table = aligned_zeros((flight.VELOCITIES + self.population, round_up(space.size, flight.BLOCK)))
-        genes = table[:, : space.size]
+        reals = aligned_zeros(
+            (flight.VELOCITIES + self.population) * round_up(space.size, flight.BLOCK) + spare
+        )
+        genes = self._table(reals, space.size)
         genes[flight.LOW], genes[flight.HIGH] = space.low, space.high
         ranges = genes[flight.HIGH] - genes[flight.LOW]
         with np.errstate(over="ignore"):
@@ -71,17 +73,20 @@ class Particles(Algorithm):
         settings = (
             *(self.inertia if isinstance(self.inertia, tuple) else (self.inertia, self.inertia)),
             *(self.horizon, self.cognitive, self.social, *border_codes(self.boundary, self.rebound)),
-            *(self.turbulence, self.v_min, self.draws == "gene"),
+            *(self.turbulence, self.v_min, draws_by_gene(self.draws)),
         )
-        return Bound(flight.flier(space._dtype), flight.FLIGHT, settings), table.reshape(-1)
+        return Bound(flight.flier(space._dtype), flight.FLIGHT, settings), reals
+
+    def _table(self, reals: Floats, size: int) -> Floats:
+        rows, padded = flight.VELOCITIES + self.population, round_up(size, flight.BLOCK)
+        return reals[: rows * padded].reshape(rows, padded)[:, :size]
 
     def _memory(self, run: Run) -> Memory:
-        padded = round_up(run.genome.size, flight.BLOCK)
-        table = run.reals[: (flight.VELOCITIES + self.population) * padded].reshape(-1, padded)
-        return {"velocities": table[flight.VELOCITIES :, : run.genome.size]}
+        return {"velocities": self._table(run.reals, run.genome.size)[flight.VELOCITIES :]}
 
-    def _settle(self, run: Run, start: int, count: int) -> None:
-        """Move a stored population to its rows, and name those of the positions."""
+    def _settle(self, run: Run, count: int) -> None:
+        """Move a stored population to its rows, which follow those of the positions."""
+        start = self.population
         for array in run.genes, run.objectives, run.violations:
             array[start : start + count] = array[:count]
         run.status["population_start"], run.status["population_stop"] = start, start + count
@@ -150,4 +155,4 @@ class PSO(Particles):
         )
 
     def _revive(self, run: Run, plan: Plan, candidates: int) -> None:
-        self._settle(run, self.population, self.population)
+        self._settle(run, self.population)

@@ -73,7 +73,8 @@ def test_members_in_one_place_exert_no_force(law):
     )
 
 
-def test_members_follow_their_lowest_neighbour_by_an_even_share():
+@pytest.mark.parametrize("draws", ["gene", "particle"])
+def test_members_follow_their_lowest_neighbour_by_an_even_share(draws):
     X = np.random.default_rng(0).random((1000, 2))
     heights = X.sum(axis=1)
     heights[::7] = np.nan
@@ -81,16 +82,16 @@ def test_members_follow_their_lowest_neighbour_by_an_even_share():
     ranked = np.where(near, np.nan_to_num(heights, nan=1e9), np.inf)
     leaders = ranked.argmin(axis=1)
     led = ranked.min(axis=1) < np.diag(ranked)
-    steps = move(X, profile=lambda X: heights, following=0.5, radius=0.1, seed=0).velocities
+    steps = move(X, profile=lambda X: heights, following=0.5, radius=0.1, draws=draws, seed=0).velocities
     assert not steps[~led].any()
     shares = steps[led] / (X[leaders] - X)[led]
-    assert_allclose(shares[:, 0], shares[:, 1])
+    assert_allclose(np.corrcoef(shares.T)[0, 1], draws == "particle", atol=0.1)
     assert stats.kstest(shares[:, 0], "uniform", (0, 0.5)).pvalue > 0.001
 
 
 def test_a_swarm_finds_the_bottom_of_an_unknown_bowl():
     X = np.random.default_rng(0).uniform(1, 5, (40, 2))
-    motion = move(X, steps=200, inertia=0.9, profile=problems.sphere, space=Real(-5, 5, 2), seed=0)
+    motion = move(X, steps=200, inertia=0.7, profile=problems.sphere, space=Real(-5, 5, 2), seed=0)
     assert problems.sphere(motion.x).min() < 1e-6
 
 

@@ -1,8 +1,8 @@
 """How particles fly, for one objective or several.
 
-The pool holds the particles' positions and then their personal bests, and `run.integers` starts with the row
-of each one's leader. `run.reals` is a table whose rows are padded with zeros to whole blocks: those named
-below, and then each particle's velocity.
+The pool starts with the particles' positions and ends with their personal bests, and `run.integers` starts
+with the row of each one's leader. `run.reals` is a table whose rows are padded with zeros to whole blocks:
+those named below, and then each particle's velocity.
 """
 
 import functools
@@ -89,7 +89,7 @@ def flier(dtype: type[Any]) -> Callable[..., None]:
         for turn in range(particles):
             # Even rows first: a load stalls where it overlaps the unused lanes of a store just before it.
             i = 2 * turn if 2 * turn < particles else 2 * turn - (particles - 1 | 1)
-            row, own, lead = i * size, (particles + i) * size, run.integers[i] * size
+            row, own, lead = i * size, (len(cells) - particles + i) * size, run.integers[i] * size
             speeds = (VELOCITIES + i) * padded
             x = table[SCRATCH * padded :][:size] if whole else view(run.genes[i], np.float64)
             strayed = splat(0.0, BLOCK) > 0

@@ -30,6 +30,7 @@ class Forces(NamedTuple):
     alignment: float
     tracking: float
     following: float
+    by_gene: bool  # Whether the pull to a leader is drawn for each coordinate.
     boundary: int
     rebound: int
     seed: int
@@ -123,9 +124,10 @@ def mover(name: str) -> Callable[..., None]:
                 counts += convert(seen, np.float64)
             alignment = forces.alignment / max(sum_lanes(counts), 1.0)
             leader = _lowest_neighbour(swarm.heights, i, near) if forces.following else i
-            pull = forces.following * uniform(key(forces.seed, 1, step), i)
+            pulls = key(forces.seed, 1, step, i)
             target: Any = swarm.targets[min(step, len(swarm.targets) - 1)]
             for k in range(size):
+                pull = forces.following * uniform(pulls, k * forces.by_gene)
                 v[k] = forces.inertia * V[k, i] + _weighted_offset(X[k], i, weights) - swarm.slopes[i, k]
                 v[k] += forces.tracking * (target[k] - X[k, i]) + pull * (X[k, leader] - X[k, i])
                 if alignment:

@@ -44,6 +44,11 @@ def border_codes(boundary: object, rebound: object) -> tuple[int, int]:
     )
 
 
+def draws_by_gene(draws: object) -> bool:
+    """Return whether each coordinate has a draw of its own."""
+    return as_choice(draws, "draws", ("gene", "particle")) == "gene"
+
+
 def _bounds(space: Any, size: int) -> Floats:
     if not isinstance(space := as_space(space), Real):
         raise TypeError(f"space must be a Real, or a list of (low, high), got {space!r:.100}")
@@ -112,6 +117,7 @@ def move(
     gradient: ArrayLike | Callable[[Floats], ArrayLike] | None = None,
     profile: Callable[[Floats], ArrayLike] | None = None,
     following: float = 1.0,
+    draws: str = "gene",
     space: Any = None,
     boundary: str = "clamp",
     rebound: str = "zero",
@@ -145,6 +151,8 @@ def move(
         The height of an unknown environment, at each row of `X`. A member is pulled to its lowest neighbour,
         by `following` times a uniform draw times the vector to it, unless it is as low itself.
     following : float
+    draws : {"gene", "particle"}
+        Whether that draw is made for each coordinate, or once for the member.
     space, boundary, rebound
         As in `confine`. Without a space there are no bounds.
     record : bool
@@ -171,6 +179,7 @@ def move(
         as_float(alignment, "alignment", 0),
         as_float(tracking, "tracking") * (target is not None),
         as_float(following, "following") * (profile is not None),
+        draws_by_gene(draws),
         *border_codes(boundary, rebound),
         as_seed(seed),
     )

@@ -1,0 +1,1 @@
+"""Games: strategies, equilibria, matches and their evolution."""
