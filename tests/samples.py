@@ -1,10 +1,11 @@
 """One of each storable class, and what users can see of it.
 
-`python -m tests.samples FILE` stores both. Each format keeps such a file in `tests/stored`; once a version
-is released, its file never changes.
+`python -m tests.samples FILE` stores both, for the samples that no file in `tests/stored` has yet. A file
+there is named after its format, and never changes once it is released.
 """
 
 import dataclasses
+import importlib
 import sys
 import tempfile
 from collections.abc import Mapping
@@ -17,9 +18,11 @@ from sklearn.datasets import load_iris
 
 import fastci
 from fastci import bayes, evolution, fuzzy, neural
+from fastci._core.archive import VERSION
 from fastci.evolution import crossover, mutation, problems, selection
 from fastci.neural._training.solvers import SOLVERS
 
+KEPT = Path(__file__).parent / "stored"
 X, Y = (values[::10] for values in load_iris(return_X_y=True))
 FRAME = pd.DataFrame(X, columns=list("abcd"))
 WEIGHTS = np.array([[0, 1.5, 0], [1.5, 0, -2], [0, -2, 0]])
@@ -140,7 +143,11 @@ def _bayes():
 
 
 def samples():
-    return _neural() | _classic() | _deep() | _evolution() | _fuzzy() | _bayes()
+    found = _neural() | _classic() | _deep() | _evolution() | _fuzzy() | _bayes()
+    for path in sorted(Path(__file__).parent.glob("evolution/samples/*.py")):
+        group = importlib.import_module(f"tests.evolution.samples.{path.stem}").samples()
+        found |= {f"{path.stem}: {name}": sample for name, sample in group.items()}
+    return found
 
 
 def answers_of(value):
@@ -211,4 +218,6 @@ def assert_close(actual, expected, place):
 
 
 if __name__ == "__main__":
-    fastci.save({"samples": (each := samples()), "answers": answers_of(each)}, sys.argv[1])
+    kept = {name for path in KEPT.glob(f"format-{VERSION}*") for name in fastci.load(path)["samples"]}
+    new = {name: sample for name, sample in samples().items() if name not in kept}
+    fastci.save({"samples": new, "answers": answers_of(new)}, sys.argv[1])

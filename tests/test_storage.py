@@ -7,7 +7,6 @@ import os
 import pickle
 import pkgutil
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -21,10 +20,9 @@ import fastci
 from fastci._core import archive, stored
 from fastci.neural import Hopfield, MLPClassifier
 from tests.processes import run_python
-from tests.samples import X, Y, answers_of, assert_close, samples
+from tests.samples import KEPT, X, Y, answers_of, assert_close, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-KEPT = Path(__file__).parent / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -86,10 +84,11 @@ def test_a_new_process_finds_every_class(everything, path):
 
 @pytest.mark.parametrize("version", range(1, archive.VERSION + 1))
 def test_each_format_still_opens(version):
-    content = fastci.load(file := KEPT / f"format-{version}.npz")
-    assert json.loads(index_of(file))["version"] == version
-    for name, sample in content["samples"].items():
-        assert_close(answers_of(sample), content["answers"][name], name)
+    for file in [KEPT / f"format-{version}.npz", *KEPT.glob(f"format-{version}-*.npz")]:
+        content = fastci.load(file)
+        assert json.loads(index_of(file))["version"] == version
+        for name, sample in content["samples"].items():
+            assert_close(answers_of(sample), content["answers"][name], name)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

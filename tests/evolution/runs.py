@@ -13,5 +13,5 @@ def assert_table_holds(table, place, run):
     for name in vars(table).keys() - {"history"}:
         assert_array_equal(getattr(table, name)[place], getattr(run, name), name)
     for name, entries in vars(run.history).items():
-        padded = np.pad(entries, (0, table.nit.max() - run.nit), "edge")
+        padded = entries[np.minimum(np.arange(table.nit.max()), run.nit - 1)]
         assert_array_equal(table.history[name][place], padded, name)
