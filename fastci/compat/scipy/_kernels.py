@@ -1,7 +1,7 @@
 """SciPy's rules round the trials of `fastci.evolution.DE`: who is evaluated, who survives, and when to stop.
 
-A run goes in turns, each for some members: a whole generation where updating is deferred, and one member where
-it is immediate. The best member is in row 0.
+A run goes in turns, each for some members: a whole generation where updating is deferred, and one member
+where it is immediate. The best member is in row 0.
 """
 
 import functools
@@ -244,12 +244,16 @@ def run_turns(
 ) -> int:
     """Take `count` turns, or fewer if the run converges, and return the number of evaluations.
 
+    Where `objective` is 0, stop before the first turn that needs it.
     This is compiled for each type of `arguments`, so it holds no more than the calls.
     """
-    status, evaluations = state.status, 0
+    status, cells, evaluations = state.status, view(state.points, np.uint64), 0
     for _ in range(count):
-        call(objective, 0, status.feasible, view(state.points, np.uint64), state.scores, arguments, scratch)
-        evaluations += status.feasible
+        if status.feasible:
+            if not objective:
+                break
+            call(objective, 0, status.feasible, cells, state.scores, arguments, scratch)
+            evaluations += status.feasible
         call(proceed, state, ALL_PHASES)
         if status.converged:
             break

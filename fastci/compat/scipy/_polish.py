@@ -1,5 +1,6 @@
 """Refining the best point by one of SciPy's local methods."""
 
+import contextlib
 import math
 import warnings
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
+from fastci._core.blas import one_blas_thread
 from fastci._core.typing import Floats
 from fastci.compat.scipy._solver import Solver
 
@@ -15,7 +17,7 @@ MOST_TOGETHER = 1000  # Variables for which the points of a gradient are still a
 
 
 def polish(result: OptimizeResult, solver: Solver, method: Any, disp: bool) -> None:
-    """Put a better point into `result`, if one is found. `method` is a function, or stands for the default."""
+    """Put a better point into `result`, if one is found. `method` is a function, or True."""
     box, constraints, x = solver.box, solver.constraints, result.x.copy()
     if len(box.whole) == len(x):
         return
@@ -35,7 +37,9 @@ def polish(result: OptimizeResult, solver: Solver, method: Any, disp: bool) -> N
             )
         result.nfev += found.get("nfev", 0)
     elif constraints.spans or math.isfinite(result.fun):
-        found = _descend(x, solver, low, high, disp)
+        # Threads slow down the small factorisations of a descent, but a Python function may gain from them.
+        with contextlib.nullcontext() if solver.objective.scorer is None else one_blas_thread():
+            found = _descend(x, solver, low, high, disp)
         result.nfev = solver.objective.nfev
     else:
         return

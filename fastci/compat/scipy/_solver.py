@@ -1,6 +1,7 @@
 """One run: its state, and taking its turns in Python or in compiled code."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,7 +17,6 @@ from fastci.compat.scipy import _kernels as kernels
 from fastci.compat.scipy._constraints import Constraints
 from fastci.compat.scipy._objective import Objective
 from fastci.compat.scipy._start import Box
-from fastci.evolution._scoring import LONGEST_UNSHARED
 
 
 class Solver:
@@ -58,9 +58,11 @@ class Solver:
         self._ending = kernels.ALL_PHASES - kernels.SIFT * bool(constraints.in_python)
         if strategy is not None:
             self._ending = kernels.ACCEPT
+        began = time.perf_counter()
         kernels.proceed(self.state, kernels.PRESENT)
         self._sift(population)
         self._end_turn()
+        self._generation_seconds = time.perf_counter() - began
 
     def _sift(self, width: int) -> None:
         self.constraints.fill_levels(self.state.points[:width], self.objective.vectorized)
@@ -70,6 +72,10 @@ class Solver:
         state = self.state
         self.objective.score(int(self.status["feasible"]), state.points, state.scores)
         kernels.proceed(state, self._ending)
+
+    def _run_compiled(self, count: int, objective: int, args: tuple[Any, ...]) -> None:
+        proceed, scratch = address_of(kernels.proceed, kernels.PROCEED), self.box.space._scratch()
+        self.objective.nfev += kernels.run_turns(count, self.state, objective, proceed, args, scratch)
 
     def _write_trials(self, strategy: Callable[..., Any], rng: Any) -> None:
         x, box = self.state.x, self.box
@@ -93,15 +99,13 @@ class Solver:
         turns, helped = self.population // width, self._ending != kernels.ALL_PHASES
         if helped or self.objective.vectorized:
             scorer = None
-        for done, stop in paced("evolving", most * turns, LONGEST_UNSHARED):
+        for done, stop in paced("evolving", most * turns, self._generation_seconds / turns):
             while done < stop:
-                if scorer is not None and (address := scorer.loop_address(width)):
+                address = 0 if scorer is None else scorer.loop_address(width)
+                if address or not (helped or status["feasible"]):
                     count = min(stop - done, turns - done % turns) if watched else stop - done
-                    addresses = address, address_of(kernels.proceed, kernels.PROCEED)
-                    self.objective.nfev += kernels.run_turns(
-                        count, self.state, *addresses, scorer.args, self.box.space._scratch()
-                    )
-                    done += count
+                    self._run_compiled(count, address, scorer.args if scorer and address else ())
+                    done = int(status["generation"] * turns + status["first"] // width)
                 else:
                     if self._strategy is not None:
                         self._write_trials(self._strategy, self._rng)

@@ -18,8 +18,6 @@ class Box:
     def __init__(self, bounds: Any, integrality: Any) -> None:
         pairs = np.broadcast_arrays(bounds.lb, bounds.ub) if isinstance(bounds, Bounds) else None
         limits = as_floats(bounds if pairs is None else np.transpose(pairs), "bounds")
-        if limits.shape == (2,):
-            raise ValueError("bounds must be a sequence of (min, max) pairs; for one variable, [(min, max)]")
         if limits.ndim != 2 or limits.shape[1] != 2 or len(limits) == 0:
             raise ValueError(
                 f"bounds must have a (min, max) pair for each variable, got shape {limits.shape}"

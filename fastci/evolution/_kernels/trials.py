@@ -90,7 +90,7 @@ def breed(
         a, b, c, d, e = _choose_rows(
             member, leader, population, recipe, bits(stream, 0), bits(stream, 1), third
         )
-        # Both crossovers take a run of genes round the ring. The binomial one's has one, and others by chance.
+        # Both crossovers take a run of genes round the ring; the binomial takes one, and more by chance.
         weight, start, length = weights[member], np.uint32(below(fourth, size)), np.uint32(1)
         chance = np.uint32(rates[member] * 2.0**31)
         if exponential:
