@@ -50,8 +50,7 @@ def outputs_by_operon(functions):
     nested, X, y = trees_and_data(functions)
     data = np.asfortranarray(X, np.float32)
     dataset = op.Dataset(data)
-    dataset.VariableNames = list(VARIABLES)
-    hashes = {variable.Name: variable.Hash for variable in dataset.Variables}
+    hashes = {VARIABLES[variable.Index]: variable.Hash for variable in dataset.Variables}
     trees = [op.InfixParser.Parse(written(tree, infix=True), hashes) for tree in nested]
     out = np.zeros((len(trees), len(y)), np.float32)
 
@@ -65,7 +64,8 @@ def outputs_by_operon(functions):
 def check_errors(ours, theirs):
     theirs, finite = np.array(theirs, float), np.isfinite(ours)
     agree = np.isclose(ours, theirs, rtol=1e-6)[finite]
-    assert finite.mean() > 0.85 and agree.mean() > 0.98, (finite.mean(), agree.mean())
+    assert finite.mean() > 0.85, finite.mean()
+    assert agree.mean() > 0.98, agree.mean()
 
 
 def check_single_precision(ours, theirs):

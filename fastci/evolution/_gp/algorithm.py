@@ -1,9 +1,10 @@
 """The settings of genetic programming, and its operators on trees."""
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,14 +14,14 @@ from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Ints, Seed, Word
 from fastci.evolution._gp import engine, introns, variation
-from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE, Shape
 from fastci.evolution._gp.tree import Forest, Tree, as_forest, build, shape_of
 from fastci.evolution._operators import Selection, check_operator
 from fastci.evolution._spaces import as_size
 from fastci.evolution.selection import Tournament
-from fastci.random import bits
+
+Keys: TypeAlias = Iterator[Word]
 
 _TOURNAMENT = Tournament(5)
 _CHANCES = "crossover_rate", "mutation_rate", "point_rate", "constant_rate", "fit_rate", "edit_rate"
@@ -42,7 +43,7 @@ class GP:
     init_depth : int or (least, greatest)
         The first trees take these depths in turn.
     leaf_chance : float, optional
-        The chance that growing puts a leaf where it may choose; by default the terminals' share of all symbols.
+        The chance that growing puts a leaf where it may choose; by default the terminals' share of symbols.
     max_depth, max_size : int
         No tree is deeper, or has more nodes. They are at most 100 and 16,384.
     crossover_rate : float
@@ -122,7 +123,7 @@ class GP:
 
     def start(self, language: Language, seed: Seed = None) -> Forest:
         """Return a random population."""
-        return self._start(language, self.population, np.uint64(as_seed(seed)))
+        return self._start(language, self.population, keys_of(seed))
 
     def cross(self, a: Any, b: Any, seed: Seed = None) -> tuple[Any, Any]:
         """Return the children of two trees, or of each pair from two sequences of trees."""
@@ -131,12 +132,12 @@ class GP:
         if len(first) != len(second):
             raise ValueError(f"a and b must have as many trees, got {len(first)} and {len(second)}")
         rows = np.arange(2 * len(first)).reshape(2, -1).T.flatten()
-        children = self._cross(first._joined(second), rows, len(rows), np.uint64(as_seed(seed)))
+        children = self._cross(first._joined(second), rows, len(rows), keys_of(seed))
         return (children[0], children[1]) if isinstance(a, Tree | str) else (children[::2], children[1::2])
 
     def mutate(self, trees: Any, seed: Seed = None) -> Any:
         """Return the mutant of a tree, or of each tree of a sequence. New nodes come from their language."""
-        mutants = self._mutate(self._admitted(trees, "trees"), np.uint64(as_seed(seed)))
+        mutants = self._mutate(self._admitted(trees, "trees"), keys_of(seed))
         return mutants[0] if isinstance(trees, Tree | str) else mutants
 
     def _admitted(self, trees: Any, name: str, language: Language | None = None) -> Forest:
@@ -152,72 +153,57 @@ class GP:
             raise TypeError(f"language must be a Language, got {language!r}")
         functions, terminals = language._alphabet
         if not (len(functions) and len(terminals)):
-            raise ValueError(
-                "random trees need a language with a function that has arguments, and a terminal"
-            )
-        chance = (
-            len(terminals) / (len(terminals) + len(functions))
-            if self.leaf_chance is None
-            else self.leaf_chance
-        )
+            raise ValueError("random trees need a language with a terminal, and a function with arguments")
+        share = len(terminals) / (len(terminals) + len(functions))
+        chance = share if self.leaf_chance is None else self.leaf_chance
         drawn = functions, terminals, *(language.random_constants or (0.0, 0.0))
         return variation.Symbols(language._grammar.arities, *drawn, chance, self.max_depth, self.max_size)
 
-    def _start(self, language: Language, count: int, key: Word) -> Forest:
+    def _start(self, language: Language, count: int, keys: Keys) -> Forest:
         check_memory(8.0 * count * (self.max_size + 8), f"a population of {count}", "lower it, or max_size")
         symbols, (least, greatest), turns = self._symbols(language), self.init_depth, np.arange(count)
         depths = np.minimum(least + turns // 2 % (greatest - least + 1), self.max_depth)
         grown = turns % 2 == 0 if self.init == "ramped" else np.full(count, self.init == "grow")
-        return build(
-            variation.plant, count, self.max_size, language, symbols, depths, grown * symbols.leaf_chance, key
-        )
+        settings = symbols, depths, grown * symbols.leaf_chance, next(keys)
+        return build(variation.plant, count, self.max_size, language, *settings)
 
-    def _cross(self, forest: Forest, rows: Ints, count: int, key: Word, guide: Cases | None = None) -> Forest:
-        """Return the first `count` children of the neighbours in `rows`."""
+    def _cross(self, forest: Forest, rows: Ints, count: int, keys: Keys, guide: Any = None) -> Forest:
+        """Return the first `count` children of the neighbours in `rows`. `guide` is `Cases` or None."""
         language, trees, cuts = forest.language, (forest._nodes, forest._starts), np.empty_like(rows)
-        shape, inner = (
-            shape_of(forest._nodes, language),
-            math.nan if self.inner_cuts is None else self.inner_cuts,
-        )
+        shape = shape_of(forest._nodes, language)
+        inner = math.nan if self.inner_cuts is None else self.inner_cuts
         if guide is None:
-            variation.choose_cuts(shape.sizes, forest._starts, rows, inner, bits(key, 0), cuts)
+            variation.choose_cuts(shape.sizes, forest._starts, rows, inner, next(keys), cuts)
         else:
-            machine, chunk = (
-                engine.machine_for(language, language._needs(forest._nodes)[0]),
-                guide._table.chunk,
-            )
+            machine = engine.machine_for(language, language._needs(forest._nodes)[0])
             run_rows(
                 "guiding",
                 introns.guide,
                 len(rows),
-                *(*trees, shape.sizes, rows, inner, machine, guide._table, bits(key, 0), cuts),
+                *(*trees, shape.sizes, rows, inner, machine, guide._table, next(keys), cuts),
                 row_seconds=2e-7 * len(forest._nodes) / len(forest),
                 scratch=lambda: (
-                    engine.new_scratch(language, self.max_size, chunk),
+                    engine.new_scratch(language, self.max_size, guide._table.chunk),
                     np.empty(self.max_size, np.int64),
-                    aligned_zeros(chunk),
+                    aligned_zeros(guide._table.chunk),
                 ),
             )
-        settings = self.max_depth, self.max_size, self.crossover_rate, bits(key, 1)
+        settings = self.max_depth, self.max_size, self.crossover_rate, next(keys)
         return build(variation.cross, count, self.max_size, language, *trees, shape, rows, cuts, *settings)
 
-    def _mutate(self, forest: Forest, key: Word) -> Forest:
+    def _mutate(self, forest: Forest, keys: Keys) -> Forest:
         if not (self.mutation_rate or self.point_rate or self.constant_rate):
             return forest
-        rates = (
-            self.mutation_rate,
-            self.mutation_depth,
-            self.point_rate,
-            self.constant_rate,
-            self.constant_scale,
-        )
-        settings = (
-            self._symbols(forest.language),
-            variation.Rates(*rates),
-            Shape(*np.empty((2, self.max_size), np.int64)),
-        )
-        trees = forest._nodes, forest._starts
-        return build(variation.mutate, len(forest), self.max_size, forest.language, *trees, *settings, key)
+        rates = variation.Rates(*(getattr(self, name) for name in variation.Rates._fields))
+        shape = Shape(*np.empty((2, self.max_size), np.int64))
+        settings = forest._nodes, forest._starts, self._symbols(forest.language), rates, shape, next(keys)
+        return build(variation.mutate, len(forest), self.max_size, forest.language, *settings)
+
+
+def keys_of(seed: Seed) -> Keys:
+    """Return an endless supply of keys, one for each call of a kernel."""
+    source = np.random.PCG64(as_seed(seed))
+    return (np.uint64(source.random_raw()) for _ in itertools.count())
 
 
 def _as_depths(value: Any, name: str) -> tuple[int, int]:

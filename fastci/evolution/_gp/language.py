@@ -39,7 +39,7 @@ class Language:
         Fixed terminals, such as 0 and 1.
     random_constants : (low, high), optional
         A terminal that is a new number from this range each time that it is drawn. It is drawn as often as a
-        variable, or as a quarter of the variables if that is more.
+        variable, or as half of the variables if that is more.
 
     Notes
     -----
@@ -109,6 +109,10 @@ class Language:
         return words, bodies
 
     @property
+    def _built_in(self) -> frozenset[str]:
+        return frozenset(entry for entry in self.functions if isinstance(entry, str))
+
+    @property
     def _words(self) -> text.Words:
         return self._definitions[0]
 
@@ -135,7 +139,7 @@ class Language:
             *map(text.encode, self.constants),
             *range(VARIABLE, VARIABLE + len(self.variables)),
             *(FUNCTION + number for number in numbers if not arities[number]),
-            *[RANDOM] * (0 if self.random_constants is None else max(1, len(self.variables) // 4)),
+            *[RANDOM] * (0 if self.random_constants is None else max(1, len(self.variables) // 2)),
         ]
         functions = [FUNCTION + number for number in numbers if arities[number]]
         return np.array(functions, np.int64), np.array(terminals, np.int64)

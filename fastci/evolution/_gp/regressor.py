@@ -2,15 +2,15 @@
 
 import dataclasses
 import math
-import re
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbers, as_seed
+from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_seed
+from fastci._core.estimators import Estimator, for_sklearn, sample_weights, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._gp.algorithm import GP
@@ -22,13 +22,12 @@ from fastci.evolution._gp.run import Run
 from fastci.evolution._gp.tree import Forest, Tree
 from fastci.evolution._task import _as_limits
 
-_FITTED = re.compile(r"[a-z]\w*_")
 _STEPS = 25  # Of least squares, for each formula of the front.
 _SHARED = {field.name for field in dataclasses.fields(GP)} - {"size_penalty"}
 
 
 @storable("evolution.SymbolicRegressor")
-class SymbolicRegressor(RegressorMixin, BaseEstimator):
+class SymbolicRegressor(RegressorMixin, Estimator):
     """Finds a formula for the data, by genetic programming.
 
     Parameters
@@ -82,7 +81,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         patience: int | None = None,
         population: int = 1000,
         selection: Any = None,
-        init_depth: Any = (1, 4),
+        init_depth: Any = (2, 6),
         max_depth: int = 12,
         max_size: int = 40,
         crossover_rate: float = 0.9,
@@ -92,7 +91,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         point_rate: float = 0.1,
         constant_rate: float = 0.1,
         constant_scale: float = 0.1,
-        fit_rate: float = 0.05,
+        fit_rate: float = 0.1,
         edit_rate: float = 0.0,
         random_state: Any = None,
     ) -> None:
@@ -107,14 +106,11 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.fit_rate, self.edit_rate, self.random_state = fit_rate, edit_rate, random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for a formula. The order of the rows makes no difference, and a failed fit changes nothing."""
-        before = dict(vars(self))
-        try:
-            X, y = validate_data(self, _unmasked(X, "X"), _unmasked(y, "y"), dtype=np.float64, y_numeric=True)
-            self._search(*_merged(X, as_floats(y, "y"), sample_weight))
-        except BaseException:
-            self.__dict__ = before
-            raise
+        """Search for a formula. The order of the rows makes no difference."""
+        with undone_on(BaseException, self):
+            X, y = for_sklearn(X, "X"), for_sklearn(y, "y")
+            X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+            self._search(*_merged(X, as_floats(y, "y"), sample_weights(sample_weight, len(X))))
         return self
 
     def _search(self, X: Floats, y: Floats, weights: Floats) -> None:
@@ -136,58 +132,39 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
         run = Run(cases, algorithm, 1.0, limits, as_seed(self.random_state, "random_state"))
         run.drive(language)
-        found = [tree for tree, _ in run.champions.values()]
-        front, errors = _front(cases, Forest([Tree(repr(cases._table.centre), language), *found]))
-        front, errors = _front(
-            cases, Forest([*front, *(self._polished(cases, tree, penalty) for tree in front)])
-        )
+        mean = Tree(repr(cases._table.centre), language)
+        front, _ = _front(cases, [mean, *(tree for tree, _ in run.champions.values())])
+        polished = [settled(tree, False, language._built_in) for tree in front]
+        polished = [cases.fitted(tree, _STEPS) for tree in polished] if algorithm.fit_rate else polished
+        front, errors = _front(cases, [*front, *polished])
         self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
         self.tree_ = self.front_[int(np.argmin(errors + penalty * front.sizes))]
         self.history_, self.n_iter_ = run.result().history, len(run.history)
 
-    def _polished(self, cases: Cases, tree: Tree, penalty: float) -> Tree:
-        functions = frozenset(entry for entry in tree.language.functions if isinstance(entry, str))
-        tree = settled(tree, False, functions)
-        return cases.fitted(tree, _STEPS) if self.fit_rate else tree
-
     def predict(self, X: Any) -> Floats:
         """Return the formula's value for each row: NaN or infinity where it has none."""
         check_is_fitted(self)
-        X = validate_data(self, _unmasked(X, "X"), reset=False, dtype=np.float64)
+        X = validate_data(self, for_sklearn(X, "X"), reset=False, dtype=np.float64)
         if not isinstance(self.tree_, Tree):
             raise TypeError(f"tree_ must be a gp.Tree, got {self.tree_!r}")
         return self.tree_.evaluate(X)
 
-    def _stored(self) -> dict[str, Any]:
-        fitted = {name: value for name, value in vars(self).items() if _FITTED.fullmatch(name)}
-        return self.get_params(deep=False) | fitted
 
-    @classmethod
-    def _restored(cls, **state: Any) -> Self:
-        fitted = {name: state.pop(name) for name in list(state) if _FITTED.fullmatch(name)}
-        model: Any = cls(**state)
-        vars(model).update(fitted)
-        return model
-
-
-def _unmasked(values: Any, name: str) -> Any:
-    return as_numbers(values, name) if np.ma.is_masked(values) else values
-
-
-def _merged(X: Floats, y: Floats, sample_weight: Any) -> tuple[Floats, Floats, Floats]:
+def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     """Sort the rows and merge equal ones, so that a weight of 2 gives the very bits of a repeated row."""
-    weights = as_floats(1 if sample_weight is None else sample_weight, "sample_weight")
-    if weights.shape not in ((), y.shape) or weights.min() < 0 or weights.max() == 0:
-        raise ValueError(f"sample_weight must be {len(y)} numbers, none negative and not all zero")
+    if weights.min() < 0 or weights.max() == 0:
+        raise ValueError("sample_weight must have no negative values, and not be all zero")
     rows = np.ascontiguousarray(np.column_stack([X, y]))
     _, first, group = np.unique(rows.view(f"V{rows[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
-    return X[first], y[first], np.bincount(group, np.broadcast_to(weights, y.shape))
+    return X[first], y[first], np.bincount(group, weights)
 
 
-def _front(cases: Cases, trees: Forest) -> tuple[Forest, Floats]:
+def _front(cases: Cases, trees: list[Tree]) -> tuple[Forest, Floats]:
     """Return the trees that beat all smaller ones by more than rounding, and their errors."""
-    errors, rows, least = cases(trees), [], math.inf
-    for row in np.lexsort((errors, trees.sizes)).tolist():
-        if errors[row] < least * (1 - 1e-9):
-            rows, least = [*rows, row], errors[row]
-    return trees[rows], errors[rows]
+    forest, noise = Forest(trees), 1e-15 * float(abs(cases._table.targets).max())
+    errors, rows, bar = cases(forest), [], math.inf
+    for row in np.lexsort((errors, forest.sizes)).tolist():
+        if errors[row] < bar:
+            rows.append(row)
+            bar = errors[row] * (1 - 1e-9) - (noise * noise if cases._metric == "mse" else noise)
+    return forest[rows], errors[rows]

@@ -13,7 +13,7 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.evolution._gp.algorithm import GP
+from fastci.evolution._gp.algorithm import GP, keys_of
 from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.editing import edit, encapsulate
 from fastci.evolution._gp.language import Language
@@ -23,9 +23,7 @@ from fastci.evolution._kernels.loop import decide_stop
 from fastci.evolution._operators import as_costs, bind_selection
 from fastci.evolution._result import History, Result, as_result
 from fastci.evolution._task import Limits, _as_limits
-from fastci.random import integer, key
 
-START, SELECT, CROSS, MUTATE, EDIT, FIT, ENCAPSULATE = range(7)
 FIT_STEPS, MOST_DEFINITIONS = 4, 100
 
 
@@ -35,7 +33,7 @@ class Run:
     def __init__(
         self, fitness: Callable[[Forest], Any], algorithm: GP, sign: float, limits: Limits, seed: int
     ) -> None:
-        self.fitness, self.algorithm, self.sign, self.seed = fitness, algorithm, sign, seed
+        self.fitness, self.algorithm, self.sign, self.keys = fitness, algorithm, sign, keys_of(seed)
         self.cases = fitness if isinstance(fitness, Cases) else None
         if self.cases is None and (algorithm.guided or algorithm.fit_rate):
             raise ValueError("guided and fit_rate need the fitness to be Cases")
@@ -46,25 +44,21 @@ class Run:
         self.settings = np.array(self.selection.settings)
         self.status: Any = np.zeros(1, state.STATUS)[0]
         start = {"seed": seed, "sign": sign, "target": sign * limits.target, "gain_value": math.nan}
-        for name, value in (
-            limits._asdict() | start | {"candidates_stop": self.born * algorithm.brood}
-        ).items():
+        for name, value in (limits._asdict() | start).items():
             self.status[name] = value
+        self.status["candidates_stop"] = self.born * algorithm.brood
         self.history: list[tuple[int, float, float]] = []
-        # The best tree ever of each size, with its value, and what selection would make of that.
+        # The best tree ever of each size, with its value; and those values as costs.
         self.champions: dict[int, tuple[Tree, float]] = {}
         self.records = np.full(algorithm.max_size + 1, math.nan)
 
-    def _key(self, purpose: int) -> Any:
-        return key(self.seed, 0, len(self.history), purpose)
-
-    def _chosen(self, purpose: int, count: int, rate: float) -> Array:
-        return np.random.default_rng(int(self._key(purpose))).random(count) < rate
+    def _chosen(self, count: int, rate: float) -> Array:
+        return np.random.PCG64(next(self.keys)).random_raw(count) >> 11 < rate * 2**53
 
     def _score(self, forest: Forest) -> tuple[Floats, Floats]:
         """Evaluate new trees, and return their values and their costs in selection."""
         if self.cases is not None and self.algorithm.fit_rate:
-            rows = np.flatnonzero(self._chosen(FIT, len(forest), self.algorithm.fit_rate))
+            rows = np.flatnonzero(self._chosen(len(forest), self.algorithm.fit_rate))
             self.cases._sample._fit(forest, rows, FIT_STEPS)
         values = self.sign * as_floats(self.fitness(forest), "the fitness", finite=False)
         if values.shape != (len(forest),):
@@ -77,24 +71,24 @@ class Run:
         better = better[np.argsort(costs[better], kind="stable")]
         for row in better[np.unique(sizes[better], return_index=True)[1]].tolist():
             self.champions[int(sizes[row])], self.records[sizes[row]] = (forest[row], values[row]), costs[row]
-        if self.algorithm.size_penalty:
-            with np.errstate(all="ignore"):
-                costs = as_costs(values + self.algorithm.size_penalty * sizes, False)
-        return values, costs
+        return values, self._penalised(values, sizes) if self.algorithm.size_penalty else costs
+
+    def _penalised(self, values: Floats, sizes: Ints) -> Floats:
+        with np.errstate(all="ignore"):
+            return as_costs(values + self.algorithm.size_penalty * sizes, False)
 
     def _breed(self) -> None:
         algorithm, cases, born = self.algorithm, self.cases, self.born
         parents = np.empty(born + born % 2, np.int64)
-        self.selection.kernel(self.costs, parents, self.settings, self._key(SELECT))
+        self.selection.kernel(self.costs, parents, self.settings, next(self.keys))
         rows, guide = np.tile(parents, algorithm.brood), cases._sample if cases and algorithm.guided else None
-        children = algorithm._cross(self.population, rows, len(rows) - born % 2, self._key(CROSS), guide)
+        children = algorithm._cross(self.population, rows, len(rows) - born % 2, self.keys, guide)
         if born % 2 and algorithm.brood > 1:
             children = children[np.arange(len(children)) % len(parents) < born]
-        children = algorithm._mutate(children, self._key(MUTATE))
+        children = algorithm._mutate(children, self.keys)
         if algorithm.edit_rate:
-            functions = frozenset(entry for entry in children.language.functions if isinstance(entry, str))
-            chosen = self._chosen(EDIT, len(children), algorithm.edit_rate)
-            children = edit(children, chosen, cases is None or cases._binary, functions)
+            chosen = self._chosen(len(children), algorithm.edit_rate)
+            children = edit(children, chosen, cases is None or cases._binary, children.language._built_in)
         values, costs = self._score(children)
         if algorithm.brood > 1:
             best = costs.reshape(-1, born).argmin(axis=0) * born + np.arange(born)
@@ -114,13 +108,10 @@ class Run:
         places = np.flatnonzero(np.isin(shape_of(best._nodes, language).heights, (2, 3)))
         name = next(name for i in itertools.count() if (name := f"f{i}") not in language._words.functions)
         if len(places) and len(language._own) < MOST_DEFINITIONS:
-            subtree = best.subtree(places[integer(self._key(ENCAPSULATE), 0, len(places))])
+            subtree = best.subtree(places[int(next(self.keys)) % len(places)])
             with contextlib.suppress(LimitError):  # It is too large when written out.
                 self.population = encapsulate(self.population, subtree, name)
-            with np.errstate(all="ignore"):
-                self.costs = as_costs(
-                    self.values + self.algorithm.size_penalty * self.population.sizes, False
-                )
+            self.costs = self._penalised(self.values, self.population.sizes)
 
     def drive(self, language: Language, x0: Any = None, callback: Any = None) -> None:
         algorithm, status = self.algorithm, self.status
@@ -130,14 +121,11 @@ class Run:
             raise ValueError(
                 f"x0 must have at most {algorithm.population} trees, the population; got {len(given)}"
             )
-        forest = given._joined(
-            algorithm._start(language, algorithm.population - len(given), self._key(START))
-        )
+        forest = given._joined(algorithm._start(language, algorithm.population - len(given), self.keys))
         self.population = forest[: status["max_evaluations"]]
         self.values, self.costs = self._score(self.population)
-        with Progress(
-            "evolving", None if status["max_generations"] == MAX_INT else status["max_generations"]
-        ) as bar:
+        total = int(status["max_generations"])
+        with Progress("evolving", total if total < MAX_INT else None) as bar:
             while not self._end_generation(callback):
                 bar.reach(len(self.history))
                 if algorithm.encapsulate_every and len(self.history) % algorithm.encapsulate_every == 0:

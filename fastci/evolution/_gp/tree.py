@@ -134,7 +134,7 @@ class Tree:
     def evaluate(self, X: Any) -> Floats:
         """Return the output for each row of `X`, which has a column for each variable of the language.
 
-        The columns of a DataFrame go by name. A mapping of arrays that broadcast gives an array of that shape.
+        The columns of a DataFrame go by name. A mapping of arrays that broadcast gives their shape.
         """
         return Forest._of(self._nodes, np.array([0, self.size]), self._language).evaluate(X)[0]
 
@@ -149,7 +149,7 @@ class Tree:
         return edited(self)
 
     def encapsulated(self, place: int, name: str, constants: bool = False) -> "Tree":
-        """Make the subtree at `place` a function, and return this tree with calls wherever its pattern occurs.
+        """Make the subtree at `place` a function, and return this tree with a call wherever it fits.
 
         The result's language has the function. Its arguments are the subtree's different variables, and with
         `constants` also its different constants.
@@ -307,7 +307,8 @@ def build(kernel: Any, count: int, longest: int, language: Language, *args: Any)
     out, ends = np.empty(count * longest, np.int64), np.zeros(count + 1, np.int64)
     for start, stop in paced("breeding", count, 1e-8 * longest):
         kernel(start, stop, *args, out, ends)
-    return Forest._of(out[: ends[-1]].copy(), ends, language)
+    out.resize(ends[-1], refcheck=False)
+    return Forest._of(out, ends, language)
 
 
 def as_inputs(X: Any, variables: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:

@@ -39,11 +39,11 @@ class Symbols(NamedTuple):
 
 
 class Rates(NamedTuple):
-    subtree: float
-    depth: int
-    point: float
-    constant: float
-    scale: float
+    mutation_rate: float
+    mutation_depth: int
+    point_rate: float
+    constant_rate: float
+    constant_scale: float
 
 
 @helper
@@ -59,7 +59,7 @@ def _terminal(symbols: Symbols, key: Word) -> int:
 
 @helper(inline=False)
 def _grow(symbols: Symbols, depth: int, room: int, chances: tuple[float, float], key: Word, out: Ints) -> int:
-    """Write a tree of at most `room` nodes, and return its size. `chances` are of a leaf: at the root, below."""
+    """Write a tree of at most `room` nodes; return its size. `chances` are of a leaf: at the root, below."""
     missing = stack_array(out, LEVELS)  # At each level, how many subtrees are still to come.
     missing[0], level, size, promised = 1, 0, 0, 1
     while size < promised:
@@ -121,7 +121,7 @@ def cross(
     start: int, stop: int, nodes: Ints, starts: Ints, shape: Shape, rows: Ints, cuts: Ints, max_depth: int,
     max_size: int, rate: float, key: Word, out: Ints, ends: Ints,
 ) -> None:  # fmt: skip
-    """Let neighbours exchange the subtrees at their cuts. Of one that is too large, a random part is taken."""
+    """Let neighbours exchange the subtrees at their cuts. Of one that is too large, a part is taken."""
     sizes, heights = shape
     for i in range(start, stop):
         root, end, cut, gift = starts[rows[i]], starts[rows[i] + 1], cuts[i], cuts[i ^ 1]
@@ -190,13 +190,13 @@ def mutate(
     """Apply each kind of mutation with its own chance. `shape` is scratch for one tree."""
     for i in range(start, stop):
         tree, own, place = nodes[starts[i] : starts[i + 1]], bits(key, i), ends[i]
-        if uniform(own, 0) < rates.subtree:
+        if uniform(own, 0) < rates.mutation_rate:
             ends[i + 1] = place + _replace_subtree(
-                tree, symbols, rates.depth, shape, bits(own, 1), out[place:]
+                tree, symbols, rates.mutation_depth, shape, bits(own, 1), out[place:]
             )
         else:
             ends[i + 1] = append(tree, 0, len(tree), out, place)
-        if uniform(own, 2) < rates.point:
+        if uniform(own, 2) < rates.point_rate:
             _replace_node(out[place : ends[i + 1]], symbols, bits(own, 3))
-        if uniform(own, 4) < rates.constant:
-            _shake_constants(out[place : ends[i + 1]], symbols.terminals, rates.scale, bits(own, 5))
+        if uniform(own, 4) < rates.constant_rate:
+            _shake_constants(out[place : ends[i + 1]], symbols.terminals, rates.constant_scale, bits(own, 5))
