@@ -51,8 +51,9 @@ class _Tours(Terrain):
 
         def fill(start: int, stop: int) -> None:
             rows = lengths[start:stop]
-            desirability = np.where(rows < cities.penalty, closeness(rows, *scales), 0)
-            heuristic[start:stop, :count] = as_heuristic(desirability, beta)
+            heuristic[start:stop, :count] = as_heuristic(
+                closeness(rows, *scales), beta, rows < cities.penalty
+            )
 
         run_rows("weighing edges", fill, n, row_seconds=5e-9 * count)
         return heuristic.reshape(-1)

@@ -70,11 +70,11 @@ class Terrain(abc.ABC):
         return pheromone.copy()
 
 
-def as_heuristic(desirability: Floats, beta: float) -> Floats:
-    """Return a power of numbers that lie around 1, as `Terrain.heuristic`. Zeros stay."""
-    with np.errstate(over="ignore"):
+def as_heuristic(desirability: Floats, beta: float, usable: Array) -> Floats:
+    """Return a power of numbers that lie around 1, as `Terrain.heuristic`."""
+    with np.errstate(all="ignore"):
         powers = np.clip(desirability**beta, LEAST_HEURISTIC, MOST_HEURISTIC)
-    return np.where(desirability > 0, powers, 0).astype(np.float32)
+    return np.where(usable, powers, 0).astype(np.float32)
 
 
 def closeness(lengths: Floats, typical: float, shortest: float) -> Floats:

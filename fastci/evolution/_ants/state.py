@@ -31,7 +31,7 @@ RULE = np.dtype(
         ("kind", np.int64),
         ("both_ways", np.bool_),
         ("width", np.int64),  # If positive, the edge from i to j has the number i * width + j.
-        ("choices", np.float64),  # How many edges an ant has before it, on average.
+        ("choices", np.float64),  # How many edges an ant has before it, on average; 0 if that is not known.
         ("penalty", np.float64),  # What a missing edge adds to a cost.
         # The state.
         ("begun", np.bool_),  # Whether there has been a finite cost, which sets the scale.

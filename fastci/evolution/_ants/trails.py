@@ -125,7 +125,8 @@ def _begin(colony: Colony, cost: float) -> None:
 def _move_bounds(colony: Colony) -> None:
     rule, size = colony.rule, max(colony.sizes[BEST], 1)
     right = math.exp(math.log(REPEAT_CHANCE) / size)  # The chance that one step follows the best.
-    ratio = min((1 - right) / (right * max(rule.choices, 1.0)), 0.5 / size)
+    choices = rule.choices or len(colony.pheromone) / size
+    ratio = min((1 - right) / (right * max(choices, 1.0)), 0.5 / size)
     rule.high = _clip(_quality(rule, colony.costs[BEST]) / rule.evaporation, LEAST_PHEROMONE, MOST_PHEROMONE)
     rule.low = max(rule.high * ratio, LEAST_PHEROMONE)
 
