@@ -1,0 +1,131 @@
+"""Local search's settings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from fastci._core.checks import MAX_INT, as_int
+from fastci._core.stored import storable
+from fastci.evolution._algorithm import Algorithm, Members, Memory, Plan
+from fastci.evolution._kernels import local, moves
+from fastci.evolution._kernels.acceptance import CLIMB, CYCLE, KIND, REPEATS, RULE_FIELDS, STEPS
+from fastci.evolution._kernels.genes import GENOME, ROWS
+from fastci.evolution._kernels.state import MUTATION, Run
+from fastci.evolution._operators import Bound, Mutation, bind_mutation, check_operator
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, as_size, check_pool
+from fastci.evolution.acceptance import Annealing, _Acceptance
+
+USUAL_STEPS = 50_000
+MOST_KICKS = 10_000
+_ANNEALING = Annealing()
+_MOVES = {
+    Real: moves.step_reals,
+    Integer: moves.step_integers,
+    Bits: moves.flip_bits,
+    Permutation: moves.reorder,
+}
+
+
+def check_move(move: object) -> None:
+    if move is not None:
+        try:
+            check_operator(move, Mutation)
+        except TypeError as error:
+            raise TypeError(f"move is a mutation, and {error}") from None
+
+
+def bind_move(move: Mutation | Callable[..., Any] | None, space: Space) -> Bound:
+    if move is None:
+        return Bound(next(kernel for kind, kernel in _MOVES.items() if isinstance(space, kind)), MUTATION)
+    return bind_mutation(move, space)
+
+
+def bind_sampler(space: Space) -> Bound:
+    """Return `sample(genes, genome, seed)`, which draws members of the space."""
+    return Bound(space._sample, (ROWS, GENOME, types.int64))
+
+
+@storable("evolution.LocalSearch")
+@dataclass(frozen=True)
+class LocalSearch(Algorithm):
+    """Walk from a point to its neighbours: hill climbing, simulated annealing and their relatives.
+
+    A generation is one step of each chain. Without a budget, a run takes whole coolings of at least 50,000
+    steps in all, or the one cooling whose `steps` are given and a quarter as many again.
+
+    Parameters
+    ----------
+    acceptance : from `fastci.evolution.acceptance`
+        When to take a worse neighbour.
+    move : from `fastci.evolution.mutation`, or a compiled `mutation(x, key)`, optional
+        Makes a neighbour; it is tried up to 16 times, until the point has changed. The default changes one
+        gene or a few, by steps of any order of magnitude. In a permutation it reverses a section, moves up
+        to three genes, or exchanges two.
+    population : int
+        The number of chains, which are independent.
+    neighbours : int
+        How many a chain scores in a step. The best of them is accepted or not.
+    restart : int, optional
+        Start a chain anew, with its cooling, after so many steps in which it has not beaten its best since
+        it last started.
+    kicks : int
+        If this is 0 it starts from a random point, and else from its best ever after so many moves: iterated
+        local search.
+
+    Examples
+    --------
+    >>> from fastci.evolution import minimize, problems
+    >>> minimize(problems.rastrigin, Real(-5.12, 5.12, 10), LocalSearch(), seed=0).fun < 1e-6
+    True
+    """
+
+    acceptance: _Acceptance = _ANNEALING
+    move: Mutation | Callable[..., Any] | None = None
+    population: int = 1
+    neighbours: int = 1
+    restart: int | None = None
+    kicks: int = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.acceptance, _Acceptance):
+            raise TypeError(
+                "acceptance must be an instance of a class in fastci.evolution.acceptance, "
+                f"got {self.acceptance!r}"
+            )
+        check_move(self.move)
+        for name in ("population", "neighbours"):
+            object.__setattr__(self, name, as_size(getattr(self, name), name))
+        object.__setattr__(self, "kicks", as_int(self.kicks, "kicks", 0, MOST_KICKS))
+        if self.restart is not None:
+            object.__setattr__(self, "restart", as_int(self.restart, "restart", 1))
+        elif self.kicks:
+            raise ValueError("kicks need restart, the number of idle steps after which they come")
+
+    def _plan(self, space: Space, objectives: int) -> Plan:
+        chains, batch = self.population, self.population * self.neighbours
+        rows = chains + batch + chains * bool(self.kicks)
+        check_pool(space, rows + 3 * chains, batch)
+        rule = self.acceptance._rule(space.size)
+        operators = bind_move(self.move, space), bind_sampler(space)
+        reals = np.append(rule, np.zeros(chains * local.FIELDS))
+        integers = np.array(
+            [chains, self.neighbours, self.restart or MAX_INT, self.kicks, self.move is not None]
+        )
+        steps = CYCLE * rule[STEPS]
+        if rule[KIND] <= CLIMB or steps == math.inf:
+            steps = max(USUAL_STEPS, 100 * space.size)
+        elif rule[REPEATS]:
+            steps *= 2 ** math.ceil(math.log2(USUAL_STEPS / steps + 1)) - 1
+        return Plan(local.step, rows, chains, batch, operators, reals, integers, min(1 + int(steps), MAX_INT))
+
+    def _memory(self, run: Run) -> Memory:
+        memory: Memory = {"chains": run.reals[RULE_FIELDS:].reshape(self.population, local.FIELDS)}
+        if self.kicks:
+            homes = slice(-self.population, None)
+            memory["best points"] = Members(run.genes[homes])
+            memory |= {"best values": run.values[homes], "best violations": run.violations[homes]}
+        return memory
