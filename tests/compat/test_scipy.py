@@ -169,6 +169,19 @@ def test_infeasible_trials_must_be_no_worse_in_any_component():
     assert result.message == "The solution does not satisfy the constraints, MAXCV = 1.0"
 
 
+@pytest.mark.parametrize("func", [valley, compiled_valley])
+def test_turns_without_a_feasible_point_are_skipped_alike(func):
+    """Python is not called for those where all constraints are linear or compiled."""
+    options, seen = {"bounds": BOX, "maxiter": 40, "tol": 0}, []
+    expected = run(valley, constraints=NonlinearConstraint(lambda x: x, 0.5, 0.6), **options)
+    assert 0 < expected.nfev < 30 * 45
+    for callback in None, lambda intermediate_result: seen.append(intermediate_result.nit):
+        assert_equal(
+            dict(run(func, constraints=Bounds(0.5, 0.6), callback=callback, **options)), dict(expected)
+        )
+    assert seen == list(range(1, 41))
+
+
 def test_func_sees_only_feasible_points():
     seen, constraint = [], NonlinearConstraint(lambda x: math.nan if x[2] < 0 else x[0] + x[1], -np.inf, 1)
     result = run(recording(valley, seen), BOX, constraints=constraint, maxiter=1000, tol=1e-7)
@@ -310,7 +323,7 @@ DEFERRED, MISFIT = {"updating": "deferred"}, NonlinearConstraint(lambda x: x[x >
         ({"func": lambda x: x}, RuntimeError, "must return a scalar"),
         ({"func": lambda x: None}, RuntimeError, "must return a scalar"),
         ({"func": lambda x: "1"}, TypeError, "the result of func"),
-        ({"func": problems.zdt1}, ValueError, "func must have one objective"),
+        ({"func": problems.zdt1}, ValueError, "zdt1 has 2 objectives"),
         ({"func": np.sum, "vectorized": True} | DEFERRED, RuntimeError, "The vectorized function"),
         ({"bounds": []}, ValueError, "bounds must have"),
         ({"bounds": [(0, np.inf)]}, ValueError, "bounds must be finite"),

@@ -36,16 +36,14 @@ class Objective:
         self.scorer: _scoring.Scorer | None = None
         self._one = functools.partial(_apply, func, args) if args else func
         self._map: Callable[[Floats], Any] | None = None
-        compile_with = functools.partial(
-            _scoring.make_scorer, func, _scoring.Objective(), space, vectorized=False, forgiving=False
+        make_scorer = functools.partial(
+            _scoring.make_scorer, func, _scoring.Objective(), space, args, vectorized=False, forgiving=False
         )
         if isinstance(func, Problem):
-            if func._objectives > 1:
-                raise ValueError(f"func must have one objective, but {func.name} has several")
-            self.scorer = compile_with(args)
+            self.scorer = make_scorer()
         elif is_compiled(func) and not vectorized:
             with contextlib.suppress(TypeError):  # It may return an array of one number, which Python takes.
-                self.scorer = compile_with(args)
+                self.scorer = make_scorer()
 
     @contextlib.contextmanager
     def shared_among(self, workers: Any) -> Iterator[None]:
