@@ -3,9 +3,9 @@
     python -m benchmarks.bbob [FUNCTION ...] [--instances 15] [--budget 100000] [--dimensions 10]
 
 Both search from -5 to 5 with a deviation of 2, from random points, and restart with twice the population. A
-function is judged at the hardest precision, down to 1e-8, that `cma` reaches in half of its runs. The expected
-evaluations are those spent on it in all runs, divided by the successes. The command fails if the geometric
-mean of the ratios exceeds 1.15.
+function is judged at the hardest precision, down to 1e-8, that `cma` reaches in half of its runs. The
+expected evaluations are those spent on it in all runs, divided by the successes. The command fails if the
+geometric mean of the ratios exceeds 1.15.
 """
 
 import argparse

@@ -92,7 +92,8 @@ class CMAES(Algorithm):
         reals, integers = aligned_zeros(s.HEAD + layout.end), np.zeros(s.COUNTS + n + most, np.int64)
         reals[s.TOLERANCE] = self.tolerance
         self._describe(genes, first, _table(reals, n, s.VECTORS))
-        window = 5 if genes.whole.any() else 1  # Whole genes change seldom, so level values say less.
+        # Level values say less where genes change seldom, and waiting is not worth it if a restart follows.
+        window = 15 if genes.whole.any() else 1 if self.restarts else 3
         settings = n, side, self.active, isinstance(space, Integer), first, self.restarts, self.bipop, window
         integers[: s.MODE], integers[s.POPULATION], integers[s.COUNTS :][:n] = settings, first, genes.places
         seconds = 1e-9 * side**2 * (most + side / 10)
@@ -106,7 +107,7 @@ class CMAES(Algorithm):
         )
         cap = np.maximum(span / 3, floor)
         start = np.clip(genes.sigma, floor, cap)
-        margin = np.where(whole | (span < 1e-290), 0, np.minimum(span / 40, np.maximum(start, 1e-290)))
+        margin = np.where(whole | (span < 1e-290), 0, np.minimum(span / 200, np.maximum(start, 1e-290)))
         vectors[s.LOW], vectors[s.HIGH], vectors[s.WHOLE], vectors[s.ORIGIN] = (
             genes.low,
             genes.high,

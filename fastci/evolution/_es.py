@@ -58,7 +58,7 @@ class ES(Algorithm):
         The least step size. That of a whole gene is also at least 1 / n, for n genes that are not fixed.
     adaptation : {"single", "per_gene", "rotation", "success", "fixed"}
         Each individual inherits and mutates a single multiple of `sigma`; one for each gene; or these and
-        n (n - 1) / 2 angles that turn its steps. Or all share one multiple, by the 1/5 success rule, or fixed.
+        n (n - 1) / 2 angles that turn its steps. Or all share one multiple: by the 1/5 rule, or fixed.
     rates : (float, float), optional
         The deviations of the logarithm of a step size's mutation: the part that all genes share, and each
         one's own. The defaults are 1 / sqrt(n) for "single", and else 1 / sqrt(2 n) and 1 / sqrt(2 sqrt(n)).

@@ -60,7 +60,7 @@ def axes(covariance: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def root(covariance: ArrayLike, method: str = "cholesky") -> Floats:
-    """Return a matrix A with `A @ A.T == covariance`. It maps the unit circle to the ellipse of one deviation.
+    """Return a matrix A with `A @ A.T == covariance`. It maps standard normal steps to correlated ones.
 
     Parameters
     ----------

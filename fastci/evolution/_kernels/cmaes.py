@@ -87,7 +87,7 @@ def _squared_length(table: Floats, start: int, width: int) -> float:
 
 @helper(inline=False)
 def _adopt(table: Floats, lay: Layout, row: int, cells: Array, free: Ints, integer: bool) -> None:
-    """Find the step to a point that replaced the asked one, and shorten it if it is unlikely (Hansen, 2011)."""
+    """Find the step to a point that replaced the asked one; shorten it if unlikely (Hansen, 2011)."""
     n, width = lay.size, lay.width
     steps, normals = lay.steps + row * width, lay.normals + row * width
     for j in range(n):
@@ -107,7 +107,7 @@ def _adopt(table: Floats, lay: Layout, row: int, cells: Array, free: Ints, integ
 
 @helper
 def _weigh(table: Floats, lay: Layout, genes: Array, order: Ints, free: Ints, integer: bool) -> float:
-    """Write each row's weight in the mean, and then in the covariance. Return the sum of the latter's ranks."""
+    """Write each row's weights in the mean and in the covariance. Return the sum of the ranks' weights."""
     count, total = lay.population, 0.0
     for rank in range(count):
         row, weight = at(order, rank), at(table, lay.numbers + rank)
@@ -200,7 +200,7 @@ def _move(reals: Floats, table: Floats, lay: Layout, full: bool, total: float, f
 
 @helper(fuse=True)
 def _renew_root(reals: Floats, table: Floats, lay: Layout) -> bool:
-    """Move the variances into the steps and factorise. Where that fails, add to the diagonal until it works."""
+    """Move the variances into the steps and factorise, adding to the diagonal until that works."""
     n, width, scales, ridge = lay.size, lay.width, s.SCRATCH * lay.width, 0.0
     while ridge < 1:
         for j in range(n):

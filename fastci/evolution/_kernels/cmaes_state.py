@@ -114,7 +114,7 @@ def tune(reals: Floats, integers: Ints, weights: Floats) -> None:
 
 @helper(inline=False)
 def reset(reals: Floats, integers: Ints, at: Layout, scale: float, stream: Word) -> None:
-    """Start afresh at the origin, or else at random away from the bounds, with `scale` times the first steps."""
+    """Start at the origin, or else at random away from the bounds, with `scale` times the first steps."""
     table, width = reals[HEAD:], at.width
     for i in range(MEAN * width, at.panel):
         table[i] = 0.0
@@ -140,7 +140,7 @@ def _record(reals: Floats, place: int, value: float, violation: float) -> bool:
 
 @helper
 def judge(reals: Floats, integers: Ints, values: Floats, violations: Floats, order: Ints) -> int:
-    """Say `CONVERGED` if the best values stay level, or neither they nor the medians set a record for long."""
+    """Say `CONVERGED` if the best values stay level, or neither they nor the medians set new records."""
     n, count, best, median = integers[SIZE], len(order), order[0], order[len(order) // 2]
     score = violations[best] if violations[best] > 0 else values[best]
     integers[LEVEL] += 1
@@ -149,7 +149,7 @@ def judge(reals: Floats, integers: Ints, values: Floats, violations: Floats, ord
     gained = _record(reals, BEST, values[best], violations[best])
     gained |= _record(reals, MEDIAN, values[median], violations[median])
     integers[STALE] = 0 if gained else integers[STALE] + 1
-    level = integers[LEVEL] >= integers[WINDOW] * (10 + 30 * n / count)
+    level = integers[LEVEL] >= integers[WINDOW] * (10 / 3 + 10 * n / count)
     stale = integers[STALE] >= max(100 + 100 * n * math.sqrt(n) / count, integers[AGE] / 5)
     return CONVERGED if level or stale or 0 < integers[ALLOWANCE] <= integers[AGE] else RUNNING
 
