@@ -7,6 +7,7 @@ from benchmarks.workload import Workload
 
 POPULATION, GENERATIONS = 200, 500
 GENES, BOUND, BITS, CITIES = 30, 5.12, 1000, 100
+STEADY_GENERATIONS = 20_000  # Of one child each.
 STEP = 0.03  # Of a mutation in the many runs, as a share of the range.
 
 
@@ -33,19 +34,18 @@ def compiled(function):
     return fastci.jit(function)
 
 
-def textbook_ga(scale, mutation):
+def textbook_ga(scale, mutation, **options):
     from fastci.evolution import GA, crossover, selection
 
-    return GA(
-        round(POPULATION * scale), selection.Tournament(3), crossover.OnePoint(rate=0.9), mutation, elite=1
-    )
+    operators = selection.Tournament(3), crossover.OnePoint(rate=0.9), mutation
+    return GA(round(POPULATION * scale), *operators, **options)
 
 
-def prepare_real(scale=1.0, objective=None, generations=GENERATIONS):
+def prepare_real(scale=1.0, objective=None, generations=GENERATIONS, **options):
     from fastci.evolution import Real, minimize, mutation, problems
 
     f = problems.rastrigin if objective is None else compiled(objective)
-    algorithm = textbook_ga(scale, mutation.Gaussian(rate=1 / GENES, scale=0.1))
+    algorithm = textbook_ga(scale, mutation.Gaussian(rate=1 / GENES, scale=0.1), **options)
     space = Real(-BOUND, BOUND, GENES)
     return lambda seed=0: minimize(f, space, algorithm, generations=generations, seed=seed)
 
@@ -82,6 +82,11 @@ WORKLOADS = (
     Workload("ga-real", prepare_real, hot_loop=True),
     Workload("ga-user", functools.partial(prepare_real, objective=rastrigin)),
     Workload("ga-bits", prepare_bits),
+    Workload("ga-plus", functools.partial(prepare_real, survival="plus")),
+    Workload(
+        "ga-steady", functools.partial(prepare_real, generations=STEADY_GENERATIONS, survival="steady_state")
+    ),
+    Workload("ga-crowding", functools.partial(prepare_real, generations=50, survival="elitist_crowding")),
     Workload("ga-tour", prepare_tour),
     Workload("ga-costly", functools.partial(prepare_real, objective=pendulum, generations=10), batch=True),
     Workload("ga-many", prepare_many, batch=True),

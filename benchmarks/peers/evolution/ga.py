@@ -6,16 +6,20 @@ import statistics
 
 import numpy as np
 
-from benchmarks.evolution.ga import BITS, BOUND, GENERATIONS, GENES, POPULATION, WORKLOADS
+from benchmarks.evolution.ga import BITS, BOUND, GENERATIONS, GENES, POPULATION, STEADY_GENERATIONS, WORKLOADS
 from benchmarks.peers.row import Peer, Row
 
 PREPARE = {workload.name: workload.prepare for workload in WORKLOADS}
 SEEDS, SLOW_SEEDS, SLOW_GENERATIONS = range(20), range(3), 50
 
 
-def with_genoxide(binary):
+def with_genoxide(name, generations):
     import genoxide as gx
 
+    binary, scheme = (
+        name == "ga-bits",
+        {"ga-plus": gx.MuPlusLambda(POPULATION), "ga-steady": gx.SteadyState(1)}.get(name),
+    )
     if binary:
         problem, genome, mutation = (
             gx.problems.binary.OneMax(BITS),
@@ -29,8 +33,8 @@ def with_genoxide(binary):
 
     def run(seed=0):
         sense = "maximize" if binary else "minimize"
-        algorithm = gx.Ga(genome, mutation=mutation, objective=sense, seed=seed, **settings)
-        return algorithm.run(problem, generations=GENERATIONS - 1).best_fitness  # It counts from 0.
+        algorithm = gx.Ga(genome, mutation=mutation, objective=sense, scheme=scheme, seed=seed, **settings)
+        return algorithm.run(problem, generations=generations - 1).best_fitness  # It counts from 0.
 
     return run
 
@@ -90,9 +94,9 @@ def check_quality(name, prepare, seeds, generations, ours, theirs):
     assert our_gap <= 1.3 * their_gap, (our_gap, their_gap)
 
 
-def genoxide(name, floor, note=""):
-    prepare = functools.partial(with_genoxide, name == "ga-bits")
-    check = functools.partial(check_quality, name, prepare, SEEDS, GENERATIONS)
+def genoxide(name, floor, note="", generations=GENERATIONS):
+    prepare = functools.partial(with_genoxide, name, generations)
+    check = functools.partial(check_quality, name, prepare, SEEDS, generations)
     return Peer("genoxide", prepare, check, floor, note=note)
 
 
@@ -109,5 +113,7 @@ _PEERS = {
     ),
     "ga-user": (genoxide("ga-user", 3.5, "its objective is built in"),),
     "ga-bits": (genoxide("ga-bits", 5),),
+    "ga-plus": (genoxide("ga-plus", None),),
+    "ga-steady": (genoxide("ga-steady", None, generations=STEADY_GENERATIONS),),
 }
 ROWS = tuple(Row(name, PREPARE[name], peers) for name, peers in _PEERS.items())

@@ -63,7 +63,8 @@ def _plan(task: Task, objective: Objective, algorithm: Any) -> tuple[Shape, list
         if is_compiled(getattr(algorithm, name)):
             raise ValueError(f"with device='cuda', {name} must be built in, from fastci.evolution.{name}")
     operators, kind = task.plan(algorithm).operators, Bits if isinstance(task.space, Bits) else Real
-    for name, operator, known in zip(ROLES, operators, (CHOOSERS, CROSSOVERS[kind], MUTATIONS)):
+    tables: list[dict[Any, Any]] = [CHOOSERS, CROSSOVERS[kind], MUTATIONS]
+    for name, operator, known in zip(ROLES, operators, tables):
         if operator.kernel not in known:
             refuse_on_gpu({f"{name}={getattr(algorithm, name)!r:.200}": True})
     select, cross, mutate = (operator.kernel for operator in operators)
@@ -221,7 +222,7 @@ class Batch:
 
     def result(self) -> Result:
         """Return the first run so far."""
-        (status, *_), (x, *_), history = self.outcome()
+        (status, *_), (x, *_), history, _ = self.outcome()
         half, n = (status["generation"] - 1) % 2, self._layout.shape.population
         cells = self._runs.genes.copy_to_host()[0].reshape(2, -1, n)[half].T.copy()
         values = self._runs.values.copy_to_host()[0].reshape(2, n)[half]

@@ -49,7 +49,7 @@ def _counting(differences: Callable[..., int]) -> Callable[..., None]:
     @kernel
     def measure(point: Array, rows: Array, genome: Genome, out: Floats) -> None:
         for row in range(len(out)):
-            other, total = rows[row], 0
+            other, total = rows[row], np.int64(0)
             for column in range(len(point)):
                 total += np.int64(differences(point[column], other[column]))
             out[row] = total

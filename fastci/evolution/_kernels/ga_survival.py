@@ -15,7 +15,7 @@ from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.draws import below
-from fastci._core.lanes import at, bitcast, load, max_lane, maximum, put, splat, stack_array, where
+from fastci._core.lanes import at, bitcast, convert, load, max_lane, maximum, put, splat, stack_array, where
 from fastci._core.typing import Floats, Ints, Word
 from fastci.evolution._kernels.costs import HIGHEST
 from fastci.evolution._kernels.genes import FLOATS, INDICES, WIDE
@@ -167,7 +167,9 @@ def _crowding(elitist: bool) -> Callable[..., None]:
             least = INFINITE_BITS
             for place in range(n):  # Distances have the order of their bits, whose minimum vectorises.
                 least = min(least, where(tenants[place] < 0, INFINITE_BITS, _bits_of(distances[place])))
-            place = np.int64(below(bits(key, child), n))  # Of equally near ones, the first from here.
+            place = convert(
+                below(bits(key, child), n), np.int64
+            )  # Of equally near ones, the first from here.
             while (at(tenants, place) < 0) | (_bits_of(at(distances, place)) > least):
                 place = where(place + 1 < n, place + 1, 0)
             if not elitist or costs[child] < costs[tenants[place]]:

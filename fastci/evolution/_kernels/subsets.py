@@ -1,6 +1,7 @@
 """Crossover and mutation at a set of places that is drawn without replacement, and kept as a bit a place."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from fastci.random import bits, uniform
 
 
 @helper
-def _bit(place: int) -> Word:
+def _bit(place: Any) -> Word:
     return ONE << np.uint64(place & 63)
 
 
 @helper
-def _draw_places(marks: Array, n: int, count: int, key: Word) -> None:
+def _draw_places(marks: Array, n: int, count: Any, key: Word) -> None:
     """Mark `count` of `n` places, and no others, by Floyd's method."""
     for word in range(len(marks)):
         marks[word] = 0
