@@ -71,14 +71,14 @@ def test_paths_are_simple_and_the_best_is_dijkstras(seed):
     sparse = csgraph.csgraph_from_dense(graph, null_value=np.inf)
     shortest = csgraph.dijkstra(sparse, indices=0)
     goal = np.where(shortest < np.inf, shortest, -1).argmax()
-    result = ants.shortest_path(graph, 0, goal, generations=40, seed=0)
+    result = ants.shortest_path(graph, 0, goal, evaporation=0.05, generations=150, seed=0)
     assert result.fun == shortest[goal] > 0
     for row, cost in zip(result.population, result.fitness):
         path = row[row >= 0]
         assert (path[0], path[-1], len(set(path))) == (0, goal, len(path))
         assert graph[path[:-1], path[1:]].sum() == cost
     with fastci.set_options(threads=3):
-        other = ants.shortest_path(sparse, 0, goal, generations=40, seed=0)
+        other = ants.shortest_path(sparse, 0, goal, evaporation=0.05, generations=150, seed=0)
     assert_array_equal(other.pheromone, result.pheromone[graph < np.inf])
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import fastci
 from fastci.evolution import Permutation, _tsplib, minimize, problems
-from fastci.evolution._tsplib import read_tour, read_tsplib
+from fastci.evolution.problems import read_tour, read_tsplib
 
 # The optimum, where a tour file comes with the problem, and the length of the tour 1, 2, ..., n.
 LENGTHS = {
@@ -59,7 +59,8 @@ def saved(tmp_path_factory):
 
 
 def listed(layout, numbers):
-    return f"DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout}\nEDGE_WEIGHT_SECTION\n{numbers}"
+    header = f"DIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {layout}"
+    return f"{header}\nEDGE_WEIGHT_SECTION\n{numbers}"
 
 
 def located(metric, cities):

@@ -1,7 +1,7 @@
 """Ants that build tours.
 
 A draw has two stages. The weights of the open cities are summed lane by lane, and a lane is drawn by those
-sums; then one of the lane's cities is, by bisecting its running sums.
+sums; then one of the lane's cities is, by counting its running sums below a point.
 """
 
 import functools
@@ -18,6 +18,7 @@ from fastci._core.emit import shuffle
 from fastci._core.lanes import (
     at,
     convert,
+    iota,
     load,
     load_first,
     mask_bits,
@@ -37,7 +38,7 @@ from fastci._core.typing import Floats, Ints, Lanes, Word
 from fastci.evolution._ants.state import LIST_LANES, ROW_LANES, Cities, Colony
 from fastci.random import bits, key, uniform
 
-TOGETHER = 4  # Ants take turns, so that the processor works on one while another waits for its sums.
+TOGETHER = 8  # Ants take turns, so that the processor works on one while another waits for its sums.
 
 
 @primitive
@@ -95,24 +96,26 @@ def builder(listed: bool) -> Callable[..., None]:
     open_of, lanes = (_open_of_list, LIST_LANES) if listed else (_open_of_row, ROW_LANES)
 
     @helper
-    def draw(colony: Colony, row: int, width: int, is_open: Floats, sums: Floats, word: Word) -> int:
-        """Return a slot in the row, or -1 if none is open."""
+    def add_up(colony: Colony, row: int, width: int, is_open: Floats, sums: Floats) -> None:
         total = zeros(sums, lanes)
         for j in range(0, width, lanes):
             total += load(colony.weights, row + j, lanes) * open_of(colony.targets, row, j, is_open)
             store(sums, j, total)
+
+    @helper
+    def draw(width: int, sums: Floats, word: Word) -> int:
+        """Return a slot in the row, or -1 if none is open."""
+        total = load(sums, width - lanes, lanes)
         running, possible = _running_sums(total), mask_bits(total > 0)
-        if not possible:
-            return -1
         # Each running sum rounds in its own way, so an empty lane may seem to add something.
         beyond = mask_bits(running > running[lanes - 1] * _share(word)) & possible
-        slot = trailing_zeros(beyond if beyond else possible)
-        blocks, point = width // lanes, at(sums, width - lanes + slot) * _share(word >> np.uint64(32))
-        while blocks > 1:
-            half = blocks >> 1
-            slot += half * lanes * (at(sums, slot + (half - 1) * lanes) <= point)
-            blocks -= half
-        return slot
+        lane = trailing_zeros(beyond if beyond else possible)
+        if width > lanes:
+            points, slots = total * _share(word >> np.uint64(32)), iota(np.int32, lanes)
+            for j in range(0, width - lanes, lanes):
+                slots = where(load(sums, j, lanes) <= points, slots + lanes, slots)
+            lane = np.int64(slots[lane & (lanes - 1)])
+        return lane if possible else -1
 
     @helper
     def heaviest(colony: Colony, row: int, width: int, is_open: Floats, sums: Floats) -> int:
@@ -131,8 +134,8 @@ def builder(listed: bool) -> Callable[..., None]:
 
     @kernel
     def build_tours(start: int, stop: int, colony: Colony, cities: Cities, scratch: Floats) -> None:
-        """`scratch` has TOGETHER + 1 rows, of the cities padded with zeros to a multiple of ROW_LANES."""
-        tours, status, exploit, sums = colony.solutions, colony.status, colony.rule.exploit, scratch[TOGETHER]
+        """`scratch` has 2 * TOGETHER rows of zeros, for the cities padded to a multiple of ROW_LANES."""
+        tours, status, exploit = colony.solutions, colony.status, colony.rule.exploit
         n, stream = tours.shape[1], key(status.seed, 0, status.generation, 0)
         width = len(colony.weights) // n
         for first in range(start, stop, TOGETHER):
@@ -144,12 +147,15 @@ def builder(listed: bool) -> Callable[..., None]:
                 tours[first + i, 0], scratch[i, city] = city, 0
             for step in range(1, n):
                 for i in range(count):
-                    place, is_open = (first + i) * n + step, scratch[i]
+                    here = at(tours, (first + i) * n + step - 1)
+                    add_up(colony, here * width, width, scratch[i], scratch[TOGETHER + i])
+                for i in range(count):
+                    place, is_open, sums = (first + i) * n + step, scratch[i], scratch[TOGETHER + i]
                     here, word = at(tours, place - 1), bits(stream, place)
                     if exploit > 0 and uniform(word, 0) < exploit:
                         slot = heaviest(colony, here * width, width, is_open, sums)
                     else:
-                        slot = draw(colony, here * width, width, is_open, sums, word)
+                        slot = draw(width, sums, word)
                     if slot < 0:
                         there = _nearest_open(cities, here, is_open)
                     else:

@@ -60,7 +60,7 @@ class _Tours(Terrain):
 
     def scratch(self) -> Any:
         n = self.longest
-        floats = aligned_zeros((build.TOGETHER + 1, round_up(n, ROW_LANES)), np.float32)
+        floats = aligned_zeros((2 * build.TOGETHER, round_up(n, ROW_LANES)), np.float32)
         return floats, np.empty((5, n), np.int32), np.empty(n + 1)
 
     def walk(self, start: int, stop: int, colony: Colony, scratch: Any) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fastci._core.checks import as_bool, as_choice, as_float, as_floats, as_int, as_seed, for_kernel
 from fastci._core.memory import aligned_zeros, check_memory
-from fastci._core.progress import Progress
+from fastci._core.progress import Progress, paced
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
@@ -130,7 +130,7 @@ class Run:
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of the result so far, got {callback!r}")
         limits = {"generations": generations, "evaluations": evaluations, "patience": patience, "tol": tol}
-        self._goal = Goal(1.0, space=Bits(1), x0=None, target=target, **limits)
+        self._goal = Goal(1.0, space=Bits(1), x0=None, target=target, **limits)  # Only for when to stop.
         self.ants = min(as_size(ants, "ants"), self._goal.limits.max_evaluations)
         self._pheromone = as_amounts(1.0 if pheromone is None else pheromone, "pheromone")
         self._callback, self._seed = callback, as_seed(seed)
@@ -149,11 +149,8 @@ class Run:
                     for ant in range(ants):
                         terrain.walk(ant, ant + 1, colony, scratch)
                         trails.deposit_at_once(colony, ant)
-                elif not terrain.threaded or ants * terrain.ant_seconds < LONGEST_UNSHARED:
-                    self._walk(0, ants, scratch)
                 else:
-                    seconds = min(terrain.ant_seconds, 1.0)
-                    run_rows("walking", self._walk, ants, row_seconds=seconds, scratch=terrain.scratch)
+                    self._walk_all(scratch)
                 if ranking:
                     colony.order[:] = np.argsort(colony.costs[:ants], kind="stable")
                 if done == len(self._history):
@@ -193,6 +190,16 @@ class Run:
             costs=np.full(rows, math.inf),
             order=np.zeros(self.ants, np.int64),
         )
+
+    def _walk_all(self, scratch: Any) -> None:
+        terrain, seconds = self._terrain, min(self._terrain.ant_seconds, 1.0)
+        if self.ants * seconds < LONGEST_UNSHARED:
+            self._walk(0, self.ants, scratch)
+        elif terrain.threaded:
+            run_rows("walking", self._walk, self.ants, row_seconds=seconds, scratch=terrain.scratch)
+        else:
+            for start, stop in paced("walking", self.ants, seconds):
+                self._walk(start, stop, scratch)
 
     def _walk(self, start: int, stop: int, scratch: Any) -> None:
         began = time.perf_counter()

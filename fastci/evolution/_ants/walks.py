@@ -108,7 +108,7 @@ def of_mask(offered: Any, edges: int) -> Ints:
 
 
 def gatherer(choices: Callable[..., Any], cost: Callable[..., Any], read: Callable[..., Ints]) -> Any:
-    """Return a function for Python or for the compiler. `read` makes a new array of what `choices` returns."""
+    """Return a function for Python or for the compiler. `read` copies what `choices` returns."""
 
     def gather(start: int, stop: int, colony: Colony, args: tuple[Any, ...], taken: Array) -> None:
         weights, exploit = colony.weights, colony.rule["exploit"]
