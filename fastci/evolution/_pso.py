@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +36,9 @@ class Particles(Algorithm):
     draws: str = "gene"
 
     def __post_init__(self) -> None:
-        paired = isinstance(self.inertia, tuple | list | np.ndarray) and np.shape(self.inertia) != ()
-        inertia = tuple(as_float(w, "inertia") for w in (self.inertia if paired else [self.inertia]))  # type: ignore[union-attr]
+        given: Any = self.inertia.tolist() if isinstance(self.inertia, np.ndarray) else self.inertia
+        paired = isinstance(given, tuple | list)
+        inertia = tuple(as_float(w, "inertia") for w in (given if paired else [given]))
         if len(inertia) != 1 + paired:
             raise ValueError(f"inertia must be a number or a pair (first, last), got {self.inertia!r:.100}")
         border_codes(self.boundary, self.rebound)

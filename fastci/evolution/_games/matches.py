@@ -18,6 +18,7 @@ from fastci.evolution._games.strategy import Strategy
 from fastci.evolution._kernels import games
 
 MOST_ROUNDS = 10**7
+_ROUNDS_A_CALL = 10**5  # For each pair, in as many repeats as that makes.
 MOST_STATES = 2**games.PLACE_BITS // 4
 
 
@@ -77,7 +78,7 @@ class Rules:
         chances = np.rint((self.noise + (1 - 2 * self.noise) * moves) * 2**32).astype(np.uint64)
         states = chances << np.uint64(games.PLACE_BITS) | 4 * np.arange(len(moves), dtype=np.uint64)
         words = states[transitions.reshape(-1, 4) + np.repeat(firsts, sizes)[:, None]].ravel()
-        sure = np.logical_and.reduceat(chances % 2**32 == 0, firsts) & (self.misreading == 0)
+        sure = self.misreading == 0 and not (chances % 2**32).any()
         misreading = np.uint64(round(self.misreading * 2**32))
         payoffs: Any = tuple(self.payoffs.ravel().tolist())
         return games.Game(words, states[firsts + starts], sure, self.rounds, misreading, payoffs)
@@ -102,10 +103,22 @@ def meet(game: games.Game, seed: int, steps: range, opponents: int | None = None
     shape = len(game.starts), opponents or len(game.starts)
     check_memory(16 * shape[0] * shape[1], f"a table of {shape[0]} by {shape[1]} matches", "play fewer")
     payoffs, cooperation = np.zeros(shape), np.zeros(shape)
-    work = games.add_random_pairs if opponents else games.add_all_pairs
-    seconds = 2e-8 + 2e-9 * game.rounds
-    for step in steps:
-        run_rows("playing", work, payoffs.size, game, seed, step, payoffs, cooperation, row_seconds=seconds)
+    tables, each = (payoffs.ravel(), cooperation.ravel()), max(_ROUNDS_A_CALL // game.rounds, 1)
+    for first in steps[::each]:
+        last = min(first + each, steps.stop)
+        arguments = game, seed, (first, last), bool(opponents), *tables
+        seconds = (last - first) * (5e-8 + 2e-9 * game.rounds)
+        run_rows(
+            "playing",
+            games.add_matches,
+            payoffs.size,
+            *arguments,
+            row_seconds=seconds,
+            multiple=games.TOGETHER,
+        )
+    if not opponents:
+        for table in tables:
+            table[:: shape[0] + 1] /= 2
     payoffs /= len(steps)
     cooperation /= len(steps) * game.rounds
     return payoffs, cooperation
@@ -192,6 +205,6 @@ def round_robin(
     if opponents < 1:
         raise ValueError(f"strategies must hold at least {2 - twins}, got {len(players)}")
     game, repeats = Rules(rounds, payoffs, noise, misreading).game_of(players), as_int(repeats, "repeats", 1)
-    table, cooperation = meet(game, as_seed(seed), range(1 if game.sure.all() else repeats))
+    table, cooperation = meet(game, as_seed(seed), range(1 if game.sure else repeats))
     scores = table.sum(axis=1, where=twins or ~np.eye(len(players), dtype=bool)) / opponents
     return Standings(scores, np.argsort(-scores, kind="stable"), table, cooperation)

@@ -24,7 +24,8 @@ from fastci.evolution._kernels.fronts import crowd
 from fastci.evolution._kernels.genes import FLOATS, INDICES
 from fastci.evolution._kernels.nearness import SPAN, padded, squares, strength
 from fastci.evolution._kernels.ordering import sort_rows
-from fastci.evolution._kernels.volumes import Boxes, contribute, sweep_plane
+from fastci.evolution._kernels.strips import sweep_plane
+from fastci.evolution._kernels.volumes import Boxes, contribute
 from fastci.random import bits, integer, uniform
 
 LEADERS = (TABLE, TABLE, INDICES, FLOATS, types.uint64)  # archive, swarm, chosen, settings, key
@@ -125,7 +126,11 @@ def _by_volume(measure: Callable[..., None]) -> Callable[..., None]:
 
 @helper(allocates=True)
 def _areas(points: Floats, reference: Floats, settings: Floats, shares: Floats) -> None:
-    sweep_plane(points, reference, np.empty(5 * len(points), np.int64), shares)
+    order = np.empty(len(points), np.int64)
+    for row in range(len(points)):
+        order[row] = row
+    sort_rows(order, points, 0, 2, np.empty(3 * len(points), np.int64))
+    sweep_plane(points, reference, order, shares)
 
 
 @helper(allocates=True)

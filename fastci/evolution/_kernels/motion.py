@@ -15,7 +15,7 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import convert, iota, load, min_lane, splat, store, sum_lanes, where, zeros
 from fastci._core.typing import Floats, Lanes
 from fastci.evolution._kernels.borders import confine
-from fastci.evolution._kernels.genes import LANES
+from fastci.evolution._kernels.genes import WIDE
 from fastci.random import key, uniform
 
 
@@ -77,9 +77,9 @@ LAWS = {"bounded": _bounded, "unbounded": _unbounded, "linear": _linear, "consta
 @helper
 def _weighted_offset(row: Floats, member: int, weights: Floats) -> float:
     """Return the weighted sum of a row's differences from one member's entry."""
-    sums, own = zeros(row, LANES), row[member]
-    for j in range(0, len(row), LANES):
-        sums += load(weights, j, LANES) * (load(row, j, LANES) - own)
+    sums, own = zeros(row, WIDE), row[member]
+    for j in range(0, len(row), WIDE):
+        sums += load(weights, j, WIDE) * (load(row, j, WIDE) - own)
     return sum_lanes(sums)
 
 
@@ -87,10 +87,10 @@ def _weighted_offset(row: Floats, member: int, weights: Floats) -> float:
 def _lowest_neighbour(heights: Floats, member: int, near: Floats) -> int:
     """Return the lowest neighbour, or the member itself if none is lower."""
     own = heights[member]
-    lowest = splat(own, LANES)
-    for j in range(0, len(heights), LANES):
-        others = load(heights, j, LANES)
-        lowest = where((load(near, j, LANES) > 0) & (others < lowest), others, lowest)
+    lowest = splat(own, WIDE)
+    for j in range(0, len(heights), WIDE):
+        others = load(heights, j, WIDE)
+        lowest = where((load(near, j, WIDE) > 0) & (others < lowest), others, lowest)
     least, leader = min_lane(lowest), 0
     if least == own:
         return member
@@ -112,11 +112,11 @@ def mover(name: str) -> Callable[..., None]:
         for turn in range(start, stop):
             step, i = first_step + turn // members, turn % members
             X, V = swarm.frames[step % 2, 0], swarm.frames[step % 2, 1]
-            padded, counts = X.shape[1], zeros(X, LANES)
-            for j in range(0, padded, LANES):
-                squared, others = zeros(X, LANES), iota(np.int64, LANES) + j
+            padded, counts = X.shape[1], zeros(X, WIDE)
+            for j in range(0, padded, WIDE):
+                squared, others = zeros(X, WIDE), iota(np.int64, WIDE) + j
                 for k in range(size):
-                    offset = load(X, k * padded + j, LANES) - X[k, i]
+                    offset = load(X, k * padded + j, WIDE) - X[k, i]
                     squared += offset * offset
                 seen = (squared <= forces.radius_squared) & (others < members) & (others != i)
                 store(weights, j, where(seen & (squared > 0), law(squared, forces), 0.0))

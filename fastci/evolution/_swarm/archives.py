@@ -30,11 +30,12 @@ def bind_leaders(rule: str, members: int, particles: int, objectives: int) -> Bo
         )
     if rule != "hypervolume":
         return Bound(kernel, kernels.LEADERS)
-    if objectives > MOST_VOLUME_OBJECTIVES or pairs * 3**objectives > MOST_VOLUME_WORK:
+    most = max(members, particles)
+    if objectives > MOST_VOLUME_OBJECTIVES or members * most * 3**objectives > MOST_VOLUME_WORK:
         raise LimitError(
             f"leader='hypervolume' has a limit of {MOST_VOLUME_OBJECTIVES} objectives, and of "
-            f"{MOST_VOLUME_WORK} for members x particles x 3**objectives, "
-            f"got {members} x {particles} x 3**{objectives}; use another rule"
+            f"{MOST_VOLUME_WORK} for members x max(members, particles) x 3**objectives, "
+            f"got {members} x {most} x 3**{objectives}; use another rule"
         )
     if objectives == 2:
         return Bound(kernels.by_area, kernels.LEADERS)

@@ -15,7 +15,7 @@ from fastci._core.stored import storable
 from fastci._core.threads import SHORTEST_BLOCK, run_rows
 from fastci._core.typing import Floats, Seed
 from fastci.evolution._kernels import borders, motion
-from fastci.evolution._kernels.genes import LANES
+from fastci.evolution._kernels.genes import WIDE
 from fastci.evolution._spaces import Real, as_points, as_space
 
 
@@ -186,7 +186,7 @@ def move(
     kernel = motion.mover(as_choice(law, "law", motion.LAWS))
     kept = (steps + 1) * as_bool(record, "record")
     check_memory(8 * x.size * kept, f"a path of {steps} steps", "record fewer steps at a time")
-    padded = round_up(members, LANES)
+    padded = round_up(members, WIDE)
     swarm = motion.Swarm(
         aligned_zeros((2, 2, size, padded)),
         np.zeros(padded),
@@ -205,7 +205,7 @@ def move(
         return values
 
     def scratch() -> Floats:
-        return aligned_zeros((4, max(padded, round_up(size, LANES))))
+        return aligned_zeros((4, max(padded, round_up(size, WIDE))))
 
     seconds = 5e-8 + 3e-10 * padded * (size + 3)
     in_one_call = members * seconds < SHORTEST_BLOCK and profile is None and not callable(gradient)
