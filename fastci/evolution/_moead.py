@@ -45,7 +45,7 @@ class MOEAD(Directed):
     Examples
     --------
     >>> from fastci.evolution import Real, minimize_pareto, pareto, problems
-    >>> result = minimize_pareto(problems.zdt1, Real(0, 1, 30), MOEAD(), n_objectives=2, generations=400, seed=0)
+    >>> result = minimize_pareto(problems.zdt1, Real(0, 1, 30), MOEAD(), generations=400, seed=0)
     >>> round(pareto.hypervolume(result.fun, [1.1, 1.1]), 2)
     0.87
     """
@@ -65,7 +65,8 @@ class MOEAD(Directed):
         super().__post_init__()
         if self.directions is not None and len(self.directions) != self.population:
             raise ValueError(
-                f"directions must have a row for each of {self.population} members, got {len(self.directions)}"
+                f"directions must have a row for each of {self.population} members, "
+                f"got {len(self.directions)}"
             )
         self._set("decomposition", as_choice, moead.DECOMPOSITIONS)
         self._set("penalty", as_float, 0)

@@ -36,7 +36,7 @@ class NSGA2(Breeder):
     Examples
     --------
     >>> from fastci.evolution import Real, minimize_pareto, pareto, problems
-    >>> result = minimize_pareto(problems.zdt1, Real(0, 1, 30), NSGA2(100), n_objectives=2, generations=250, seed=0)
+    >>> result = minimize_pareto(problems.zdt1, Real(0, 1, 30), NSGA2(100), generations=250, seed=0)
     >>> round(pareto.hypervolume(result.fun, [1.1, 1.1]), 2)
     0.87
     """
@@ -72,7 +72,7 @@ class NSGA3(Directed):
     Examples
     --------
     >>> from fastci.evolution import Real, minimize_pareto, problems
-    >>> result = minimize_pareto(problems.dtlz2, Real(0, 1, 12), NSGA3(91), n_objectives=3, generations=200, seed=0)
+    >>> result = minimize_pareto(problems.dtlz2, Real(0, 1, 12), NSGA3(91), generations=200, seed=0)
     >>> float(np.linalg.norm(result.fun, axis=1).mean().round(1))
     1.0
     """

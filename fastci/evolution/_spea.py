@@ -35,7 +35,7 @@ class SPEA2(Breeder):
     --------
     >>> from fastci.evolution import Real, minimize_pareto, problems
     >>> algorithm = SPEA2(population=20, offspring=60)
-    >>> minimize_pareto(problems.zdt1, Real(0, 1, 10), algorithm, n_objectives=2, generations=100, seed=0).fun.shape
+    >>> minimize_pareto(problems.zdt1, Real(0, 1, 10), algorithm, generations=100, seed=0).fun.shape
     (20, 2)
     """
 

@@ -107,6 +107,20 @@ def test_many_points_rank_as_in_moocore(n, m, kind):
     np.testing.assert_array_equal(pareto.non_dominated(F), expected == 0)
 
 
+@pytest.mark.parametrize("m", [2, 4])
+def test_the_first_front_of_many_odd_points(m):
+    F, violations = spoilt(6000, m, 0)
+    F += cloud(6000, m, "grid")
+    np.testing.assert_array_equal(pareto.non_dominated(F, violations), pareto.rank(F, violations) == 0)
+
+
+@pytest.mark.parametrize("kind", ["uniform", "sphere", "chain", "grid"])
+def test_contributions_in_three_objectives_are_those_with_a_flat_fourth(kind):
+    F = cloud(9000, 3, kind)
+    flat = pareto.contributions(np.c_[F, np.ones(len(F))], 2)
+    np.testing.assert_allclose(pareto.contributions(F, 2), flat, rtol=1e-8, atol=1e-16)
+
+
 def test_weak_dominance():
     assert pareto.dominates([1, 2], [1, 2], weak=True)
     assert not pareto.dominates([1, 2], [1, 2])
@@ -162,14 +176,14 @@ def test_volumes_are_sums_of_cells(n, m, kind):
 
 
 @pytest.mark.parametrize(
-    ("n", "m"), [(3000, 2), (5000, 3), (500, 4), (150, 6), (30, 8), (25, 9), (20, 10), (17, 18), (10, 30)]
+    ("n", "m"), [(3000, 2), (5000, 3), (500, 4), (150, 6), (30, 8), (25, 9), (20, 10), (17, 17), (10, 30)]
 )
 @pytest.mark.parametrize("kind", ["uniform", "sphere", "grid"])
 def test_volumes_are_moocores(n, m, kind):
     moocore, F = pytest.importorskip("moocore"), cloud(n, m, kind)
     whole = moocore.hypervolume(F, 1.1)
     assert pareto.hypervolume(F, 1.1) == pytest.approx(whole, rel=1e-11)
-    if m != 18:
+    if m != 17:
         lost = [whole - moocore.hypervolume(np.delete(F, row, axis=0), 1.1) for row in range(3)]
         np.testing.assert_allclose(pareto.contributions(F, 1.1)[:3], lost, atol=1e-11 * whole)
 

@@ -72,8 +72,9 @@ def test_nsga2_keeps_the_best_ranks_and_then_the_least_crowded(m, kind, constrai
     F = cloud(150, m, kind)
     violations = np.arange(150) % 3 * constrained
     ranks = peeled(dominance(F, violations))
-    expected = np.lexsort((-pareto.crowding(F, ranks), ranks))[:70]
-    assert set(survivors(NSGA2(70, offspring=80), F, violations)) == set(expected)
+    merits = list(zip(ranks, -pareto.crowding(F, ranks)))  # The ends of a front tie.
+    kept = survivors(NSGA2(70, offspring=80), F, violations)
+    assert sorted(merits[row] for row in set(kept)) == sorted(merits)[:70]
 
 
 def test_nsga2s_tournaments_go_by_rank_and_then_crowding():
@@ -197,7 +198,7 @@ def test_constraints_cut_the_front(kind):
     x = np.linspace(7 / 18, 1, 200)
     assert (g(result.x) <= 0).all()
     assert pareto.gd(result.fun, f(np.c_[x, np.maximum(6 - 9 * x, 0)])) < 0.05
-    assert kind is VEGA or result.fun[:, 0].min() < 0.45
+    assert kind not in ELITIST or result.fun[:, 0].min() < 0.45
 
 
 @pytest.mark.parametrize("kind", [NSGA2, NSGA3, SPEA2])

@@ -22,13 +22,13 @@ from fastci._core.lanes import (
     trailing_zeros,
     where,
 )
-from fastci._core.typing import Array, Floats, Ints
+from fastci._core.typing import Array, Floats, Ints, Lanes
 from fastci.evolution._kernels.costs import HIGHEST
 from fastci.evolution._kernels.ordering import ONE, break_ties, sort_rows
 
 FAN = 32  # Of the tree that holds the points swept so far.
 STACK = 10 * FAN
-FEWEST_GROUPED = 4096  # For fewer points, putting near ones in one leaf costs more than it saves.
+FEWEST_GROUPED = 1024  # For fewer points, putting near ones in one leaf costs more than it saves.
 
 
 class Fronts(NamedTuple):
@@ -80,7 +80,7 @@ def dominates(a: Floats, violation: float, b: Floats, other_violation: float) ->
 @helper
 def _first_leaf(n: int) -> int:
     """Return the number of the first leaf. The children of node v are those from `FAN * v + 1`."""
-    first, room = 0, FAN
+    first, room = 1, FAN * FAN
     while room < n:
         first, room = FAN * first + 1, FAN * room
     return first
@@ -134,30 +134,41 @@ def _bisect(last: Floats, value: float, rank: int, count: int) -> int:
 
 
 @helper
+def _behind(tree: Floats, node: int, point: Floats) -> Lanes:
+    """Return the first row of a node, with 0 for each child that has nothing to dominate `point`."""
+    start = node * FAN * len(point)
+    behind = load(tree, start, FAN)
+    for k in range(1, len(point)):
+        behind = where(load(tree, start + k * FAN, FAN) <= at(point, k), behind, 0.0)
+    return behind
+
+
+@helper
 def _search(tree: Floats, first_leaf: int, point: Floats, rank: int, limit: int) -> int:
     """Return the first front, from `rank`, that is behind all points in the tree that dominate `point`.
 
     A node has `FAN` lanes for each objective, with the least values in each child. In place of the first
     objective, which the sweep has settled, stands minus the number of fronts up to the child's last.
     """
-    m, best, top, stack = len(point), -float(rank), 1, stack_array(np.int64, STACK)
+    best, top, stack = -float(rank), 1, stack_array(np.int64, STACK)
     stack[0] = 0
     while top > 0 and best > -limit:
         top -= 1
         node = at(stack, top)
-        if node > 0 and at(tree, (node - 1 >> 5) * FAN * m + (node - 1 & 31)) >= best:
-            continue
-        behind = load(tree, node * FAN * m, FAN)
-        found = behind < best
-        for k in range(1, m):
-            found &= load(tree, (node * m + k) * FAN, FAN) <= at(point, k)
-        if node >= first_leaf:
-            best = min_lane(where(found, behind, best))
-            continue
-        children = mask_bits(found)
-        while children:
-            put(stack, top, FAN * node + 1 + trailing_zeros(children))
-            top, children = top + 1, children & (children - ONE)
+        behind = _behind(tree, node, point)
+        children, first = mask_bits(behind < best), FAN * node + 1
+        if first < first_leaf:
+            while children:
+                put(stack, top, first + trailing_zeros(children))
+                top, children = top + 1, children & (children - ONE)
+        elif children:  # The most promising leaf rules out many others, and the rest need no branches.
+            leaf = trailing_zeros(mask_bits(behind == min_lane(behind)))
+            found = minimum(_behind(tree, first + leaf, point), best)
+            children = mask_bits(behind < min_lane(found)) & ~(ONE << np.uint64(leaf))
+            while children:
+                found = minimum(_behind(tree, first + trailing_zeros(children), point), found)
+                children &= children - ONE
+            best = min_lane(found)
     return int(-best)
 
 

@@ -25,7 +25,8 @@ from fastci._core.lanes import (
     sum_lanes,
     where,
 )
-from fastci._core.typing import Floats, Ints, Lanes
+from fastci._core.typing import Array, Floats, Lanes
+from fastci.evolution._kernels.fronts import level_of
 
 SPAN = 32
 
@@ -124,10 +125,12 @@ def fill_fitness(
 
 
 @kernel
-def mark_dominated(start: int, stop: int, F: Floats, columns: Floats, levels: Floats, out: Ints) -> None:
+def mark_dominated(
+    start: int, stop: int, F: Floats, violations: Floats, columns: Floats, levels: Floats, out: Array
+) -> None:
     for row in range(start, stop):
-        column = 0
-        while column < len(levels) and not any_lane(_compare(columns, levels, column, F[row], 0.0)[0]):
+        column, level = 0, level_of(F, violations, row)
+        while column < len(levels) and not any_lane(_compare(columns, levels, column, F[row], level)[0]):
             column += SPAN
         out[row] = column < len(levels)
 

@@ -59,7 +59,7 @@ def _solve(system: Floats, m: int) -> None:
 
 @helper
 def _normalise(run: Run, rows: Ints, best: int, own: Floats, scales: Floats) -> None:
-    """Scale by where the plane through the extreme points cuts the axes, or else by the first front's range."""
+    """Scale by where the plane through the extreme points cuts the axes, or else by the front's range."""
     F, m = run.objectives, len(scales)
     ideal, extremes, system = own[:m], own[m:], own[m + m * m :]
     for k in range(m):

@@ -121,7 +121,7 @@ def scale_for(span: float, fallback: float) -> float:
 
 @helper
 def lay_out(F: Floats, rows: Ints, best: int, points: Floats, columns: Floats) -> None:
-    """Write these rows, one after another and as `nearness` takes them, scaled by the range of the first `best`."""
+    """Write these rows as points and as `nearness`' columns, scaled by the range of the first `best`."""
     m, width = F.shape[1], padded(len(rows))
     for k in range(m):
         (low, high), (lowest, highest) = extent(F, rows[:best], k), extent(F, rows, k)

@@ -1,4 +1,4 @@
-"""The volume that points dominate below a reference point. All points are finite and below the reference.
+"""Volumes in four objectives or more. All points are finite and below the reference.
 
 The first objective is swept. In the others, the region that is not yet dominated lies below some corners, its
 local upper bounds, each of which is fixed by one point for each objective. The first point that lies below a
@@ -59,22 +59,16 @@ def boxes_for(n: int, m: int) -> Boxes:
     return Boxes(order, rows, scratch, np.empty(n), np.empty((d, n + 2)), *tables)
 
 
-@helper
-def _sort(F: Floats, order: Ints, fresh: Ints, scratch: Ints) -> None:
-    """Order the points by each objective in turn."""
-    for row in range(len(F)):
-        order[row], fresh[row] = row, row == 0
-    for k in range(F.shape[1]):
-        if not break_ties(order, fresh, F, k, F.shape[1], scratch):
-            break
-
-
 @kernel
 def begin(F: Floats, reference: Floats, boxes: Boxes) -> None:
     """Fill the tables, and put the reference on the stack as the one corner."""
     (n, m), places = F.shape, boxes.places
     order, rows = boxes.order[:n], boxes.rows[:n]
-    _sort(F, order, rows, boxes.scratch)
+    for row in range(n):
+        order[row], rows[row] = row, row == 0
+    for k in range(m):  # Ties go by the later objectives, so that a dominated point splits no corner.
+        if not break_ties(order, rows, F, k, m, boxes.scratch):
+            break
     for k in range(m):
         for i in range(n):
             rows[i] = i
@@ -144,22 +138,6 @@ def split(n: int, boxes: Boxes, top: int, budget: int) -> tuple[int, float]:
             box *= at(values, row + at(corner, k)) - at(values, row + at(corner, wide + k))
         volume += box
     return top, volume
-
-
-@kernel
-def sweep_plane(F: Floats, reference: Floats, integers: Ints, shares: Floats) -> float:
-    """Return the area for two objectives, and add to `shares` what each point alone dominates."""
-    n, order = len(F), integers[: len(F)]
-    _sort(F, order, integers[n : 2 * n], integers[2 * n :])
-    area, owner, least, second = 0.0, 0, reference[1], reference[1]
-    for i in range(n):
-        row = order[i]
-        width, height = (F[order[i + 1], 0] if i + 1 < n else reference[0]) - F[row, 0], F[row, 1]
-        owner = row if height < least else owner
-        least, second = min(height, least), min(max(height, least), second)
-        area += width * (reference[1] - least)
-        shares[owner] += width * (second - least)
-    return area
 
 
 @kernel

@@ -6,34 +6,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_bool, as_float, for_kernel
+from fastci._core.checks import as_bool, as_float, as_numbers, for_kernel
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
-from fastci.evolution._kernels import nearness, volumes
-from fastci.evolution._pareto.points import PAIR_SECONDS, as_columns, as_costs, as_vector, signs_of
+from fastci.evolution._kernels import nearness, strips, volumes
+from fastci.evolution._pareto.points import (
+    PAIR_SECONDS,
+    as_columns,
+    as_costs,
+    as_vector,
+    as_violations,
+    signs_of,
+)
+from fastci.evolution._pareto.ranking import dominated_by
 
 _SLICE_SECONDS = 0.02
 _FEW_POINTS, _MANY_OBJECTIVES = 16, 10
 
 
-def _inside(F: ArrayLike, reference: ArrayLike, maximize: Any) -> tuple[Floats, Floats, Array]:
+def _inside(F: ArrayLike, reference: Any, maximize: Any) -> tuple[Floats, Floats, Array]:
     """Return the points that beat the reference in all objectives, the reference, and their mask."""
     F = as_costs(F, "F", maximize)
     n, m = F.shape
-    if np.ndim(reference) == 0:
-        reference = [reference] * m
-    corner = as_vector(reference, "reference", m, "objectives") * signs_of(maximize, m)
-    check_memory(4 * (n + 1) * m * (m + 12), f"the volume of {n} points in {m} objectives", "use fewer")
-    inside = np.ones(n, bool)
-    for k in range(m):
-        inside &= F[:, k] < corner[k]
-    points = F.compress(inside, axis=0)
-    if len(points) and points.min() == -math.inf:
+    corner = as_numbers(reference, "reference")
+    corner = as_vector(corner if corner.ndim else corner.repeat(m), "reference", m, "objectives")
+    corner, inside = corner * signs_of(maximize, m), np.empty(n, bool)
+    count, least = strips.find_inside(F, corner, inside)
+    if least == -math.inf:
         raise ValueError("F has a point that is infinitely good in an objective, so its volume has no end")
+    if m > 3:
+        check_memory(4 * (count + 1) * m * (m + 12), f"the volume of {count} points", "use fewer objectives")
+    points = F if count == n else for_kernel(F.compress(inside, axis=0))
     if m == 1:
-        return np.c_[points, np.zeros(len(points))], np.r_[corner, 1.0], inside
+        return for_kernel(np.c_[points, np.zeros(count)]), np.r_[corner, 1.0], inside
     return points, corner, inside
 
 
@@ -42,9 +49,10 @@ def _corner_seconds(n: int, m: int) -> float:
     return PAIR_SECONDS * m * (n / 4 + m * m + 200)
 
 
-def _plane(points: Floats, corner: Floats) -> tuple[float, Floats]:
-    shares = np.zeros(len(points))
-    return volumes.sweep_plane(points, corner, np.empty(5 * len(points), np.int64), shares), shares
+def _sweep(points: Floats, corner: Floats, shares: Floats) -> float:
+    if len(corner) == 2:
+        return strips.sweep_plane(points, corner, points[:, 0].argsort(), shares)
+    return strips.sweep_space(points, corner, (points[:, 0].argsort(), points[:, 2].argsort()), shares)
 
 
 def _by_subsets(points: Floats, corner: Floats) -> float:
@@ -57,12 +65,12 @@ def _by_subsets(points: Floats, corner: Floats) -> float:
 
 def _volume(points: Floats, corner: Floats) -> float:
     n, m = points.shape
-    if m == 2:
-        return _plane(points, corner)[0]
+    if m <= 3:
+        return _sweep(points, corner, np.zeros(0))
     if n <= _FEW_POINTS and m >= _MANY_OBJECTIVES and m << n <= 1 << 24:
         return _by_subsets(points, corner)
     boxes, top, parts = volumes.boxes_for(n, m), 1, []
-    volumes.begin(points, corner, boxes)
+    volumes.begin(points.copy(), corner, boxes)
     with Progress("hypervolume", None) as progress:
         while top:
             top, part = volumes.split(n, boxes, top, math.ceil(_SLICE_SECONDS / _corner_seconds(n, m)))
@@ -114,9 +122,13 @@ def contributions(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) 
     array([2., 4., 2., 1.])
     """
     points, corner, inside = _inside(F, reference, maximize)
-    shares = np.zeros(len(inside))
-    shares[inside] = _plane(points, corner)[1] if len(corner) == 2 else _shares(points, corner)
-    return shares
+    if len(corner) <= 3:
+        _sweep(points, corner, shares := np.zeros(len(points)))
+    else:
+        shares = _shares(points, corner)
+    everyone = np.zeros(len(inside))
+    everyone[inside] = shares
+    return everyone
 
 
 def nearest_squares(points: Floats, others: Floats, least: float = -math.inf) -> Floats:
@@ -190,7 +202,4 @@ def coverage(A: ArrayLike, B: ArrayLike, *, maximize: Any = False) -> float:
     """
     A = as_costs(A, "A", maximize)
     B = as_costs(B, "B", maximize, min_rows=1, n_columns=A.shape[1])
-    A, covered = A[~np.isnan(A).any(axis=1)], np.empty(len(B), np.uint8)
-    arguments = B, as_columns(A), as_columns(np.zeros(len(A))), covered
-    run_rows("coverage", nearness.mark_dominated, len(B), *arguments, row_seconds=PAIR_SECONDS * A.size)
-    return float((covered | (np.isnan(B).any(axis=1) & (len(A) > 0))).mean())
+    return float(dominated_by(A, np.zeros(len(A)), B, as_violations(None, len(B))).mean())

@@ -16,6 +16,8 @@ PAIR_SECONDS = 1e-10  # To compare two points in one objective.
 
 def signs_of(maximize: Any, m: int) -> Floats:
     """Return what each objective is multiplied by, so that smaller is better."""
+    if maximize is False:
+        return np.ones(m)
     flags = np.asarray(maximize)
     if flags.dtype != bool:
         raise TypeError(
@@ -40,7 +42,9 @@ def as_vector(values: ArrayLike, name: str, size: int, each: str, finite: bool =
 
 
 def as_violations(violations: ArrayLike | None, n: int) -> Floats:
-    return as_vector(np.zeros(n) if violations is None else violations, "violations", n, "rows", finite=False)
+    if violations is None:
+        return for_kernel(np.zeros(n))
+    return as_vector(violations, "violations", n, "rows", finite=False)
 
 
 def levels_of(F: Floats, violations: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_bool, as_floats, as_int
+from fastci._core.checks import as_bool, as_floats, as_int, for_kernel
 from fastci._core.progress import paced
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints
@@ -21,7 +21,8 @@ from fastci.evolution._pareto.points import (
     signs_of,
 )
 
-_POINT_SECONDS = 2e-6
+_POINT_SECONDS = 5e-7
+_SAMPLE, _PIVOTS = 1024, 128
 
 
 def dominates(a: ArrayLike, b: ArrayLike, *, weak: bool = False, maximize: Any = False) -> Any:
@@ -52,9 +53,17 @@ def _ranks(F: Floats, violations: Floats, limit: int) -> Ints:
     n, m = F.shape
     whole, real = fronts.room_for_fronts(n, m)
     integers, reals = np.empty(whole, np.int64), np.empty(real)
-    for start, stop in paced("rank", n, _POINT_SECONDS):
+    for start, stop in paced("rank", n, _POINT_SECONDS * m):
         fronts.sweep(start, stop, F, violations, limit, integers, reals)
     return integers[:n].copy()
+
+
+def dominated_by(A: Floats, of_a: Floats, B: Floats, of_b: Floats) -> Array:
+    """Return a mask of the points of `B` that one of `A` dominates, given the violations of each."""
+    mask = np.empty(len(B), bool)
+    arguments = B, of_b, as_columns(A), as_columns(levels_of(A, of_a)), mask
+    run_rows("dominance", nearness.mark_dominated, len(B), *arguments, row_seconds=PAIR_SECONDS * A.size)
+    return mask
 
 
 def rank(F: ArrayLike, violations: ArrayLike | None = None, *, maximize: Any = False) -> Ints:
@@ -90,7 +99,14 @@ def non_dominated(F: ArrayLike, violations: ArrayLike | None = None, *, maximize
     array([ True,  True, False,  True])
     """
     F = as_costs(F, "F", maximize)
-    return _ranks(F, as_violations(violations, len(F)), 1) == 0
+    violations = as_violations(violations, len(F))
+    if len(F) < 4 * _SAMPLE:
+        return _ranks(F, violations, 1) == 0
+    sample = np.arange(0, len(F), len(F) // _SAMPLE)  # Its front often rules out nearly all, without a sort.
+    best = sample[_ranks(for_kernel(F[sample]), for_kernel(violations[sample]), 1) == 0][:_PIVOTS]
+    mask = ~dominated_by(F[best], violations[best], F, violations)
+    mask[mask] = _ranks(for_kernel(F.compress(mask, axis=0)), for_kernel(violations[mask]), 1) == 0
+    return mask
 
 
 def crowding(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
