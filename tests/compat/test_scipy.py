@@ -224,7 +224,7 @@ def test_it_stops_by_the_spread_of_the_values():
 
     result = run(compiled_valley, BOX, tol=0.001, atol=0.02, maxiter=None, callback=callback)
     assert spreads[-1] <= 0.02 < min(spreads[:-1])
-    assert result.nit == len(spreads) == run(compiled_valley, BOX, tol=0.001, atol=0.02, maxiter=999).nit
+    assert result.nit == len(spreads) == run(compiled_valley, BOX, tol=0.001, atol=0.02, maxiter=2**63).nit
     assert run(lambda x: 0.1, BOX, tol=0).nit == 1
     assert run(lambda x: 0.1, BOX, tol=-1).nit == 15
 

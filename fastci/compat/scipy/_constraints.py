@@ -4,6 +4,7 @@ import contextlib
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
@@ -29,7 +30,8 @@ class Constraints:
         self.spans: list[slice] = []  # The components of each.
         self.in_python: list[tuple[Any, slice]] = []
         self._kernels: list[Any] = []  # Keeps alive the code whose addresses are taken.
-        matrices, limits, compiled, count = [], [np.empty((2, 0))], [], 0
+        limits: list[Floats] = [np.empty((2, 0))]
+        matrices, compiled, count = [], [], 0
         for constraint in constraints if hasattr(constraints, "__len__") else [constraints]:
             matrices.append(_linear_part(constraint, point))
             span = slice(count, count := count + matrices[-1].shape[0])
@@ -41,17 +43,15 @@ class Constraints:
                 else:
                     self.in_python.append((constraint.fun, span))
         check_memory(24 * rows * count, f"a population of {rows} with these constraints", "use a smaller one")
+        (lower, upper), table = np.hstack(limits), np.array(compiled, np.int64).reshape(-1, 3)
         self.conditions = kernels.Conditions(
-            *_stacked(matrices),
-            *np.hstack(limits),
-            np.zeros((rows, count)),
-            np.array(compiled, np.int64).reshape(-1, 3),
+            *_stacked(matrices), lower, upper, np.zeros((rows, count)), table
         )
 
     def _address(self, function: Any) -> int:
         """Return where kernels can call a constraint's function, or 0 if Python must."""
         if is_compiled(function) and not self._vectorized:
-            with contextlib.suppress(TypeError):
+            with contextlib.suppress(TypeError, NumbaError):
                 result = result_type(function, "a constraint", (point_type(np.float64),))
                 if _scoring.Constraints().writer(result):
                     self._kernels.append(kernels.leveller(function))

@@ -110,7 +110,7 @@ def differential_evolution(
         raise TypeError(f"func must be a function of a point, got {func!r}")
     own = strategy if callable(strategy) else None
     name = as_choice(strategy, "strategy", STRATEGIES) if own is None else "best1bin"
-    most = 1000 if maxiter is None else as_int(maxiter, "maxiter", high=2**40)
+    most = 1000 if maxiter is None else as_int(maxiter, "maxiter", high=2**64)
     rate = min(max(as_float(recombination, "recombination"), 0.0), 1.0)
     settings = _weights(mutation) | {
         "tol": as_float(tol, "tol", allow_inf=True),
