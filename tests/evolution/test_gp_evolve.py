@@ -2,6 +2,7 @@ import pickle
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import curve_fit
@@ -131,6 +132,7 @@ def test_pruning():
         (lambda: Cases(X, Y, "hits").fitted(Tree("1", 2)), "fitting"),
         (lambda: CASES("(+ a (+ b c))"), "2 columns"),
         (lambda: Cases(X, Y, linear_scaling=True).scaled(Tree("(/ x0 0)", 2)), "cannot be scaled"),
+        (lambda: Cases(pd.DataFrame(X, columns=["b", "a"]), Y)("(- a b)"), "has the columns"),
         (lambda: multiplexer(5), "address_bits"),
         (lambda: GP(max_depth=101), "max_depth"),
         (lambda: GP(init_depth=(3, 2)), "init_depth"),
@@ -303,23 +305,34 @@ def test_a_seed_repeats_a_run_with_every_option_on_any_threads(tmp_path):
     assert len(first.population.language.functions) == 6
     assert_array_equal(first.fitness, cases([tree.expanded() for tree in first.population]))
     fastci.save((first, cases, algorithm), tmp_path / "run.npz")
-    for threads, (stored, cases, algorithm) in (
-        (1, fastci.load(tmp_path / "run.npz")),
-        (5, pickle.loads(pickle.dumps((first, cases, algorithm)))),
-    ):  # noqa: B020
+    copies = {1: fastci.load(tmp_path / "run.npz"), 5: pickle.loads(pickle.dumps((first, cases, algorithm)))}
+    for threads, (stored, cases, algorithm) in copies.items():
         with fastci.set_options(threads=threads):
             again = evolve(cases, LANGUAGE, algorithm, generations=6, seed=stored.seed)
         assert list(again.population) == list(stored.population)
         assert_array_equal(again.fitness, stored.fitness)
 
 
-@pytest.mark.parametrize("remedy", [{"size_penalty": 0.1}, {"edit_rate": 1}])
-def test_remedies_for_bloat(remedy):
+def test_only_the_smallest_of_equally_fit_trees_breeds_if_they_must_be_distinct():
+    algorithm = GP(100, selection.Tournament(100, False), distinct=True, elite=2, crossover_rate=0, **QUIET)
+    x0 = ["(+ x0 (+ x0 1e-12))"] * 50 + ["(+ x0 x0)"] * 49 + ["0"]
+    population = evolve(Cases(X, 3 * X[:, 0]), LANGUAGE, algorithm, x0=x0, generations=2, seed=0).population
+    assert Counter(map(str, population)) == {"(+ x0 x0)": 99, "0": 1}
+
+
+def test_editing_in_a_run_brings_in_no_other_function():
+    x0 = ["(+ (* x0 x0) (- x1 x1))", "(/ x1 (- 3 2))"] * 10
+    algorithm = GP(20, selection.Tournament(1), elite=0, crossover_rate=0, edit_rate=1, **QUIET)
+    population = evolve(CASES, LANGUAGE, algorithm, x0=x0, generations=2, seed=0).population
+    assert set(map(str, population)) == {"(* x0 x0)", "x1"}
+
+
+def test_a_penalty_stops_bloat():
     def mean_size(**options):
         runs = (evolve(*multiplexer(2), GP(200, **options), generations=30, seed=seed) for seed in range(5))
         return np.mean([run.population.sizes for run in runs])
 
-    assert mean_size(**remedy) < 0.75 * mean_size()
+    assert mean_size(size_penalty=0.1) < 0.5 * mean_size()
 
 
 def test_a_fitness_may_interpret_trees_itself():

@@ -221,7 +221,8 @@ def test_a_function_without_a_meaning_is_kept_but_not_evaluated():
 
 def test_a_forest_is_a_sequence():
     texts = ["(+ a b)", "b", "(neg (neg a))"]
-    forest = Forest([texts[0], Tree(texts[1]), texts[2]])
+    forest = Forest([Tree(texts[0]), Tree(texts[1]), texts[2]])
+    assert Forest(["b", "(neg a)"]).language == Language(["neg"], ["a", "b"])
     assert (list(map(str, forest)), forest.sizes.tolist(), forest.depths.tolist()) == (
         texts,
         [3, 1, 3],

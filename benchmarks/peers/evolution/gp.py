@@ -102,6 +102,33 @@ def check_regression(prepare, seeds, ours, theirs):
     assert ours <= 1.3 * theirs, (ours, theirs)
 
 
+def multiplexer_by_genoxide():
+    import genoxide as gx
+
+    problem = gx.gp.boolean.Multiplexer(3)
+    trees = gx.gp.Gp(problem.primitives(), max_size=256)
+    operators = {
+        "crossover": gx.gp.SubtreeCrossover(),
+        "mutation": gx.gp.SubtreeMutation(),
+        "mutation_rate": 0.1,
+    }
+
+    def run(seed=0):
+        algorithm = gx.Ga(
+            trees, population_size=4000, select=gx.Tournament(5), objective="minimize", seed=seed, **operators
+        )
+        return algorithm.run(problem, generations=19).best_fitness  # It counts from 0.
+
+    return run
+
+
+def check_multiplexer(ours, theirs):
+    """Over several seeds, fastci ends with at most 1.3 times as many wrong answers, in the median."""
+    ours, theirs = PREPARE["gp-multiplexer"](), multiplexer_by_genoxide()
+    wrong = np.median([(2048 - ours(seed).fun, theirs(seed)) for seed in range(9)], axis=0)
+    assert wrong[0] <= 1.3 * wrong[1], wrong
+
+
 def evaluators(functions, floor):
     genoxide, operon = (functools.partial(f, functions) for f in (errors_by_genoxide, outputs_by_operon))
     return (
@@ -117,6 +144,7 @@ def regressor(package, prepare, seeds, **keywords):
 _PEERS = {
     "gp": evaluators(ARITHMETIC, 3),
     "gp-elementary": evaluators(ELEMENTARY, None),
+    "gp-multiplexer": (Peer("genoxide", multiplexer_by_genoxide, check_multiplexer),),
     "gp-regression": (
         regressor("pyoperon", regression_by_operon, 9, note="float32; its own operators"),
         regressor("gplearn", regression_by_gplearn, 1, share=0.2, note="no linear scaling, no limit on size"),

@@ -38,6 +38,9 @@ class GP:
     selection : from `fastci.evolution.selection`, or a compiled `selection(costs, count, key)`
     elite : int
         How many of the best pass to the next generation unchanged.
+    distinct : bool
+        Of trees whose fitness agrees to 8 digits, all but the smallest rank last. It keeps a regression from
+        converging on one formula, but does not suit a fitness with few values.
     init : {"ramped", "grow", "full"}
         A full tree has all its leaves at its depth; a grown one may end sooner. Ramped is half and half.
     init_depth : int or (least, greatest)
@@ -81,6 +84,7 @@ class GP:
     population: int = 500
     selection: Selection | Callable[..., Any] = _TOURNAMENT
     elite: int = 1
+    distinct: bool = False
     init: str = "ramped"
     init_depth: Any = (2, 6)
     leaf_chance: float | None = None
@@ -113,6 +117,7 @@ class GP:
         check("max_depth", as_int, 0, MAX_DEPTH)
         check("max_size", as_int, 1, MAX_SIZE)
         check("mutation_depth", as_int, 0, MAX_DEPTH)
+        check("distinct", as_bool)
         check("guided", as_bool)
         check("brood", as_size)
         check("encapsulate_every", as_int, 1, optional=True)

@@ -50,6 +50,7 @@ class Cases:
     def __init__(
         self, X: Any, y: Any, metric: str = "mse", *, weights: Any = None, linear_scaling: bool = False
     ) -> None:
+        self._names = tuple(getattr(X, "columns", ()))
         X, y = as_floats(X, "X"), as_floats(y, "y", ndim=1)
         X = X[:, None] if X.ndim == 1 else X
         check_table(X, "X")
@@ -129,16 +130,15 @@ class Cases:
             .copy()
         )
 
-    def _admit(self, language: Language) -> None:
-        if len(language.variables) != self._columns:
-            raise ValueError(
-                f"X has {self._columns} columns, but the language has the variables {language.variables!r:.100}"
-            )
-
     def _forest(self, trees: Any) -> Forest:
         forest = as_forest(trees)
-        if len(forest):
-            self._admit(forest.language)
+        variables = forest.language.variables
+        if len(forest) and len(variables) != self._columns:
+            raise ValueError(f"X has {self._columns} columns, but the variables are {variables!r:.100}")
+        if self._names and self._names != variables and not set(self._names).isdisjoint(variables):
+            raise ValueError(
+                f"X has the columns {self._names!r:.100}, but the variables are {variables!r:.100}"
+            )
         return forest
 
     @overload
@@ -272,8 +272,8 @@ def multiplexer(address_bits: int = 3) -> tuple[Cases, Language]:
     Parameters
     ----------
     address_bits : int
-        From 1 to 4. The variables are the address bits a0, a1 and so on, a0 the lowest, and then d0, d1 and so
-        on. The functions are not, and, or and if. The fitness is the number of right answers.
+        From 1 to 4. The variables are the address lines, of which a0 is the lowest bit, and then the data
+        lines from d0 up. The functions are not, and, or and if. The fitness is the number of right answers.
 
     Examples
     --------

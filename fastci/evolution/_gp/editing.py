@@ -31,7 +31,8 @@ _IDENTITIES = """
     (if 1 a b) = a; (if 0 a b) = b; (if a b b) = b; (if (not a) b c) = (if a c b); (if a 0 1) = (not a)
     (if a (if a b c) d) = (if a b d); (if a b (if a c d)) = (if a b d); (not (not (not a))) = (not a)
     (and a 0) = 0; (and 0 a) = 0; (and a (not a)) = 0; (and (not a) a) = 0; (xor a a) = 0
-    (or a 1) = 1; (or 1 a) = 1; (or a (not a)) = 1; (or (not a) a) = 1; (nand a a) = (not a); (nor a a) = (not a)
+    (or a 1) = 1; (or 1 a) = 1; (or a (not a)) = 1; (or (not a) a) = 1
+    (nand a a) = (not a); (nor a a) = (not a)
     (and (not a) (not b)) = (not (or a b)); (or (not a) (not b)) = (not (and a b))
     (not (nand a b)) = (and a b); (not (nor a b)) = (or a b); (xor (not a) (not b)) = (xor a b)
 """

@@ -35,7 +35,7 @@ def hits(
     out: Floats,
     stack: Array,
 ) -> None:
-    """`blocks` is indexed by block, column and word. The last columns are the targets and the cases in use."""
+    """`blocks` is indexed by block, column and word. Its last columns are the targets and a mask."""
     for tree in range(start, stop):
         total = 0
         for number in range(len(blocks)):

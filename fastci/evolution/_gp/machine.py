@@ -1,7 +1,7 @@
 """The machine that evaluates a tree on blocks of rows, and the translation of a tree into its code.
 
 It has one accumulator, which holds a whole block in the processor's registers. An instruction is an operation
-and an operand: a constant's bits, the offset of a column in a block, or the complement of the offset of a slot.
+and an operand: a constant's bits, a column's offset in a block, or the complement of a slot's offset.
 Arithmetic works on the accumulator. Any other function is called by address, on arguments in slots.
 """
 

@@ -41,7 +41,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         What a node costs, in the search and in the final choice, as a share of the error of the mean.
     generations, target, patience
         The run stops after so many generations, at this error, or after so many generations without a gain.
-    population, selection, init_depth, max_depth, max_size, crossover_rate, guided, brood
+    population, selection, distinct, init_depth, max_depth, max_size, crossover_rate, guided, brood
         As in `gp.GP`. The limits do not count the four nodes and two levels of linear scaling.
     mutation_rate, point_rate, constant_rate, constant_scale, fit_rate, edit_rate
         As in `gp.GP`. Unless `fit_rate` is 0, the final formulas' constants are fitted to all rows.
@@ -81,6 +81,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         patience: int | None = None,
         population: int = 1000,
         selection: Any = None,
+        distinct: bool = True,
         init_depth: Any = (2, 6),
         max_depth: int = 12,
         max_size: int = 40,
@@ -99,7 +100,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         self.metric, self.linear_scaling, self.size_penalty = metric, linear_scaling, size_penalty
         self.generations, self.target, self.patience = generations, target, patience
         self.population, self.selection, self.init_depth = population, selection, init_depth
-        self.max_depth, self.max_size = max_depth, max_size
+        self.distinct, self.max_depth, self.max_size = distinct, max_depth, max_size
         self.crossover_rate, self.guided, self.brood = crossover_rate, guided, brood
         self.mutation_rate, self.point_rate = mutation_rate, point_rate
         self.constant_rate, self.constant_scale = constant_rate, constant_scale
@@ -125,18 +126,17 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         penalty = as_float(self.size_penalty, "size_penalty", 0) * spread
         as_int(self.max_depth, "max_depth", 0, MAX_DEPTH - 2)
         as_int(self.max_size, "max_size", 1, MAX_SIZE - 4)
-        settings = {
-            name: value for name, value in vars(self).items() if name in _SHARED and value is not None
-        }
-        algorithm = GP(**settings, size_penalty=penalty)
+        settings = {name: value for name, value in vars(self).items() if name in _SHARED}
+        algorithm = GP(**settings | {"selection": self.selection or GP.selection}, size_penalty=penalty)
         limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
         run = Run(cases, algorithm, 1.0, limits, as_seed(self.random_state, "random_state"))
         run.drive(language)
-        mean = Tree(repr(cases._table.centre), language)
+        steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.centre), language)
         front, _ = _front(cases, [mean, *(tree for tree, _ in run.champions.values())])
-        polished = [settled(tree, False, language._built_in) for tree in front]
-        polished = [cases.fitted(tree, _STEPS) for tree in polished] if algorithm.fit_rate else polished
+        polished = [cases.fitted(settled(tree, False, language._built_in), steps) for tree in front]
         front, errors = _front(cases, [*front, *polished])
+        pruned = cases.pruned(front[int(np.argmin(errors + penalty * front.sizes))], penalty)
+        front, errors = _front(cases, [*front, cases.fitted(pruned, steps)])
         self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
         self.tree_ = self.front_[int(np.argmin(errors + penalty * front.sizes))]
         self.history_, self.n_iter_ = run.result().history, len(run.history)

@@ -29,7 +29,7 @@ WILDCARDS = 32
 
 @helper
 def _match(pattern: Ints, tree: Ints, place: int, arities: Ints, bound: Ints) -> int:
-    """Return where the subtree at `place` ends if it matches, or else 0. Note where each variable's starts."""
+    """Return where the subtree at `place` ends if it matches, or else 0. Note the variables' places."""
     seen = 0
     for node in pattern:
         if node < VARIABLE:

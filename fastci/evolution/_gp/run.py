@@ -55,8 +55,8 @@ class Run:
     def _chosen(self, count: int, rate: float) -> Array:
         return np.random.PCG64(next(self.keys)).random_raw(count) >> 11 < rate * 2**53
 
-    def _score(self, forest: Forest) -> tuple[Floats, Floats]:
-        """Evaluate new trees, and return their values and their costs in selection."""
+    def _score(self, forest: Forest) -> Floats:
+        """Evaluate new trees, and note the champions among them."""
         if self.cases is not None and self.algorithm.fit_rate:
             rows = np.flatnonzero(self._chosen(len(forest), self.algorithm.fit_rate))
             self.cases._sample._fit(forest, rows, FIT_STEPS)
@@ -71,16 +71,21 @@ class Run:
         better = better[np.argsort(costs[better], kind="stable")]
         for row in better[np.unique(sizes[better], return_index=True)[1]].tolist():
             self.champions[int(sizes[row])], self.records[sizes[row]] = (forest[row], values[row]), costs[row]
-        return values, self._penalised(values, sizes) if self.algorithm.size_penalty else costs
+        return values
 
-    def _penalised(self, values: Floats, sizes: Ints) -> Floats:
+    def _costs(self, forest: Forest, values: Floats) -> Floats:
+        """Return what selection compares."""
         with np.errstate(all="ignore"):
-            return as_costs(values + self.algorithm.size_penalty * sizes, False)
+            return as_costs(values + self.algorithm.size_penalty * forest.sizes, False)
 
     def _breed(self) -> None:
         algorithm, cases, born = self.algorithm, self.cases, self.born
-        parents = np.empty(born + born % 2, np.int64)
-        self.selection.kernel(self.costs, parents, self.settings, next(self.keys))
+        parents, costs = np.empty(born + born % 2, np.int64), self._costs(self.population, self.values)
+        if algorithm.distinct:
+            digits = self.values.view(np.int64) >> 25
+            order = np.lexsort((self.population.sizes, digits))
+            costs[order[1:][digits[order[1:]] == digits[order[:-1]]]] = math.inf
+        self.selection.kernel(costs, parents, self.settings, next(self.keys))
         rows, guide = np.tile(parents, algorithm.brood), cases._sample if cases and algorithm.guided else None
         children = algorithm._cross(self.population, rows, len(rows) - born % 2, self.keys, guide)
         if born % 2 and algorithm.brood > 1:
@@ -89,29 +94,29 @@ class Run:
         if algorithm.edit_rate:
             chosen = self._chosen(len(children), algorithm.edit_rate)
             children = edit(children, chosen, cases is None or cases._binary, children.language._built_in)
-        values, costs = self._score(children)
+        values = self._score(children)
         if algorithm.brood > 1:
-            best = costs.reshape(-1, born).argmin(axis=0) * born + np.arange(born)
-            children, values, costs = children[best], values[best], costs[best]
-        elite = self._best_rows(algorithm.elite)
+            best = self._costs(children, values).reshape(-1, born).argmin(axis=0) * born + np.arange(born)
+            children, values = children[best], values[best]
+        elite = self._best_rows(costs, algorithm.elite)
         self.population = children._joined(self.population[elite])
-        self.values, self.costs = np.append(values, self.values[elite]), np.append(costs, self.costs[elite])
+        self.values = np.append(values, self.values[elite])
 
-    def _best_rows(self, count: int) -> Ints:
+    def _best_rows(self, costs: Floats, count: int) -> Ints:
         """Of trees that cost the same, the smaller is better."""
-        rows = np.flatnonzero(self.costs <= np.partition(self.costs, count - 1)[count - 1])
-        return rows[np.lexsort((self.population.sizes[rows], self.costs[rows]))[:count]]
+        rows = np.flatnonzero(costs <= np.partition(costs, count - 1)[count - 1])
+        return rows[np.lexsort((self.population.sizes[rows], costs[rows]))[:count]]
 
     def _encapsulate(self) -> None:
         """Make a function of a random subtree of the best, two or three levels deep."""
-        best, language = self.population[int(self._best_rows(1)[0])], self.population.language
+        row = self._best_rows(self._costs(self.population, self.values), 1)[0]
+        best, language = self.population[int(row)], self.population.language
         places = np.flatnonzero(np.isin(shape_of(best._nodes, language).heights, (2, 3)))
         name = next(name for i in itertools.count() if (name := f"f{i}") not in language._words.functions)
         if len(places) and len(language._own) < MOST_DEFINITIONS:
             subtree = best.subtree(places[int(next(self.keys)) % len(places)])
             with contextlib.suppress(LimitError):  # It is too large when written out.
                 self.population = encapsulate(self.population, subtree, name)
-            self.costs = self._penalised(self.values, self.population.sizes)
 
     def drive(self, language: Language, x0: Any = None, callback: Any = None) -> None:
         algorithm, status = self.algorithm, self.status
@@ -123,7 +128,7 @@ class Run:
             )
         forest = given._joined(algorithm._start(language, algorithm.population - len(given), self.keys))
         self.population = forest[: status["max_evaluations"]]
-        self.values, self.costs = self._score(self.population)
+        self.values = self._score(self.population)
         total = int(status["max_generations"])
         with Progress("evolving", total if total < MAX_INT else None) as bar:
             while not self._end_generation(callback):

@@ -177,7 +177,7 @@ class Forest(Sequence[Tree]):
     ----------
     trees : iterable of Tree or str
     language : Language or sequence of str, optional
-        By default that of the first tree.
+        By default that of the first `Tree`, or else the functions and the sorted variables of all the texts.
 
     Attributes
     ----------
@@ -194,8 +194,7 @@ class Forest(Sequence[Tree]):
             raise TypeError(f"trees must be a sequence of trees, got {trees!r:.100}")
         trees = list(trees)
         if language is None:
-            first = trees[0] if trees else "0"
-            language = (first if isinstance(first, Tree) else Tree(first)).language
+            language = _language_of(trees)
         self._language = language if isinstance(language, Language) else Language((), language)
         parts = [_nodes_in(self._language, tree) for tree in trees]
         self._nodes: Ints = np.concatenate([np.empty(0, np.int64), *parts])
@@ -272,8 +271,18 @@ def _read(source: str, language: Language | Sequence[str] | None) -> tuple[Ints,
     return np.array([columns[node - VARIABLE] if node >= VARIABLE else node for node in nodes]), language
 
 
-def _natural(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name)
+def _language_of(trees: list[Any]) -> Language:
+    for tree in trees:
+        if isinstance(tree, Tree):
+            return tree.language
+    languages = [Tree(tree).language for tree in trees]
+    functions = dict.fromkeys(name for language in languages for name in language.functions)
+    variables = {name for language in languages for name in language.variables}
+    return Language([*functions], sorted(variables, key=_natural))
+
+
+def _natural(name: str) -> tuple[str, str]:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
 
 
 def _nodes_in(language: Language, tree: Tree | str) -> Ints:
