@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastci
-from fastci.evolution import Real, minimize, pareto
+from fastci.evolution import Real, minimize, pareto, problems
 
 POINTS = np.array([[1, 5], [2, 3], [4, 2], [6, 1], [3, 4], [5, 5], [2, 3], [6, 6]])
 FRONT = [[0, 4], [1, 2], [3, 1], [5, 0], [2, 1.5]]
@@ -226,6 +226,17 @@ def test_weighted_sum_finds_the_point_of_its_weights(prepare):
 
 def test_weighted_sum_of_rows():
     assert pareto.weighted_sum(lambda X: X, [1, -1])(POINTS[:3]).tolist() == [-4, -1, 2]
+    X = cloud(3, 8, "uniform")
+    expected = problems.dtlz2(X, n_objectives=4) @ [1, 2, 3, 4]
+    np.testing.assert_allclose(pareto.weighted_sum(problems.dtlz2, [1, 2, 3, 4])(X), expected)
+
+
+@pytest.mark.parametrize("prepare", [lambda f: f, fastci.jit])
+def test_a_checkpoint_tells_weighted_sums_apart(prepare, tmp_path):
+    f, options = prepare(parabolas), {"args": (2.0,), "seed": 0, "checkpoint": tmp_path / "run"}
+    minimize(pareto.weighted_sum(f, [1, 2]), Real(0, 1, 1), generations=1, **options)
+    with pytest.raises(ValueError, match="weighted_sum_|_weigh"):
+        minimize(pareto.weighted_sum(f, [2, 1]), Real(0, 1, 1), generations=2, **options)
 
 
 @pytest.mark.parametrize("m", [2, 3, 5, 10])

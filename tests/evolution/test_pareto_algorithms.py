@@ -13,6 +13,7 @@ from fastci.evolution import (
     VEGA,
     Bits,
     Integer,
+    Mixed,
     Permutation,
     Real,
     Search,
@@ -42,6 +43,7 @@ class TestContract(Contract):
         Case(MOEAD(11, neighbors=3), Real(-5, 5, 4), objectives=2),
         Case(MOEAD(2, offspring=5, decomposition="pbi"), Integer(0, 3, 4), objectives=3),
         Case(MOGA(9), Real(-5, 5, 4), objectives=2),
+        Case(NSGA2(8), Mixed(Real(-1, 1, 2), Integer(0, 5, 2)), objectives=2),
         Case(VEGA(7), Real(-5, 5, 4), objectives=2),
         Case(VEGA(2), Bits(5), objectives=3),
     ]
@@ -208,6 +210,18 @@ def test_a_discrete_front_is_found_whole(kind):
 
     result = minimize_pareto(f, Bits(20), kind(21), vectorized=True, generations=400, seed=0)
     assert result.fun[:, 0].tolist() == list(range(21))
+
+
+@fastci.jit
+def first_two(costs, count, key):
+    return np.arange(count) % 2
+
+
+@pytest.mark.parametrize("kind", [NSGA2, NSGA3, SPEA2, MOGA, VEGA])
+def test_a_users_selection_chooses_the_parents(kind):
+    assert (
+        parents(kind(8, selection=first_two, **COPYING), cloud(8, 2, "sphere")).tolist() == [4, 4] + [0] * 6
+    )
 
 
 @pytest.mark.parametrize("radius", [5e-324, 1e308])

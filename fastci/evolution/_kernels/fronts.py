@@ -17,7 +17,9 @@ from fastci._core.lanes import (
     mask_bits,
     min_lane,
     minimum,
+    popcount,
     put,
+    splat,
     stack_array,
     trailing_zeros,
     where,
@@ -161,10 +163,12 @@ def _search(tree: Floats, first_leaf: int, point: Floats, rank: int, limit: int)
             while children:
                 put(stack, top, first + trailing_zeros(children))
                 top, children = top + 1, children & (children - ONE)
-        elif children:  # The most promising leaf rules out many others, and the rest need no branches.
-            leaf = trailing_zeros(mask_bits(behind == min_lane(behind)))
-            found = minimum(_behind(tree, first + leaf, point), best)
-            children = mask_bits(behind < min_lane(found)) & ~(ONE << np.uint64(leaf))
+        elif children:
+            found = splat(best, FAN)
+            if popcount(children) > 6:  # The most promising leaf often rules out many others.
+                leaf = trailing_zeros(mask_bits(behind == min_lane(behind)))
+                found = minimum(_behind(tree, first + leaf, point), found)
+                children = mask_bits(behind < min_lane(found)) & ~(ONE << np.uint64(leaf))
             while children:
                 found = minimum(_behind(tree, first + trailing_zeros(children), point), found)
                 children &= children - ONE

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import at, iota, load, max_lane, min_lane, put, splat, where
+from fastci._core.lanes import at, iota, load, max_lane, maximum, min_lane, minimum, put, splat, where
 from fastci._core.typing import Floats, Ints, Word
 from fastci.evolution._kernels.nearness import SPAN
 from fastci.evolution._kernels.ordering import sort_by_keys
@@ -33,9 +33,8 @@ def _off_axis(point: Floats, axis: int, ideal: Floats, scales: Floats) -> float:
     """Return the achievement that is least for the point at the end of an axis."""
     worst = 0.0
     for k in range(len(ideal)):
-        gap = (at(point, k) - ideal[k]) * scales[k]
-        gap = 0.0 if gap < 1e-3 else gap if k == axis else 1e6 * gap
-        worst = max(worst, gap) if gap == gap else math.inf
+        gap = minimum((at(point, k) - at(ideal, k)) * at(scales, k), math.inf)
+        worst = maximum(worst, where(gap < 1e-3, 0.0, gap) * where(k == axis, 1.0, 1e6))
     return worst
 
 

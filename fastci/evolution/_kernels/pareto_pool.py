@@ -12,7 +12,7 @@ from numba.core import types
 from fastci._core.calls import call
 from fastci._core.compiler import helper
 from fastci._core.copying import copy
-from fastci._core.lanes import at, put
+from fastci._core.lanes import at, maximum, minimum, put, where
 from fastci._core.typing import Array, Floats, Ints, Word
 from fastci.evolution._kernels.fronts import Fronts, fronts_in
 from fastci.evolution._kernels.genes import FLOATS, INDICES
@@ -108,8 +108,8 @@ def extent(F: Floats, rows: Ints, k: int) -> tuple[float, float]:
     low, high = math.inf, -math.inf
     for row in rows:
         value = at(F, row * F.shape[1] + k)
-        if abs(value) < math.inf:
-            low, high = min(low, value), max(high, value)
+        value = where(abs(value) < math.inf, value, math.nan)
+        low, high = minimum(value, low), maximum(value, high)
     return low, high
 
 

@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_floats, as_int, as_numbers
 from fastci._core.errors import LimitError
+from fastci._core.fingerprints import digest, fingerprint
 from fastci._core.typing import Floats
 from fastci._jit import jit
 from fastci.evolution._compiled import is_compiled
 from fastci.evolution._pareto.indicators import nearest_squares
+from fastci.evolution._problem import MOST_OBJECTIVES, Problem
 
-MOST_OBJECTIVES, MOST_DIRECTIONS, MOST_WEIGHTS = 1000, 25_000, 10**7
+MOST_DIRECTIONS, MOST_WEIGHTS = 25_000, 10**7
 
 
 def _weigh(f: Callable[..., Any], weights: Floats, x: Any, *args: Any) -> Any:
@@ -51,6 +53,8 @@ def weighted_sum(f: Callable[..., Any], weights: ArrayLike) -> Callable[..., Any
     factors = as_floats(weights, "weights", ndim=1).copy()
     if len(factors) == 0:
         raise ValueError("weights is empty; it must have a number for each objective")
+    if isinstance(f, Problem):
+        f = functools.partial(f, n_objectives=len(factors))
     if not is_compiled(f):
         return functools.partial(_weigh, f, factors)
 
@@ -62,6 +66,8 @@ def weighted_sum(f: Callable[..., Any], weights: ArrayLike) -> Callable[..., Any
             result += factors[k] * values.flat[k]
         return result
 
+    # Checkpoints and sweeps know a function by its name.
+    total.__qualname__ = f"weighted_sum_{digest(fingerprint((f, factors)))}"
     return jit(total)
 
 
