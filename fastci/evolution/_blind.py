@@ -69,8 +69,8 @@ class Exhaustive(Algorithm):
     Parameters
     ----------
     grid : int or sequence of int, optional
-        Needed for real genes: the number of evenly spaced values, both bounds included, for all of them or for
-        each in turn. Whole genes take all their values.
+        Needed for real genes: the number of evenly spaced values, both bounds included, for all of them or
+        for each in turn. Whole genes take all their values.
     population : int
         The most points in a generation.
     limit : int

@@ -41,8 +41,8 @@ class Cellular(Algorithm):
     shape : tuple of int
         Of the grid, with at least 2 cells. One number gives a ring.
     neighbourhood : {"von_neumann", "moore", "linear"}
-        The cells within `radius`: by the sum of the distances along the axes, by the largest of them, or along
-        one axis only. In a plane, with radius 1, they are 4, 8 and 4; with radius 2, 12, 24 and 8.
+        The cells within `radius`: by the sum of the distances along the axes, by the largest of them, or
+        along one axis only. In a plane, with radius 1, they are 4, 8 and 4; with radius 2, 12, 24 and 8.
     radius : int
     selection : as in `GA`, optional
         Chooses the mate among the neighbours. The default is the best of them.

@@ -38,10 +38,10 @@ class Islands(Algorithm):
         The islands for each algorithm; island i starts with algorithm i modulo their number. The default is 4
         for a single algorithm or a contest, and else 1.
     model : {"network", "random", "pure", "contest"}
-        Where an island's migrants come from: one of its neighbours in `network`, drawn each time; its partner,
-        when all are paired at random; or nowhere. A contest is a network in which, at each migration, the
-        algorithm with the worst mean value gives up its worst island, unless that is its last, to a copy of
-        the best island of the algorithm with the best mean.
+        Where an island's migrants come from: one of its neighbours in `network`, drawn each time; its
+        partner, when all are paired at random; or nowhere. A contest is a network in which, at each
+        migration, the algorithm with the worst mean value gives up its worst island, unless that is its last,
+        to a copy of the best island of the algorithm with the best mean.
     network : a networkx graph, or pairs (source, target) of islands, optional
         A graph's nodes are the islands, in its order. The default is a ring, from each island to the next.
     interval : int
@@ -53,7 +53,8 @@ class Islands(Algorithm):
     Examples
     --------
     >>> from fastci.evolution import Bits, maximize, problems
-    >>> result = maximize(problems.onemax, Bits(60), Islands(GA(population=20), copies=3), generations=80, seed=0)
+    >>> algorithm = Islands(GA(population=20), copies=3)
+    >>> result = maximize(problems.onemax, Bits(60), algorithm, generations=80, seed=0)
     >>> result.fun, len(result.population)
     (60.0, 60)
     """
@@ -77,8 +78,8 @@ class Islands(Algorithm):
             raise ValueError("a contest needs at least 2 algorithms, and at least 2 copies of each")
         if (slots := count * (len(given) if contest else 1)) > MOST_SLOTS:
             raise LimitError(
-                f"the islands{', times the algorithms,' * contest} are {slots}, above the limit of {MOST_SLOTS}; "
-                "use fewer"
+                f"the islands{', times the algorithms,' * contest} are {slots}, "
+                f"above the limit of {MOST_SLOTS}; use fewer"
             )
         if self.network is not None and self.model in ("random", "pure"):
             raise ValueError(f"the {self.model} model takes no network")
@@ -101,7 +102,7 @@ class Islands(Algorithm):
         return len(self.algorithms) * self.copies  # type: ignore[arg-type, operator]
 
     def _sources(self) -> Ints:
-        """Return where each island's list of neighbours starts in this array and where the last ends, then them."""
+        """Return the bounds, within this array, of each island's list of neighbours; and then the lists."""
         count = self._count
         ring = [(island, (island + 1) % count) for island in range(count * (count > 1))]
         edges = np.array(ring if self.network is None else self.network, np.int64).reshape(-1, 2)

@@ -19,7 +19,7 @@ from fastci.evolution._operators import Bound, Mutation, bind_mutation, check_op
 from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, as_size, check_pool
 from fastci.evolution.acceptance import Annealing, _Acceptance
 
-USUAL_STEPS = 50_000
+USUAL_STEPS, STEPS_PER_GENE = (50_000, 1_000_000), 3000
 MOST_KICKS = 10_000
 _ANNEALING = Annealing()
 _MOVES = {
@@ -54,8 +54,8 @@ def bind_sampler(space: Space) -> Bound:
 class LocalSearch(Algorithm):
     """Walk from a point to its neighbours: hill climbing, simulated annealing and their relatives.
 
-    A generation is one step of each chain. Without a budget, a run takes whole coolings of at least 50,000
-    steps in all, or the one cooling whose `steps` are given and a quarter as many again.
+    A generation is one step of each chain. Without a budget, a run takes 3000 steps a gene, from 50,000 to a
+    million, and goes on to the end of a cooling. If `steps` are given, it takes a quarter more than those.
 
     Parameters
     ----------
@@ -115,11 +115,11 @@ class LocalSearch(Algorithm):
         integers = np.array(
             [chains, self.neighbours, self.restart or MAX_INT, self.kicks, self.move is not None]
         )
-        steps = CYCLE * rule[STEPS]
+        steps, usual = CYCLE * rule[STEPS], np.clip(STEPS_PER_GENE * space.size, *USUAL_STEPS)
         if rule[KIND] <= CLIMB or steps == math.inf:
-            steps = max(USUAL_STEPS, 100 * space.size)
+            steps = usual
         elif rule[REPEATS]:
-            steps *= 2 ** math.ceil(math.log2(USUAL_STEPS / steps + 1)) - 1
+            steps *= 2 ** math.ceil(math.log2(usual / steps + 1)) - 1
         return Plan(local.step, rows, chains, batch, operators, reals, integers, min(1 + int(steps), MAX_INT))
 
     def _memory(self, run: Run) -> Memory:

@@ -89,7 +89,7 @@ class Nest:
         )
 
     def begin(self, slot: int, space: Space, start: Array, given: int) -> None:
-        """Start a run from the first rows of `start`, of which so many are `given`; write its changes back."""
+        """Start a run from the first rows of `start`, so many of them `given`, and write its changes back."""
         inner, first, outer = self.inner(slot), self.table[slot, nest.FIRST], self._run.status
         inner.status["seed"] = (int(outer["seed"]) * nest.SEED_FACTOR + slot + 1) & nest.SEED_MASK
         inner.status["sign"], inner.status["candidates_stop"] = outer["sign"], first
@@ -116,7 +116,7 @@ class Nest:
         }
 
     def revive(self, slot: int, plan: Any, source: int) -> Run:
-        """Make a run ready for its stored candidates. Its population is in the outer rows from `source` on."""
+        """Make a run ready for its stored candidates. Its population starts at the outer row `source`."""
         run, inner, (members, born) = self._run, self.inner(slot), self.table[slot, nest.MEMBERS :].tolist()
         status = inner.status
         if state.RUNNING < status["verdict"] < state.CONVERGED:

@@ -142,7 +142,7 @@ class Annealing(_Scheduled):
     steps: int | None = None
     schedule: str = "geometric"
     scale: float | str | None = None
-    _kind, _name, _usual = kernels.ANNEAL, "temperature", (0.3, 0.003)
+    _kind, _name, _usual = kernels.ANNEAL, "temperature", (0.25, 0.005)
 
 
 @storable("evolution.acceptance.Threshold")
@@ -168,7 +168,7 @@ class Threshold(_Scheduled):
     steps: int | None = None
     schedule: str = "geometric"
     scale: float | str | None = None
-    _kind, _usual = kernels.THRESHOLD, (1.0, 0.01)
+    _kind, _usual = kernels.THRESHOLD, (0.8, 0.01)
 
 
 @storable("evolution.acceptance.RecordToRecord")
@@ -185,7 +185,7 @@ class RecordToRecord(Threshold):
     0.0
     """
 
-    _kind, _usual = kernels.RECORD, (2.0, 0.2)
+    _kind, _usual = kernels.RECORD, (1.5, 0.1)
 
 
 @storable("evolution.acceptance.GreatDeluge")
@@ -226,5 +226,5 @@ class GreatDeluge(_Acceptance):
     def _rule(self, size: int) -> Floats:
         level, rain = (math.nan if number is None else number for number in (self.level, self.rain))
         steps = self.steps if self.rain is None else self.steps or math.inf
-        fields = {kernels.FIRST: level, kernels.LAST: rain, kernels.FALL: 20.0 + 4 * size}
+        fields = {kernels.FIRST: level, kernels.LAST: rain, kernels.FALL: 20.0 + 8 * size}
         return _as_rule(kernels.DELUGE, steps, size, fields)

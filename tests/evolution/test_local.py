@@ -35,12 +35,12 @@ SPACES = [
 
 
 class TestLocalSearch(Contract):
-    cases = [
+    cases = (
         Case(LocalSearch(), Real(-5, 5, 3), 90),
         Case(LocalSearch(GreatDeluge(), population=3, neighbours=2, restart=3), Bits(70), 20),
         Case(LocalSearch(RecordToRecord(), mutation.Swap(), 2, restart=2, kicks=2), Permutation(6), 20),
         Case(LocalSearch(Threshold((1, 0.1), 8, scale="range")), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
-    ]
+    )
 
 
 def walk(acceptance, values, chains=1, violations=None, **options):

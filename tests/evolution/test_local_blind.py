@@ -22,11 +22,11 @@ from tests.evolution.contract import Case, Contract
 
 
 class TestBlindSearches(Contract):
-    cases = [
+    cases = (
         Case(RandomSearch(5), Real(-5, 5, 3)),
         Case(Exhaustive(population=5), Permutation(4)),
         Case(Exhaustive(3, population=4), Mixed(Real(0, 1, 2), Integer(0, 9, 1))),
-    ]
+    )
 
 
 def points_seen(space, algorithm, **keywords):

@@ -8,10 +8,10 @@ from tests.evolution.contract import Case, Contract
 
 
 class TestGradientSearch(Contract):
-    cases = [
+    cases = (
         Case(GradientSearch(population=2, restarts=1, tolerance=0.1), Real(-5, 5, 3), 30),
         Case(GradientSearch(rate=0.1, momentum=0.5), Real([0, 1, -1], [1, 1, 1])),
-    ]
+    )
 
 
 @pytest.mark.parametrize("momentum", [0, 0.6])

@@ -44,26 +44,26 @@ SMALL, CLIMB, LINE = GA(population=5), LocalSearch(acceptance.HillClimbing()), R
 
 
 class TestModels(Contract):
-    cases = [
+    cases = (
         Case(Islands(SMALL, 3, "random", interval=2), Real(-5, 5, 3)),
         Case(Islands([Memetic(SMALL, 2), RandomSearch(3)], 2, "contest", interval=3), Real(-5, 5, 3)),
         Case(Islands([Exhaustive(population=2), Exhaustive(population=3)], interval=2), Bits(4)),
         Case(Memetic(SMALL, steps=3, share=0.5), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
         Case(Cellular((2, 3)), Real(-5, 5, 3)),
         Case(Cellular(5, selection=selection.Tournament(2), elitist=False), Bits(70)),
-    ]
+    )
 
 
 @pytest.mark.slow
 class TestOtherAlgorithmsWithin(Contract):
-    every = [DE(6, strategy="shade"), PSO(5), CMAES(restarts=1), ES(), GradientSearch(), Cellular(4), CLIMB]
-    cases = [
+    every = DE(6, strategy="shade"), PSO(5), CMAES(restarts=1), ES(), GradientSearch(), Cellular(4), CLIMB
+    cases = (
         Case(Islands(every, interval=3), Real(-5, 5, 3), 30),
         Case(Islands(every[:3], 2, "contest", interval=2), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
         Case(Islands(Islands(SMALL, 2, interval=2), 2, interval=3), Permutation(6)),
         Case(Memetic(Islands(every[:3], interval=2), steps=2), Real(-5, 5, 3)),
         Case(Memetic(Exhaustive(population=4), steps=1), Bits(4)),
-    ]
+    )
 
 
 def arrivals(migrations=1, **settings):
@@ -126,8 +126,9 @@ def test_a_pure_island_is_a_run_of_its_own(sign):
 
 def test_a_contest_gives_the_better_algorithm_all_islands_but_one():
     sizes = []
+    contest = Islands([RandomSearch(3), GA(population=10)], 4, "contest", interval=5, migrants=0)
     result = minimize(
-        problems.sphere, Real(-5, 5, 5), Islands([RandomSearch(3), GA(population=10)], 4, "contest", interval=5, migrants=0),
+        problems.sphere, Real(-5, 5, 5), contest,
         generations=30, seed=0, callback=lambda result: sizes.append(len(result.population)),
     )  # fmt: skip
     assert sizes == [52] * 4 + [59] * 5 + [66] * 5 + [73] * 16

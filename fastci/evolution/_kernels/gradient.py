@@ -12,9 +12,9 @@ import numpy as np
 from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
-from fastci._core.lanes import where
+from fastci._core.lanes import load_first, mask_bits, popcount, where
 from fastci._core.typing import Floats
-from fastci.evolution._kernels.genes import clipped, view
+from fastci.evolution._kernels.genes import WIDE, clipped, view
 from fastci.evolution._kernels.rows import copy_row, row_beats
 from fastci.evolution._kernels.state import CONVERGED, Run
 from fastci.random import key
@@ -44,14 +44,17 @@ def _bounds(run: Run) -> tuple[Floats, Floats]:
 def _is_probe(x: Floats, probe: Floats, gene: int) -> bool:
     """Return whether a row differs from the trial in this gene at most, as it does unless it was replaced."""
     others = 0
-    for i in range(len(x)):
-        others += x[i] != probe[i]
+    for i in range(0, len(x), WIDE):
+        left = len(x) - i
+        others += np.int64(
+            popcount(mask_bits(load_first(x, i, WIDE, left) != load_first(probe, i, WIDE, left)))
+        )
     return others == (x[gene] != probe[gene])
 
 
 @helper
 def _differentiate(run: Run, trial: int, gradient: Floats) -> int:
-    """Find the slopes of the value, or of the violation if there is one. Return the best row that is no probe."""
+    """Find the slopes of the violation, if any, or of the value. Return the best row that is no probe."""
     x, best = view(run.genes, np.float64), trial
     heights = run.violations if run.violations[trial] > 0 else run.values
     for gene in range(len(gradient)):

@@ -30,7 +30,7 @@ def _slot(own: Ints, island: int) -> int:
 
 @helper
 def _rows(run: Run, slot: int) -> tuple[int, int, int, int]:
-    """Return where a slot's population starts in the outer pool and its size; then the same for its candidates.
+    """Return the outer row where a slot's population starts, and its size; then the same of its candidates.
 
     A run that has ended has no candidates.
     """
@@ -96,7 +96,7 @@ def migrate(run: Run) -> None:
 
 @helper
 def _standing(run: Run, own: Ints, kind: int) -> tuple[float, float, int, int, int]:
-    """Return an algorithm's mean value and violation, its islands, its worst, and its best that still runs."""
+    """Return an algorithm's mean value and violation, its islands, its worst and its best running one."""
     value = violation = 0.0
     islands, scored, worst, best = 0, 0, -1, -1
     low = high = math.nan, 0.0

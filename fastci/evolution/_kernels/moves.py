@@ -3,7 +3,6 @@
 They have the parameters of a mutation, and no settings.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,7 +11,7 @@ from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.draws import HALF, below, unit
-from fastci._core.lanes import at, exp_clamped, put, where
+from fastci._core.lanes import at, bitcast, put, where
 from fastci._core.typing import Array, Floats, Word
 from fastci.evolution._kernels.genes import ONE, Genome, clipped, view
 from fastci.evolution._kernels.mixed import _is_whole
@@ -21,13 +20,19 @@ from fastci.evolution._kernels.state import Run
 from fastci.random import bits
 
 TRIES = 16  # Of a move that leaves a point as it is.
-_FINEST = math.log(1e-10)  # Of a step, as a share of the gene's range.
+_OCTAVES = 33.0  # From a gene's range down to the finest step.
 _LAST_TWO = np.uint64(3)
 
 
 @helper
 def _is_fixed(genome: Genome, gene: int) -> bool:
     return len(genome.low) > 0 and at(genome.low, gene) == at(genome.high, gene)
+
+
+@helper
+def _about_exp2(power: float) -> float:
+    """Return 2**power, joined by straight lines between whole powers."""
+    return bitcast(np.int64((1023 + power) * 2.0**52), np.float64)
 
 
 def _by_genes(change: Callable[..., None]) -> Callable[..., None]:
@@ -48,7 +53,7 @@ def _by_genes(change: Callable[..., None]) -> Callable[..., None]:
                 if not _is_fixed(genome, first):
                     break
                 first = where(first + 1 < size, first + 1, 0)
-            scale, word = exp_clamped(_FINEST * depth * depth * depth), bits(key, 2 * row + 1)
+            scale, word = _about_exp2(-_OCTAVES * depth * depth * depth), bits(key, 2 * row + 1)
             while True:
                 gene = first + offset
                 change(
