@@ -10,6 +10,7 @@ from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Seed
 from fastci.evolution._algorithm import Algorithm
 from fastci.evolution._evolution import Evolution
+from fastci.evolution._kernels import state
 from fastci.evolution._result import Result
 from fastci.evolution._scoring import Constraints
 from fastci.evolution._snapshot import Snapshot
@@ -85,7 +86,10 @@ class Search:
 
     @property
     def stopped(self) -> bool:
-        """Whether a limit has been reached; `result.message` says which."""
+        """Whether a limit has been reached, or the algorithm is done; `result.message` says which.
+
+        `ask` and `tell` then raise `RuntimeError`, unless the algorithm has merely converged.
+        """
         return self._evolution.stopped
 
     @property
@@ -136,6 +140,7 @@ class Search:
         status, copies = run.status.item(), [array.copy() for array in changing]
         try:
             run.genes[rows], run.objectives[rows], run.violations[rows] = cells, values, violations
+            run.status["verdict"] = state.RUNNING
             self._evolution.advance()
         except BaseException:  # A user's operator may raise.
             for name, value in zip(run.status.dtype.names, status):
@@ -146,7 +151,7 @@ class Search:
         self._asked = False
 
     def _check_running(self) -> None:
-        if self.stopped:
+        if self._evolution.run.status["stop"] not in (state.RUNNING, state.CONVERGED, state.ILL_CONDITIONED):
             raise RuntimeError(f"the search has stopped: {self.result.message}")
 
     def __repr__(self) -> str:

@@ -12,9 +12,12 @@ from numpy.testing import assert_array_equal
 import fastci
 from fastci._core import stored
 from fastci.evolution import (
+    CMAES,
     GA,
     Bits,
+    GradientSearch,
     Integer,
+    Islands,
     Permutation,
     Real,
     Search,
@@ -211,3 +214,15 @@ def test_a_damaged_search_never_reaches_a_kernel(changes, message, tmp_path):
     fastci.save(with_changes(search, **changes), tmp_path / "search")
     with pytest.raises(fastci.FormatError, match=message):
         fastci.load(tmp_path / "search")
+
+
+@pytest.mark.parametrize("algorithm", [CMAES(), GradientSearch(), Islands(CMAES(), 2)], ids=repr)
+def test_a_search_that_has_converged_goes_on_if_asked_but_not_past_its_budget(algorithm):
+    search, messages = Search(Real(-1, 1, 2), algorithm, generations=400, seed=0), set()
+    for _ in range(400):
+        search.tell(problems.sphere(search.ask()))
+        messages.add((search.stopped, search.result.message))
+    assert (True, "converged") in messages
+    assert search.result.fun < 1e-10
+    with pytest.raises(RuntimeError, match="limit of generations"):
+        search.ask()

@@ -9,7 +9,7 @@ from tests.evolution.runs import assert_same_run
 
 SETTINGS = [
     *(getattr(module, name)() for module in (selection, crossover, mutation) for name in module.__all__),
-    *(getattr(problems, name) for name in problems.__all__),
+    *(each for each in vars(problems).values() if isinstance(each, problems.Problem)),
     *(Real(-0.1, 1e300, 3), Real([0, 1], 2), Integer(-(2**53), [1, 2**53]), Bits(70), Permutation(5)),
     GA(),
     GA(7, selection.Tournament(2, False), crossover.Blend(0.5, 0.1), mutation.Gaussian(0.2, 1 / 3), 0),

@@ -11,7 +11,16 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.typing import Array, Floats
 from fastci.evolution._kernels.genes import round_whole
-from fastci.evolution._kernels.state import EVALUATIONS, GENERATIONS, HALFWAY, RUNNING, STALL, TARGET, Run
+from fastci.evolution._kernels.state import (
+    EVALUATIONS,
+    EXHAUSTED,
+    GENERATIONS,
+    HALFWAY,
+    RUNNING,
+    STALL,
+    TARGET,
+    Run,
+)
 from fastci.random import key
 
 ROUNDING = -1  # The purpose of the draws that round whole genes.
@@ -72,15 +81,15 @@ def _note_gain(status: Any) -> None:
 def reason_to_stop(status: Any) -> int:
     if status.best_violation == 0 and status.best_value <= status.target:
         return TARGET
-    if status.verdict != RUNNING:
-        return status.verdict
+    if status.verdict == EXHAUSTED:
+        return EXHAUSTED
     if status.generation - status.gain_generation >= status.patience:
         return STALL
     if status.generation >= status.max_generations:
         return GENERATIONS
     if status.evaluations + status.candidates_stop - status.candidates_start > status.max_evaluations:
         return EVALUATIONS
-    return RUNNING
+    return status.verdict  # Last, because a `Search` may pass over it, and over nothing else.
 
 
 @helper
