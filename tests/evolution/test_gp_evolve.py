@@ -64,6 +64,15 @@ def test_a_scaled_error_keeps_its_digits_near_zero():
     assert error == pytest.approx(noise.var(), rel=0.01, abs=0)
 
 
+@pytest.mark.parametrize(
+    "text", ["(* x0 3e-162)", "(* x0 1e-150)", "(* x0 1e150)", "(+ x1 (/ 1e-9 (- x0 1.5)))"]
+)
+def test_a_scaled_error_is_that_of_the_scaled_tree_even_where_sums_fail(text):
+    rows, weights = np.vstack([[1.5 + 2e-16, 1], X[1:50]]), np.r_[1e-16, np.ones(49)]
+    cases, tree = Cases(rows, Y[:50], weights=weights, linear_scaling=True), Tree(text, 2)
+    assert cases(tree) == pytest.approx(Cases(rows, Y[:50], weights=weights)(cases.scaled(tree)), rel=1e-7)
+
+
 @pytest.mark.parametrize("rows", [1, 2048, 5000])
 def test_hits_on_bits_match_numpy_and_weighted_hits(rows):
     *columns, y = np.random.default_rng(0).integers(2, size=(5, rows))

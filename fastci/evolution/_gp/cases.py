@@ -19,7 +19,6 @@ from fastci.evolution._gp.tree import Forest, Tree, as_forest, shape_of
 
 METRICS = "mse", "mae", "hits"
 SAMPLE = 256  # The cases that stand for all, where a run fits constants or looks for introns.
-MOST_CONSTANTS = 128  # That are fitted in one tree.
 
 
 @storable("evolution.gp.Cases")
@@ -60,7 +59,8 @@ class Cases:
         self._scaled = as_bool(linear_scaling, "linear_scaling")
         if self._scaled and metric == "hits":
             raise ValueError("linear_scaling needs the metric 'mse' or 'mae'")
-        self._weighted, shares = weights is not None, np.ones(len(y))
+        self._weighted = weights is not None
+        shares: Floats = np.ones(len(y))
         if weights is not None:
             shares = as_floats(weights, "weights")
             if shares.shape != y.shape or shares.min() < 0 or shares.max() == 0:
@@ -155,7 +155,7 @@ class Cases:
             return np.empty((0, 3))
         language, longest, trees = forest.language, int(forest.sizes.max()), (forest._nodes, forest._starts)
         functions, boolean = language._needs(forest._nodes)
-        seconds = engine.NODE_SECONDS * (len(self) + 200) * (len(forest._nodes) / len(forest) + 2)
+        seconds = self._seconds(len(forest._nodes) / len(forest))
         if boolean and self._metric == "hits" and not self._weighted and self._binary:
             hits, cells = np.empty(len(forest)), engine.stack_places(language, longest) * logic.WORDS
             arguments = *trees, language._grammar, self._bits, hits
@@ -181,29 +181,21 @@ class Cases:
         if not len(rows):
             return
         language, sizes, chunk = forest.language, forest.sizes[rows], self._table.chunk
-        machine, most = (
-            engine.machine_for(language, language._needs(forest._nodes)[0]),
-            min(sizes.max(), MOST_CONSTANTS),
-        )
-
-        def scratch() -> tuple[Any, Any]:
-            order = fitting.LINE + most + 1
-            matrices = aligned_zeros((order, chunk)), *np.empty((2, order, order)), np.empty((1, 3))
-            equations = fitting.Equations(*np.empty((2, most), np.int64), *matrices, np.zeros(2, np.int64))
-            return engine.new_scratch(language, int(sizes.max()), chunk), equations
-
+        machine, longest = engine.machine_for(language, language._needs(forest._nodes)[0]), int(sizes.max())
         run_rows(
             "fitting",
             fitting.fit,
             len(rows),
             *(forest._nodes, forest._starts, rows, machine, self._table, engine.errors_address(), steps),
-            row_seconds=engine.NODE_SECONDS
-            * (len(self) + 200)
-            * steps
-            * sizes.mean()
-            * (4 + sizes.mean() / 4),
-            scratch=scratch,
+            row_seconds=self._seconds(sizes.mean()) * steps * (4 + sizes.mean() / 4),
+            scratch=lambda: (
+                engine.new_scratch(language, longest, chunk),
+                engine.new_equations(longest, chunk),
+            ),
         )
+
+    def _seconds(self, size: float) -> float:
+        return engine.NODE_SECONDS * (len(self) + 200) * (size + 2)
 
     def fitted(self, tree: Tree | str, steps: int = 100) -> Tree:
         """Return the tree with constants that lower its error, after up to so many steps of least squares."""

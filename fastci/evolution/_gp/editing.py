@@ -14,7 +14,7 @@ from fastci.evolution._gp.nodes import FUNCTION, VARIABLE
 from fastci.evolution._gp.rewriting import WILDCARDS, rewrite
 from fastci.evolution._gp.tree import Forest, Tree, build
 
-MOST_BITS = 16  # The variables of a truth table.
+MOST_BITS, MOST_NODES = 16, 1000  # Of a tree that is pruned by its truth table.
 
 _IDENTITIES = """
     (+ a 0) = a; (+ 0 a) = a; (- a 0) = a; (- a a) = 0; (- 0 a) = (neg a); (neg (neg a)) = a
@@ -83,7 +83,7 @@ def edited(tree: Tree) -> Tree:
     boolean = language._needs(tree._nodes)[1]
     tree = settled(tree, boolean)
     columns = np.unique(tree._nodes[tree._nodes >= VARIABLE]) - VARIABLE
-    if not boolean or not 0 < len(columns) <= MOST_BITS:
+    if not boolean or not 0 < len(columns) <= MOST_BITS or tree.size > MOST_NODES:
         return tree
     narrow = Tree(
         str(tree), dataclasses.replace(language, variables=[language.variables[i] for i in columns])

@@ -1,23 +1,25 @@
 """Setting the machine up for some trees: the addresses of what they call, and scratch of the right size."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numba.core import types
 
 from fastci._core.calls import address_of
+from fastci._core.checks import as_floats, as_matrix, for_kernel
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints
 from fastci.evolution._compiled import NUMBERS, is_compiled, result_type
-from fastci.evolution._gp import machine, scoring
+from fastci.evolution._gp import fitting, machine, scoring
 from fastci.evolution._gp.functions import BUILT_IN, MAX_ARITY, WIDTH, built_in, looped
 from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.nodes import DIVIDE, Grammar
 
 NODE_SECONDS = 1e-10  # For one row.
+MOST_CONSTANTS = 128  # That are fitted in one tree.
 CHUNK_CELLS = 6144  # Of the columns that several trees go over in turn.
 
 _INT, _FLOAT = types.int64, types.float64
@@ -88,9 +90,34 @@ def new_scratch(language: Language, longest: int, chunk: int, batch: int = 1) ->
     )
 
 
+def new_equations(longest: int, chunk: int) -> fitting.Equations:
+    most = min(longest, MOST_CONSTANTS)
+    order = fitting.LINE + most + 1
+    (places, kept), (products, factors) = np.empty((2, most), np.int64), np.empty((2, order, order))
+    columns, bounds = aligned_zeros((order, chunk)), np.zeros(2, np.int64)
+    return fitting.Equations(places, kept, columns, products, factors, np.empty((1, 3)), bounds)
+
+
 def chunk_rows(columns: int, rows: int) -> int:
     """Return how many rows to evaluate at a time."""
     return min(round_up(max(CHUNK_CELLS // (columns + 3), 512), WIDTH), round_up(rows, WIDTH))
+
+
+def as_inputs(X: Any, variables: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
+    """Return a matrix with a column for each variable, and the shape of one tree's output."""
+    if isinstance(X, Mapping) or not set(getattr(X, "columns", ())).isdisjoint(variables):
+        if missing := [name for name in variables if name not in X]:
+            raise ValueError(f"X lacks the variable {missing[0]!r:.100}")
+        columns = np.broadcast_arrays(*(as_floats(X[name], name, finite=False) for name in variables))
+        shape = columns[0].shape if columns else ()
+        if not isinstance(X, Mapping) and len(shape) > 1:
+            raise ValueError("X must have one column for each variable, but a name is repeated")
+        return for_kernel(
+            np.stack(columns, -1).reshape(-1, len(columns)) if columns else np.empty((1, 0))
+        ), shape
+    matrix = as_floats(X, "X", finite=False)
+    matrix = matrix[:, None] if matrix.ndim == 1 and len(variables) == 1 else matrix
+    return as_matrix(matrix, "X", n_columns=len(variables), min_rows=0, finite=False), matrix.shape[:1]
 
 
 def outputs(nodes: Ints, starts: Ints, language: Language, X: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -100,8 +101,8 @@ class Language:
                     raise ValueError(f"the definition of {name} must call a function")
                 if len(body) > MAX_BODY or meaning > WILDCARDS:
                     raise LimitError(
-                        f"{name} has {len(body)} nodes and {meaning} arguments, above the limit of {MAX_BODY} "
-                        f"and {WILDCARDS}; define a smaller function"
+                        f"{name} has {len(body)} nodes and {meaning} arguments, above the limits of "
+                        f"{MAX_BODY} and {WILDCARDS}; define a smaller function"
                     )
             names.append(name)
             arities.append(meaning if isinstance(meaning, int) else meaning.py_func.__code__.co_argcount)
@@ -156,6 +157,33 @@ class Language:
         return functions, binary and all(NOT <= function <= IF for function in functions)
 
 
+def read(source: str, language: Language | Sequence[str] | None) -> tuple[Ints, Language]:
+    """Return the nodes of a text, and its language: the given one, or the least that has these variables."""
+    nodes, names = text.parse(source, (language if isinstance(language, Language) else _PLAIN)._words)
+    if not isinstance(language, Language):
+        used = sorted({node - FUNCTION for node in nodes if FUNCTION <= node < VARIABLE})
+        variables = sorted(names, key=_natural) if language is None else language
+        language = Language([_PLAIN._words.functions[function] for function in used], variables)
+    if unknown := [name for name in names if name not in language._columns]:
+        raise ValueError(
+            f"{unknown[0]!r:.100} is none of the language's variables, {language.variables!r:.200}"
+        )
+    columns = [VARIABLE + language._columns[name] for name in names]
+    return np.array([columns[node - VARIABLE] if node >= VARIABLE else node for node in nodes]), language
+
+
+def language_of(texts: Sequence[Any]) -> Language:
+    """Return the language with the functions and the sorted variables of these texts."""
+    languages = [read(source, None)[1] for source in texts]
+    functions = dict.fromkeys(name for language in languages for name in language.functions)
+    variables = {name for language in languages for name in language.variables}
+    return Language([*functions], sorted(variables, key=_natural))
+
+
+def _natural(name: str) -> tuple[str, str]:
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
+
+
 def expand(nodes: Sequence[int], words: text.Words, bodies: list[list[int]]) -> list[int]:
     """Return the nodes with each defined function replaced by its body."""
 
@@ -196,3 +224,6 @@ def _as_variables(variables: Any) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise ValueError(f"variables must have different names, got {names!r:.100}")
     return tuple(map(str, names))
+
+
+_PLAIN = Language((), ())

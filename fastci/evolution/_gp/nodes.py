@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
+from fastci._core.copying import copy
 from fastci._core.lanes import at, bitcast, put
 from fastci._core.typing import Array, Ints
 
@@ -70,8 +71,7 @@ def subtree_end(nodes: Ints, place: int, arities: Ints) -> int:
 @helper
 def append(source: Ints, start: int, stop: int, out: Ints, place: int) -> int:
     """Copy nodes to `place`, and return where they end."""
-    for i in range(stop - start):
-        put(out, place + i, at(source, start + i))
+    copy(source, start, out, place, stop - start)
     return place + stop - start
 
 

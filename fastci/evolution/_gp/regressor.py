@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_seed
 from fastci._core.estimators import Estimator, for_sklearn, sample_weights, undone_on
 from fastci._core.stored import storable
-from fastci._core.typing import Floats
+from fastci._core.typing import Array, Floats
 from fastci.evolution._gp.algorithm import GP
 from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.editing import settled
@@ -23,7 +23,7 @@ from fastci.evolution._gp.tree import Forest, Tree
 from fastci.evolution._task import _as_limits
 
 _STEPS = 25  # Of least squares, for each formula of the front.
-_SHARED = {field.name for field in dataclasses.fields(GP)} - {"size_penalty"}
+_SHARED = {field.name for field in dataclasses.fields(GP)}
 
 
 @storable("evolution.SymbolicRegressor")
@@ -127,7 +127,8 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         as_int(self.max_depth, "max_depth", 0, MAX_DEPTH - 2)
         as_int(self.max_size, "max_size", 1, MAX_SIZE - 4)
         settings = {name: value for name, value in vars(self).items() if name in _SHARED}
-        algorithm = GP(**settings | {"selection": self.selection or GP.selection}, size_penalty=penalty)
+        settings.update(selection=self.selection or GP.selection, size_penalty=penalty)
+        algorithm = GP(**settings)
         limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
         run = Run(cases, algorithm, 1.0, limits, as_seed(self.random_state, "random_state"))
         run.drive(language)
@@ -150,7 +151,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         return self.tree_.evaluate(X)
 
 
-def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Array]:
     """Sort the rows and merge equal ones, so that a weight of 2 gives the very bits of a repeated row."""
     if weights.min() < 0 or weights.max() == 0:
         raise ValueError("sample_weight must have no negative values, and not be all zero")

@@ -30,6 +30,9 @@ FIT_STEPS, MOST_DEFINITIONS = 4, 100
 class Run:
     """Values are kept times `sign`, so that smaller is better."""
 
+    population: Forest
+    values: Floats
+
     def __init__(
         self, fitness: Callable[[Forest], Any], algorithm: GP, sign: float, limits: Limits, seed: int
     ) -> None:

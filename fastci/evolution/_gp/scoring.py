@@ -13,7 +13,7 @@ from fastci.evolution._gp.machine import Machine, Scratch, execute, prepare
 
 SQUARED, ABSOLUTE, HITS = range(3)
 BATCH = 32  # The trees that take turns on a chunk of rows while it is in the cache.
-CANCELLED = 1e-6  # Below this share of the variance, an error from sums of squares has too few digits.
+CANCELLED = 1e-6  # A difference of sums that is a smaller share of them has too few digits.
 
 
 class Table(NamedTuple):
@@ -110,9 +110,10 @@ def _loss(f: Floats, y: Floats, w: Floats, metric: int, intercept: float, slope:
 def _fit_line(table: Table, sums: Floats, score: Floats) -> bool:
     """Write the least-squares line and its error. Return whether the error needs a pass of its own."""
     mean, variance = sums[3] + sums[0], sums[1] - sums[0] * sums[0]
-    slope = sums[2] / variance if variance > 1e-20 * mean * mean else 0.0  # Any less is rounding.
+    slope = sums[2] / variance if variance > 1e-20 * mean * mean + 1e-280 else 0.0  # Any less is rounding.
     error = table.variance - slope * sums[2] if math.isfinite(variance) else math.nan
-    again = error == error and (table.metric != SQUARED or error < CANCELLED * table.variance)
+    cancelled = error < CANCELLED * table.variance or variance < CANCELLED * sums[1]
+    again = error == error and (cancelled or table.metric != SQUARED)
     score[0], score[1], score[2] = 0.0 if again else error, table.centre - slope * mean, slope
     return again
 

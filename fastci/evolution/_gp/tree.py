@@ -2,22 +2,19 @@
 
 import itertools
 import numbers
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, overload
 
 import numpy as np
 
-from fastci._core.checks import as_bool, as_floats, as_int, as_matrix, for_kernel
+from fastci._core.checks import as_bool, as_int
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._gp import engine, text
-from fastci.evolution._gp.language import Language, expand
+from fastci.evolution._gp.language import Language, expand, language_of, read
 from fastci.evolution._gp.nodes import FUNCTION, VARIABLE, Shape, gather, measure
-
-_PLAIN = Language((), ())
 
 
 @storable("evolution.gp.Tree")
@@ -52,7 +49,7 @@ class Tree:
     __slots__ = ("_language", "_nodes")
 
     def __init__(self, text: str, language: Language | Sequence[str] | None = None) -> None:
-        self._nodes, self._language = _read(text, language)
+        self._nodes, self._language = read(text, language)
 
     @classmethod
     def _of(cls, nodes: Any, language: Language) -> Self:
@@ -142,7 +139,8 @@ class Tree:
         """Return a simpler tree that has the same value wherever all parts of this one are finite.
 
         Constant parts are worked out and identities are used. If the tree has only Boolean functions, its
-        variables count as 0 or 1, and with up to 16 of them whatever the truth table does not need is cut.
+        variables count as 0 or 1, and what its truth table does not need is cut, if at most 16 variables and
+        1000 nodes are left.
         """
         from fastci.evolution._gp.editing import edited
 
@@ -194,7 +192,8 @@ class Forest(Sequence[Tree]):
             raise TypeError(f"trees must be a sequence of trees, got {trees!r:.100}")
         trees = list(trees)
         if language is None:
-            language = _language_of(trees)
+            given: list[Any] = [tree for tree in trees if isinstance(tree, Tree)]
+            language = given[0].language if given else language_of(trees)
         self._language = language if isinstance(language, Language) else Language((), language)
         parts = [_nodes_in(self._language, tree) for tree in trees]
         self._nodes: Ints = np.concatenate([np.empty(0, np.int64), *parts])
@@ -253,36 +252,8 @@ class Forest(Sequence[Tree]):
 
     def evaluate(self, X: Any) -> Floats:
         """Return `Tree.evaluate` of each tree, along a first axis."""
-        matrix, shape = as_inputs(X, self._language.variables)
+        matrix, shape = engine.as_inputs(X, self._language.variables)
         return engine.outputs(self._nodes, self._starts, self._language, matrix).reshape(len(self), *shape)
-
-
-def _read(source: str, language: Language | Sequence[str] | None) -> tuple[Ints, Language]:
-    nodes, names = text.parse(source, (language if isinstance(language, Language) else _PLAIN)._words)
-    if not isinstance(language, Language):
-        used = sorted({node - FUNCTION for node in nodes if FUNCTION <= node < VARIABLE})
-        variables = sorted(names, key=_natural) if language is None else language
-        language = Language([_PLAIN._words.functions[function] for function in used], variables)
-    if unknown := [name for name in names if name not in language._columns]:
-        raise ValueError(
-            f"{unknown[0]!r:.100} is none of the language's variables, {language.variables!r:.200}"
-        )
-    columns = [VARIABLE + language._columns[name] for name in names]
-    return np.array([columns[node - VARIABLE] if node >= VARIABLE else node for node in nodes]), language
-
-
-def _language_of(trees: list[Any]) -> Language:
-    for tree in trees:
-        if isinstance(tree, Tree):
-            return tree.language
-    languages = [Tree(tree).language for tree in trees]
-    functions = dict.fromkeys(name for language in languages for name in language.functions)
-    variables = {name for language in languages for name in language.variables}
-    return Language([*functions], sorted(variables, key=_natural))
-
-
-def _natural(name: str) -> tuple[str, str]:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name), name
 
 
 def _nodes_in(language: Language, tree: Tree | str) -> Ints:
@@ -294,7 +265,7 @@ def _nodes_in(language: Language, tree: Tree | str) -> Ints:
             raise ValueError("the language must begin its own functions with those of each tree's language")
         if own.variables == language.variables:
             return tree._nodes
-    return _read(str(tree) if isinstance(tree, Tree) else tree, language)[0]
+    return read(str(tree) if isinstance(tree, Tree) else tree, language)[0]
 
 
 def shape_of(nodes: Ints, language: Language) -> Shape:
@@ -318,20 +289,3 @@ def build(kernel: Any, count: int, longest: int, language: Language, *args: Any)
         kernel(start, stop, *args, out, ends)
     out.resize(ends[-1], refcheck=False)
     return Forest._of(out, ends, language)
-
-
-def as_inputs(X: Any, variables: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
-    """Return a matrix with a column for each variable, and the shape of one tree's output."""
-    if isinstance(X, Mapping) or not set(getattr(X, "columns", ())).isdisjoint(variables):
-        if missing := [name for name in variables if name not in X]:
-            raise ValueError(f"X lacks the variable {missing[0]!r:.100}")
-        columns = np.broadcast_arrays(*(as_floats(X[name], name, finite=False) for name in variables))
-        shape = columns[0].shape if columns else ()
-        if not isinstance(X, Mapping) and len(shape) > 1:
-            raise ValueError("X must have one column for each variable, but a name is repeated")
-        return for_kernel(
-            np.stack(columns, -1).reshape(-1, len(columns)) if columns else np.empty((1, 0))
-        ), shape
-    matrix = as_floats(X, "X", finite=False)
-    matrix = matrix[:, None] if matrix.ndim == 1 and len(variables) == 1 else matrix
-    return as_matrix(matrix, "X", n_columns=len(variables), min_rows=0, finite=False), matrix.shape[:1]
