@@ -89,8 +89,8 @@ class Exhaustive(Algorithm):
     limit: int = 10**10
 
     def __post_init__(self) -> None:
-        if isinstance(self.grid, tuple | list) or np.ndim(self.grid):
-            object.__setattr__(self, "grid", tuple(as_int(n, "grid", 2) for n in self.grid))  # type: ignore[union-attr]
+        if isinstance(self.grid, tuple | list | np.ndarray):
+            object.__setattr__(self, "grid", tuple(as_int(count, "grid", 2) for count in self.grid))
         elif self.grid is not None:
             object.__setattr__(self, "grid", as_int(self.grid, "grid", 2))
         object.__setattr__(self, "population", as_size(self.population, "population"))

@@ -90,6 +90,6 @@ class GradientSearch(Algorithm):
         }
 
     def _revive(self, run: Run, plan: Plan, candidates: int) -> None:
-        running = np.count_nonzero(run.integers[gradient.PHASES :] != gradient.ENDED)
+        running = int((run.integers[gradient.PHASES :] != gradient.ENDED).sum())
         run.status["population_stop"] = run.status["candidates_start"] = plan.first
         run.status["candidates_stop"] = plan.first + max(running * plan.batch, 1)

@@ -55,8 +55,8 @@ def nested_plan(own: Plan, inner: list[Plan], space: Space, before: int) -> Nest
     integers[: nest.TABLE + table.size] = np.append([len(inner), own_start], table)
     for row, plan in zip(table, inner):
         reals[_part(row, nest.REALS)], integers[_part(row, nest.INTEGERS)] = plan.reals, plan.integers
-    changes = {"rows": rows, "operators": (*operators,), "reals": reals, "integers": integers}
-    whole = NestedPlan(**own._asdict() | changes | {"blas": any(plan.blas for plan in inner)})
+    own = own._replace(rows=rows, operators=(*operators,), reals=reals, integers=integers)
+    whole = NestedPlan(*own._replace(blas=any(plan.blas for plan in inner)))
     whole.inner = inner
     return whole
 

@@ -1,4 +1,4 @@
-"""Local searches and islands beside genoxide and pygmo, with the same number of evaluations."""
+"""Local searches and islands beside genoxide and pygmo, for the same number of steps."""
 
 import functools
 import statistics
@@ -10,7 +10,7 @@ from benchmarks.evolution.local import DESCENT_STEPS, ISLANDS, RATE, STEPS, TEMP
 from benchmarks.peers.row import Peer, Row
 
 PREPARE = {workload.name: workload.prepare for workload in WORKLOADS}
-SEEDS = range(15)
+SEEDS = range(40)
 
 
 def annealing_with_genoxide():
@@ -106,6 +106,6 @@ _PEERS = {
     ),
     "local-climbing": (peer("local-climbing", "genoxide", climbing_with_genoxide),),
     "local-gradient": (Peer("genoxide", gradient_with_genoxide, check_descent, note="by differences too"),),
-    "islands": (peer("islands", "genoxide", islands_with_genoxide),),
+    "islands": (peer("islands", "genoxide", islands_with_genoxide, "it does not score unchanged children"),),
 }
 ROWS = tuple(Row(name, PREPARE[name], peers) for name, peers in _PEERS.items())

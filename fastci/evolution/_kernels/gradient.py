@@ -43,7 +43,7 @@ def _bounds(run: Run) -> tuple[Floats, Floats]:
 @helper
 def _is_probe(x: Floats, probe: Floats, gene: int) -> bool:
     """Return whether a row differs from the trial in this gene at most, as it does unless it was replaced."""
-    others = 0
+    others = np.int64(0)
     for i in range(0, len(x), WIDE):
         left = len(x) - i
         others += np.int64(

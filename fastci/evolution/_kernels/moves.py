@@ -4,6 +4,7 @@ They have the parameters of a mutation, and no settings.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fastci._core.copying import copy
 from fastci._core.draws import HALF, below, unit
 from fastci._core.lanes import at, bitcast, put, where
 from fastci._core.typing import Array, Floats, Word
-from fastci.evolution._kernels.genes import ONE, Genome, clipped, view
+from fastci.evolution._kernels.genes import Genome, clipped, view
 from fastci.evolution._kernels.mixed import _is_whole
 from fastci.evolution._kernels.mutation import flipped
 from fastci.evolution._kernels.state import Run
@@ -22,6 +23,11 @@ from fastci.random import bits
 TRIES = 16  # Of a move that leaves a point as it is.
 _OCTAVES = 33.0  # From a gene's range down to the finest step.
 _LAST_TWO = np.uint64(3)
+
+
+@helper
+def _place(word: Word, count: int) -> Any:
+    return np.int64(below(word, count))
 
 
 @helper
@@ -48,7 +54,7 @@ def _by_genes(change: Callable[..., None]) -> Callable[..., None]:
         size = genome.size
         for row in range(len(genes)):
             word = bits(key, 2 * row)
-            first, offset, depth = np.int64(below(word, size)), 0, unit(word)
+            first, offset, depth = _place(word, size), 0, unit(word)
             for _ in range(size):
                 if not _is_fixed(genome, first):
                     break
@@ -61,7 +67,7 @@ def _by_genes(change: Callable[..., None]) -> Callable[..., None]:
                 )
                 if word & _LAST_TWO or offset == size - 1:
                     break
-                offset += 1 + np.int64(below(bits(word, 0), size - 1 - offset))
+                offset += 1 + _place(bits(word, 0), size - 1 - offset)
                 word = bits(word, 1)
 
     return move
@@ -117,8 +123,8 @@ def reorder(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
     """Reverse a section (1/2), exchange its ends (1/8), or move up to three genes to its other end (3/8)."""
     size = genome.size
     for row in range(len(genes) * (size > 1)):
-        word, kind = bits(key, 2 * row), np.int64(bits(key, 2 * row + 1) >> np.uint64(60))
-        first, second = np.int64(below(word, size)), np.int64(below(word >> HALF, size - 1))
+        word, kind = bits(key, 2 * row), _place(bits(key, 2 * row + 1), 16)
+        first, second = _place(word, size), _place(word >> HALF, size - 1)
         second += second >= first
         start, stop = row * size + min(first, second), row * size + max(first, second) + 1
         if kind >= 14:
@@ -128,7 +134,7 @@ def reorder(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
             continue
         if kind >= 8:
             length = min((kind - 6) >> 1, stop - start - 1)
-            cut = where(np.uint64(kind) & ONE == ONE, start + length, stop - length)
+            cut = where(kind & 1 == 1, start + length, stop - length)
             _turn(genes, start, cut)
             _turn(genes, cut, stop)
         _turn(genes, start, stop)
