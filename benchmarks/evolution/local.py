@@ -66,7 +66,7 @@ def prepare_cellular(scale=1.0):
 def prepare_memetic(scale=1.0):
     from fastci.evolution import GA, Memetic
 
-    return on_rastrigin(Memetic(GA(round(POPULATION * scale))), generations=4 * GENERATIONS)
+    return on_rastrigin(Memetic(GA(round(POPULATION * scale)), 20, 0.25), generations=4 * GENERATIONS)
 
 
 WORKLOADS = (

@@ -17,7 +17,7 @@ from fastci.evolution._nest import Nest, check_inner, nested_plan
 from fastci.evolution._operators import Mutation
 from fastci.evolution._spaces import Space
 
-_SMALL_GA = GA(population=40)
+_SMALL_GA = GA(population=20)
 
 
 @storable("evolution.Memetic")
@@ -44,13 +44,13 @@ class Memetic(Algorithm):
     Examples
     --------
     >>> from fastci.evolution import Permutation, minimize, problems
-    >>> minimize(problems.queens, Permutation(20), Memetic(GA(population=20)), target=0, seed=0).fun
+    >>> minimize(problems.queens, Permutation(20), Memetic(), target=0, seed=0).fun
     0.0
     """
 
     algorithm: Algorithm = _SMALL_GA
-    steps: int = 20
-    share: float = 0.25
+    steps: int = 50
+    share: float = 0.1
     move: Mutation | Callable[..., Any] | None = None
     inheritance: str = "lamarckian"
 

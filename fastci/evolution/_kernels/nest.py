@@ -59,7 +59,9 @@ def advance_inner(run: Run, slot: int, generation: int) -> None:
         targets=run.targets,
     )
     # Set each time, since a slot may have been copied from another, together with the slots within it.
-    status.seed = np.int64(run.status.seed * SEED_FACTOR + slot + 1) & SEED_MASK
+    status.seed = (
+        np.int64(np.uint64(run.status.seed) * np.uint64(SEED_FACTOR) + np.uint64(slot + 1)) & SEED_MASK
+    )
     status.generation, status.sign = generation - 1, 1.0
     _keep_best(inner)
     status.sign = run.status.sign
