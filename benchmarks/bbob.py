@@ -3,9 +3,9 @@
     python -m benchmarks.bbob [FUNCTION ...] [--instances 15] [--budget 100000] [--dimensions 10]
 
 Both search from -5 to 5 with a deviation of 2, from random points, and restart with twice the population. A
-function is judged at the hardest precision, down to 1e-8, that `cma` reaches in half of its runs. The
-expected evaluations are those spent on it in all runs, divided by the successes. The command fails if the
-geometric mean of the ratios exceeds 1.15.
+function is judged at the hardest precision, down to 1e-8, that half of all their runs reach. The expected
+evaluations are those spent on it in all runs, divided by the successes. The command fails if the geometric
+mean of the ratios exceeds 1.15.
 """
 
 import argparse
@@ -87,7 +87,7 @@ def main():
     for function in options.functions:
         setting = function, options.dimensions, options.instances, options.budget
         both = [runs_of(solver, *setting) for solver in (with_fastci, with_cma)]
-        level = max(statistics.median_high(len(run.hits) for run in both[1]) - 1, 0)
+        level = max(statistics.median_high(len(run.hits) for run in both[0] + both[1]) - 1, 0)
         (ours, solved), (theirs, also_solved) = (expected(runs, level) for runs in both)
         ratios.append(ours / theirs)
         cells = (

@@ -27,7 +27,7 @@ def prepare_cmaes(name, scale=1.0):
 def prepare_es(scale=1.0):
     from fastci.evolution import ES, Real, minimize, problems
 
-    algorithm = ES(PARENTS, max(round(OFFSPRING * scale), PARENTS + 1), adaptation="per_gene")
+    algorithm = ES(PARENTS, max(round(OFFSPRING * scale), PARENTS + 1))
     setting = problems.sphere, Real(-ES_BOUND, ES_BOUND, GENES), algorithm
     return lambda seed=0: minimize(*setting, generations=ES_GENERATIONS, seed=seed)
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from statistics import NormalDist
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from fastci.evolution._kernels.state import Run
 from fastci.evolution._spaces import Integer, Space, as_size
 from fastci.evolution._strategy import FreeGenes, Sigma, as_sigma
 
+# The least share of points in which a whole gene changes. Far more would drown the ranks of the real genes.
+_CHANGED = 0.1
+_NEAR = 1.25  # A whole gene is held once its deviation is within this factor of the floor.
+_MARGIN = 1 / 128  # Of a range. A wider one bends valleys, and a narrower slows the approach to a bound.
 _lay_out = s.lay_out.py_func  # type: ignore[attr-defined]
 
 
@@ -91,7 +96,7 @@ class CMAES(Algorithm):
         )
         reals, integers = aligned_zeros(s.HEAD + layout.end), np.zeros(s.COUNTS + n + most, np.int64)
         reals[s.TOLERANCE] = self.tolerance
-        self._describe(genes, first, _table(reals, n, s.VECTORS))
+        self._describe(genes, _table(reals, n, s.VECTORS))
         # Level values say less where genes change seldom, and waiting is not worth it if a restart follows.
         window = 15 if genes.whole.any() else 1 if self.restarts else 3
         settings = n, side, self.active, isinstance(space, Integer), first, self.restarts, self.bipop, window
@@ -99,21 +104,15 @@ class CMAES(Algorithm):
         seconds = 1e-9 * side**2 * (most + side / 10)
         return Plan(cmaes.step, 2 * most, first, first, (), reals, integers, seconds=seconds)
 
-    def _describe(self, genes: FreeGenes, population: int, vectors: Floats) -> None:
+    def _describe(self, genes: FreeGenes, vectors: Floats) -> None:
         span, whole = genes.high - genes.low, genes.whole
-        # A whole gene's deviation stays wide enough to reach a neighbour now and then.
-        floor = np.where(
-            whole, min(max(0.5 * population / len(span), 0.2), 0.25), np.minimum(1e-300, span / 3)
-        )
+        least = 0.5 / NormalDist().inv_cdf(1 - _CHANGED / 2 / max(whole.sum(), 1))
+        floor = np.where(whole, least, np.minimum(1e-300, span / 3))
         cap = np.maximum(span / 3, floor)
         start = np.clip(genes.sigma, floor, cap)
-        margin = np.where(whole | (span < 1e-290), 0, np.minimum(span / 200, np.maximum(start, 1e-290)))
-        vectors[s.LOW], vectors[s.HIGH], vectors[s.WHOLE], vectors[s.ORIGIN] = (
-            genes.low,
-            genes.high,
-            whole,
-            np.nan,
-        )
+        margin = np.where(whole | (span < 1e-290), 0, np.minimum(span * _MARGIN, np.maximum(start, 1e-290)))
+        vectors[s.LOW], vectors[s.HIGH] = genes.low, genes.high
+        vectors[s.WHOLE], vectors[s.ORIGIN] = whole * least * _NEAR, np.nan
         vectors[s.FLOOR], vectors[s.CAP], vectors[s.START], vectors[s.MARGIN] = floor, cap, start, margin
         np.divide(0.25, margin, out=vectors[s.BEND], where=margin > 0)
         enough = np.maximum(self.tolerance * np.minimum(start, 1), floor)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def test_its_draws_are_independent_and_normal():
 
 
 def weights_and_rates(n, count, active):
-    """Hansen's tutorial of 2016, table 1, with the later value of the step size's rate."""
+    """Hansen's tutorial of 2016, table 1, with the step size's rate of `cma`."""
     raw = math.log((count + 1) / 2) - np.log(np.arange(1, count + 1))
     good, bad = raw[: count // 2], raw[count // 2 :]
     mass, bad_mass = good.sum() ** 2 / (good @ good), bad.sum() ** 2 / (bad @ bad)
@@ -61,7 +62,14 @@ def weights_and_rates(n, count, active):
     cmu = min(1 - c1, 2 * (mass - 1.75 + 1 / mass) / ((n + 2) ** 2 + mass))
     negative = active * min(1 + c1 / cmu, 1 + 2 * bad_mass / (mass + 2), (1 - c1 - cmu) / (n * cmu))
     weights = np.concatenate([good / good.sum(), -negative * bad / bad.sum()])
-    return weights, mass, c1, cmu, (4 + mass / n) / (n + 4 + 2 * mass / n), (mass + 2) / (n + mass + 3)
+    return (
+        weights,
+        mass,
+        c1,
+        cmu,
+        (4 + mass / n) / (n + 4 + 2 * mass / n),
+        min((mass + 2) / (n + mass + 3), 0.5),
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +77,7 @@ def weights_and_rates(n, count, active):
 )
 def test_it_asks_for_the_points_of_a_plain_reference(n, count, active):
     w, mass, c1, cmu, cc, cs = weights_and_rates(n, count, active)
-    damping = 1 + cs + 2 * max(0, math.sqrt((mass - 1) / (n + 1)) - 1)
+    damping = 1 + cs + 2 * max(0, max(1, 3 * (1 - 0.5 ** (n / 9))) * math.sqrt((mass - 1) / (n + 1)) - 1)
     expected, gap = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n)), max(int(0.8 / (n * (c1 + cmu))), 1)
     mean, sigma, C, A, ps, pc = np.full(n, 3.0), 0.05, np.eye(n), np.eye(n), np.zeros(n), np.zeros(n)
     f = ellipsoid(n, 100)
@@ -94,6 +102,7 @@ def test_it_asks_for_the_points_of_a_plain_reference(n, count, active):
         A = np.linalg.cholesky(C) if (generation + 1) % gap == 0 else A
 
 
+@pytest.mark.slow
 def test_the_references_constants_are_those_of_cma():
     cma = pytest.importorskip("cma")
     theirs = cma.CMAEvolutionStrategy(np.zeros(10), 1, {"verbose": -9}).sp
@@ -132,8 +141,6 @@ def test_x0_is_the_first_mean_and_sigma_the_deviation():
 
 
 def test_a_search_from_x0_may_be_stored_before_its_first_tell():
-    import pickle
-
     f, space, options = ellipsoid(3), Real(-5, 5, 3), {"x0": [4, 4, -5], "generations": 9}
     search = pickle.loads(pickle.dumps(Search(space, CMAES(0.3), seed=0, **options)))
     assert_same_run(finish(search, f), run(f, space, CMAES(0.3), **options))
@@ -206,10 +213,10 @@ def test_it_converges_on_repaired_points_in_any_order():
     assert search.result.fun < 1e-10
 
 
-def test_a_condition_beyond_the_floats_is_repaired():
-    result = run(lambda X: 1e22 * X.sum(axis=1) ** 2 + (X[:, 0] - X[:, 1]) ** 2, Real(-5, 5, 2))
-    assert result.message == "converged"
-    assert result.fun < 1e-12
+def test_a_condition_at_the_limit_of_the_floats_is_mastered_and_one_beyond_it_is_named():
+    near, beyond = (run(ellipsoid(2, condition), Real(-5, 5, 2)) for condition in (1e16, 1e24))
+    assert near.fun < 1e-12
+    assert "ill-conditioned" in beyond.message
 
 
 @pytest.mark.parametrize(("entry", "message"), [(1.5, "converged"), (np.nan, "ill-conditioned")])
@@ -230,7 +237,7 @@ def test_an_indefinite_covariance_is_repaired_or_named(entry, message):
     ],
 )
 def test_it_stops_where_there_is_nothing_to_gain(f):
-    assert run(f, Real(-5, 5, 2)).message == "converged"
+    assert run(f, Real(-5, 5, 2)).message.startswith("converged")
 
 
 def test_tolerance_decides_how_far_it_goes():
@@ -281,6 +288,11 @@ def test_bipop_shares_the_evaluations_between_small_and_large_populations():
     )
 
 
+def test_changes_of_many_whole_genes_do_not_drown_the_real_ones():
+    space = Mixed(Real(-10, 10, 30), Integer(-10, 10, 30))
+    assert evaluations(ellipsoid(60, 100, rotated=False), space, CMAES()) < 25_000
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_whole_genes_keep_moving_until_they_are_right(seed):
     space, optimum = (
@@ -301,7 +313,8 @@ def test_it_searches_an_integer_space():
 @pytest.mark.parametrize(
     "settings",
     [{"sigma": 0}, {"sigma": np.nan}, {"sigma": [1, -1]}, {"sigma": "1"}, {"sigma": [[1]]}, {"sigma": True},
-     {"population": 1}, {"active": 1}, {"restarts": -1}, {"restarts": "ipop"}, {"bipop": True}, {"tolerance": -1}],
+     {"population": 1}, {"active": 1}, {"restarts": -1}, {"restarts": "ipop"}, {"bipop": True},
+     {"tolerance": -1}],
     ids=str,
 )  # fmt: skip
 def test_bad_settings_are_named(settings):

@@ -133,10 +133,10 @@ def test_richer_adaptations_learn_more():
         return X[:, 0] ** 2 + 1e6 * X[:, 1] ** 2
 
     def oblique(X):
-        return scaled(X @ [[0.8, -0.6], [0.6, 0.8]])
+        return (X @ [[0.8, -0.6], [0.6, 0.8]]) ** 2 @ [1, 1000]
 
     assert best("per_gene", scaled) < 1e-30 < 1e-10 < best("single", scaled)
-    assert best("rotation", oblique) < 1e-20 < 1e-10 < best("per_gene", oblique)
+    assert best("rotation", oblique) < 1e-30 < 1e-15 < best("per_gene", oblique)
 
 
 @pytest.mark.parametrize(("sigma", "length"), [(3, 30), (1e-9, 1)])

@@ -64,7 +64,13 @@ def es_with_genoxide():
     import genoxide as gx
 
     problem = gx.problems.Sphere(GENES)
-    settings = {"parents": PARENTS, "offspring": OFFSPRING, "rho": 2, "initial_step": 0.1}
+    settings = {
+        "parents": PARENTS,
+        "offspring": OFFSPRING,
+        "rho": 2,
+        "initial_step": 0.1,
+        "step_sizes": "one",
+    }
 
     def run(seed=0):
         algorithm = gx.Es(problem.genome, objective="minimize", seed=seed, **settings)

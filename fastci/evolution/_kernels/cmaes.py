@@ -33,6 +33,8 @@ from fastci.random import key
 
 SAMPLE, PLACE, RESTART = range(3)
 EPSILON = 2.0**-52
+PULL = 0.2  # The share of its way to the nearest whole number that a held gene goes in each generation.
+MOST_REPAIRS = 100  # Of the covariance, in one run.
 
 
 @helper
@@ -93,6 +95,7 @@ def _adopt(table: Floats, lay: Layout, row: int, cells: Array, free: Ints, integ
     for j in range(n):
         x, vectors = gene_at(cells, free[j], integer), table[j:]
         if x != table[lay.asked + row * width + j]:
+            table[lay.asked + row * width + j] = x
             x = s.unbend(x, vectors[s.LOW * width], vectors[s.HIGH * width], vectors[s.MARGIN * width])
             table[steps + j] = max(
                 min((x - vectors[s.MEAN * width]) / vectors[s.STEP * width], 1e100), -1e100
@@ -129,11 +132,35 @@ def _weigh(table: Floats, lay: Layout, genes: Array, order: Ints, free: Ints, in
     return total
 
 
+@helper
+def _held(table: Floats, width: int, j: int) -> Lanes:
+    """Mark the whole genes whose deviations are near their floor, and the padding."""
+    return abs(load(table, s.STEP * width + j, LANES)) <= load(table, s.WHOLE * width + j, LANES)
+
+
 @helper(fuse=True)
-def _follow(reals: Floats, table: Floats, lay: Layout, full: bool) -> float:
-    """Sum the weighted steps and extend the step size's path. Return the path's squared length."""
+def _hop(table: Floats, lay: Layout, j: int, mean: Lanes) -> Lanes:
+    """Return the next mean of held genes: only points with another number move it, and it seeks the centre.
+
+    The other points' steps would let it drift to where it rounds either way, and most points would be spoilt.
+    """
+    centre = nearest(mean)
+    mean += (centre - mean) * PULL
+    for row in range(lay.population):
+        change = load(table, lay.asked + row * lay.width + j, LANES) - centre
+        mean += change * at(table, lay.numbers + lay.population + row)
+    return mean
+
+
+@helper(fuse=True)
+def _follow(reals: Floats, table: Floats, lay: Layout, full: bool) -> tuple[float, float]:
+    """Sum the weighted steps and extend the step size's path. Return its squared length, and its dimension.
+
+    Held genes are left out of both: they would call for shorter steps for ever.
+    """
     width, count, rate = lay.width, lay.population, reals[s.STEP_RATE]
     push, gain = math.sqrt(rate * (2 - rate) * reals[s.MASS]), reals[s.RANK_MU] / reals[s.DECAY]
+    squares = dimension = zeros(table, LANES)
     for j in range(0, width, LANES):
         shift = normal = spread = zeros(table, LANES)
         for row in range(count):
@@ -146,34 +173,34 @@ def _follow(reals: Floats, table: Floats, lay: Layout, full: bool) -> float:
                 store(table, lay.weighted + cell, weighted)
         store(table, s.SHIFT * width + j, shift)
         store(table, s.SCRATCH * width + j, spread)
-        path = s.STEP_PATH * width + j
-        store(table, path, load(table, path, LANES) * (1 - rate) + normal * push)
+        path = load(table, s.STEP_PATH * width + j, LANES) * (1 - rate) + normal * push
+        store(table, s.STEP_PATH * width + j, path)
+        counted = where(_held(table, width, j), 0.0, 1.0)
+        squares, dimension = squares + path * path * counted, dimension + counted
     reals[s.FADING] = reals[s.FADING] * (1 - rate) * (1 - rate) if reals[s.FADING] > EPSILON else 0.0
-    return _squared_length(table, s.STEP_PATH * width, width)
+    return sum_lanes(squares), sum_lanes(dimension)
 
 
 @helper(fuse=True)
 def _move(reals: Floats, table: Floats, lay: Layout, full: bool, total: float, flat: bool) -> int:
     """Move the mean, adapt the steps and the covariance, and return a verdict."""
     n, width, rate, rank_one = lay.size, lay.width, reals[s.PATH_RATE], reals[s.RANK_ONE]
-    squares = _follow(reals, table, lay, full)
-    steady = squares / (1 - reals[s.FADING]) < (2 + 4 / (n + 1)) * n  # Else the steps are far too short.
+    squares, k = _follow(reals, table, lay, full)
+    steady = squares / (1 - reals[s.FADING]) <= (2 + 4 / (k + 1)) * k  # Else the steps are far too short.
     push = math.sqrt(rate * (2 - rate) * reals[s.MASS]) if steady else 0.0
     loss = rank_one * (1.0 if steady else 1 - rate * (2 - rate)) + reals[s.RANK_MU] * total
-    expected = math.sqrt(n) * (1 - 1 / (4 * n) + 1 / (21.0 * n * n))
-    change = (1.0 if flat else math.sqrt(squares) / expected - 1) * reals[s.STEP_RATE] / reals[s.DAMPING]
+    excess = math.sqrt(squares / k) / (1 - 1 / (4 * k) + 1 / (21 * k * k)) - 1 if k else 0.0
+    change = (1.0 if flat else excess) * reals[s.STEP_RATE] / reals[s.DAMPING]
     growth, keep, converged, sound = math.exp(min(change, 1.0)), max(1 - loss, EPSILON), True, True
     for j in range(0, width, LANES):
         shift, step = load(table, s.SHIFT * width + j, LANES), load(table, s.STEP * width + j, LANES)
         path = load(table, s.PATH * width + j, LANES) * (1 - rate) + shift * push
-        moved, margin = (
-            load(table, s.MEAN * width + j, LANES) + step * shift,
-            load(table, s.MARGIN * width + j, LANES),
-        )
-        low, high = (
-            load(table, s.LOW * width + j, LANES) - margin,
-            load(table, s.HIGH * width + j, LANES) + margin,
-        )
+        mean, margin = load(table, s.MEAN * width + j, LANES), load(table, s.MARGIN * width + j, LANES)
+        low, high = load(table, s.LOW * width + j, LANES), load(table, s.HIGH * width + j, LANES)
+        low, high, moved = low - margin, high + margin, mean + step * shift
+        held = _held(table, width, j) & (load(table, s.WHOLE * width + j, LANES) > 0)
+        if any_lane(held):
+            moved = where(held, _hop(table, lay, j, where(held, clipped(mean, low, high), 0.0)), moved)
         mean = clipped(_mirrored(moved, low, high), low, high)
         size = abs(step) * growth
         if full:
@@ -199,7 +226,7 @@ def _move(reals: Floats, table: Floats, lay: Layout, full: bool, total: float, f
 
 
 @helper(fuse=True)
-def _renew_root(reals: Floats, table: Floats, lay: Layout) -> bool:
+def _renew_root(reals: Floats, integers: Ints, table: Floats, lay: Layout) -> bool:
     """Move the variances into the steps and factorise, adding to the diagonal until that works."""
     n, width, scales, ridge = lay.size, lay.width, s.SCRATCH * lay.width, 0.0
     while ridge < 1:
@@ -219,7 +246,8 @@ def _renew_root(reals: Floats, table: Floats, lay: Layout) -> bool:
             put(table, row + i, 1.0)
         reals[s.DECAY] = 1.0
         if factorise(table, n, width, lay.covariance, lay.root, lay.panel):
-            return True
+            integers[s.REPAIRS] += ridge > 0
+            return integers[s.REPAIRS] < MOST_REPAIRS
         ridge = max(100 * ridge, 1e-14)
     return False
 
@@ -234,7 +262,11 @@ def _learn(run: Run, lay: Layout) -> int:
     total = _weigh(table, lay, run.genes[start:], order, free, integers[s.INTEGER] != 0)
     verdict = _move(reals, table, lay, integers[s.SIDE] > 0, total, costs[order[0]] == costs[order[-1]])
     integers[s.AGE] += 1
-    if integers[s.SIDE] and integers[s.AGE] % integers[s.GAP] == 0 and not _renew_root(reals, table, lay):
+    if (
+        integers[s.SIDE]
+        and integers[s.AGE] % integers[s.GAP] == 0
+        and not _renew_root(reals, integers, table, lay)
+    ):
         return ILL_CONDITIONED
     return verdict or s.judge(reals, integers, run.values[start:], run.violations[start:], order)
 

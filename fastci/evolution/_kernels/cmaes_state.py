@@ -9,7 +9,7 @@ candidate. `run.integers` has `COUNTS` numbers, the free genes, and the candidat
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastci._core.compiler import helper
 from fastci._core.typing import Floats, Ints, Word
@@ -27,11 +27,11 @@ BEST, MEDIAN = 10, 12
 
 # In `run.integers`: settings, then what the step works out, then the history of the run.
 SIZE, SIDE, ACTIVE, INTEGER, FIRST_POPULATION, RESTARTS, BIPOP, WINDOW, MODE, GAP = range(10)
-POPULATION, AGE, LEVEL, STALE, DOUBLINGS, ALLOWANCE, SMALL_SPENT, LARGE_SPENT = range(10, 18)
-COUNTS = 18
+POPULATION, AGE, LEVEL, STALE, REPAIRS, DOUBLINGS, ALLOWANCE, SMALL_SPENT, LARGE_SPENT, COUNTS = range(10, 20)
 ADVANCE, BEGIN, RESUME = range(3)  # The modes.
 
 # Rows of the table. A gene has converged once its deviation is below ENOUGH. ORIGIN is NaN without `x0`.
+# WHOLE is 0 for a real gene, and else the deviation below which the gene counts as held at its FLOOR.
 ZEROS, LOW, HIGH, MARGIN, BEND, WHOLE, FLOOR, CAP, ENOUGH, START, ORIGIN = range(11)
 MEAN, STEP, STEP_PATH, PATH, SHIFT, SCRATCH, VECTORS = range(11, 18)
 
@@ -108,8 +108,9 @@ def tune(reals: Floats, integers: Ints, weights: Floats) -> None:
     for rank in range(count):
         weights[rank] *= 1 / good if weights[rank] > 0 else negative / bad
     reals[MASS], reals[RANK_ONE], reals[RANK_MU] = mass, rank_one, rank_mu
-    reals[STEP_RATE] = (mass + 2) / (n + mass + 3)
-    reals[DAMPING] = 1 + reals[STEP_RATE] + 2 * max(math.sqrt((mass - 1) / (n + 1)) - 1, 0.0)
+    reals[STEP_RATE] = min((mass + 2) / (n + mass + 3), 0.5)
+    crowd = max(3 - 3 * math.exp2(-n / 9), 1.0) * math.sqrt((mass - 1) / (n + 1))  # As in the package `cma`.
+    reals[DAMPING] = 1 + reals[STEP_RATE] + 2 * max(crowd - 1, 0.0)
 
 
 @helper(inline=False)
@@ -127,7 +128,7 @@ def reset(reals: Floats, integers: Ints, at: Layout, scale: float, stream: Word)
         table[at.covariance + j * width + j] = table[at.root + j * width + j] = 1.0
     reals[DECAY] = reals[FADING] = 1.0
     reals[ANCHOR] = reals[BEST] = reals[MEDIAN] = math.nan
-    integers[AGE] = integers[LEVEL] = integers[STALE] = 0
+    integers[AGE] = integers[LEVEL] = integers[STALE] = integers[REPAIRS] = 0
 
 
 @helper
@@ -155,17 +156,17 @@ def judge(reals: Floats, integers: Ints, values: Floats, violations: Floats, ord
 
 
 @helper
-def choose_restart(integers: Any, stream: Word) -> float:
+def choose_restart(integers: Ints, stream: Word) -> float:
     """Set the next population and return the scale of its steps, or 0 if no restart is left (Hansen, 2009).
 
     With BIPOP, small runs come between the doublings until they have had as many evaluations as the large.
     """
     small = integers[ALLOWANCE] > 0 or integers[DOUBLINGS] == 0
     integers[SMALL_SPENT if small else LARGE_SPENT] += integers[AGE] * integers[POPULATION]
-    doublings = min(integers[DOUBLINGS], MOST_DOUBLINGS)
+    doublings = min(integers[DOUBLINGS], min(integers[RESTARTS], MOST_DOUBLINGS))
     if integers[BIPOP] and doublings and integers[SMALL_SPENT] < integers[LARGE_SPENT]:
         share = uniform(stream, 0)
-        integers[POPULATION] = int(integers[FIRST_POPULATION] * math.exp2(doublings * share * share))
+        integers[POPULATION] = max(int(integers[FIRST_POPULATION] * math.exp2(doublings * share * share)), 2)
         integers[ALLOWANCE] = max(integers[LARGE_SPENT] // (2 * integers[POPULATION]), 1)
         return math.exp(math.log(0.01) * uniform(stream, 1))
     if integers[DOUBLINGS] >= integers[RESTARTS]:
