@@ -10,18 +10,15 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_choice, as_int, as_numbers
 from fastci._core.memory import check_memory, round_up
-from fastci._core.progress import stop_if_abandoned
 from fastci._core.threads import run_rows
-from fastci._core.typing import Array, Ints
+from fastci._core.typing import Ints
 from fastci.evolution._ants import build
-from fastci.evolution._ants import moves as _moves
 from fastci.evolution._ants.cities import as_cities
+from fastci.evolution._ants.search import MOVES, NEIGHBOURS, TourSearch
 from fastci.evolution._ants.state import ROW_LANES
 from fastci.evolution._spaces import Permutation, as_points
 
 __all__ = ["improve", "inversions", "nearest_neighbour"]
-
-_STEPS_A_CALL = 30_000_000  # A move may take a step for each city.
 
 
 def nearest_neighbour(distances: ArrayLike, start: ArrayLike = 0) -> Ints:
@@ -57,7 +54,7 @@ def improve(
     distances: ArrayLike,
     moves: Literal["or-opt", "2-opt"] = "or-opt",
     *,
-    neighbours: int = 16,
+    neighbours: int = NEIGHBOURS,
 ) -> Ints:
     """Return a tour after local search, which ends when no city has a move that shortens it.
 
@@ -70,8 +67,8 @@ def improve(
         2-opt reverses a stretch of the tour. Or-opt does that too, and also moves a stretch of any length
         elsewhere, either way round if the distances are symmetric.
     neighbours : int
-        A move is sought along the edges to so many nearest cities. With all cities and symmetric distances,
-        no move of the kind can shorten the result.
+        A move is sought along the edges to so many nearest cities, and to up to four more that lie in other
+        directions. With all cities and symmetric distances, no move of the kind can shorten the result.
 
     Examples
     --------
@@ -80,18 +77,14 @@ def improve(
     >>> improve([0, 2, 1, 3], np.linalg.norm(corners[:, None] - corners, axis=2))
     array([0, 1, 2, 3])
     """
-    or_opt = as_choice(moves, "moves", ("or-opt", "2-opt")) == "or-opt"
+    as_choice(moves, "moves", MOVES)
     cities = as_cities(distances, as_int(neighbours, "neighbours", 1))
     (n, reach), given = cities.near.shape, as_points(tour, "tour")
     tours = Permutation(n)._encode(given, "tour").astype(np.int32)
-    firsts, limit = tours[:, :1].copy(), max(_STEPS_A_CALL // (n * (1 if cities.symmetric else 10)), 1)
+    firsts, searcher = tours[:, :1].copy(), TourSearch(cities, moves, reach)
 
     def search(start: int, stop: int) -> None:
-        rows, counts = tours[start:stop], np.ones(stop - start, np.int64)
-        scratch: tuple[Array, Array] = np.empty((5, n), np.int32), np.empty(n + 1)
-        while counts.any():  # A move can open another for a city whose edges it has left alone.
-            _moves.improve_tours(rows, cities, reach, or_opt, tours[0, :0], limit, counts, *scratch)
-            stop_if_abandoned()
+        searcher.improve(tours[start:stop], tours[0, :0], thorough=True)
 
     run_rows("improving", search, len(tours), row_seconds=2e-6 * n)
     places = (np.arange(n) + (tours == firsts).argmax(axis=1, keepdims=True)) % n

@@ -170,6 +170,13 @@ def test_threads_give_the_same_bits(options, monkeypatch):
         assert_array_equal(result.pheromone, expected.pheromone)
 
 
+def test_a_search_that_is_cut_into_slices_goes_on_to_its_end(monkeypatch):
+    monkeypatch.setattr("fastci.evolution._ants.search.STEPS_A_CALL", 1)
+    options = {"beta": 0, "candidates": None, "ants": 4, "generations": 1, "seed": 0}
+    found = ant_colony(DISTANCES, **options).population
+    assert_array_equal(tours.improve(found, DISTANCES), found)
+
+
 @given(
     st.integers(1, 35),
     st.booleans(),

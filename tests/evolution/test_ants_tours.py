@@ -64,6 +64,14 @@ def test_no_move_shortens_an_improved_tour(n, seed, values):
     assert length(tour, directed) <= min(length([start, *rearrangements([*tour], False)], directed)) + 1e-9
 
 
+@pytest.mark.parametrize("spread", [0, 1e-6])
+def test_clusters_that_fill_the_lists_of_neighbours_are_put_in_order(spread):
+    generator, angles = np.random.default_rng(0), np.arange(8) * np.pi / 4
+    towns = np.c_[np.cos(angles), np.sin(angles)][[0, 3, 6, 1, 4, 7, 2, 5]]
+    distances = plane(towns.repeat(20, axis=0) + spread * generator.random((160, 2)))
+    assert_allclose(length(tours.improve(range(160), distances), distances), 16 * np.sin(np.pi / 8), 1e-4)
+
+
 def test_a_reversal_counts_what_the_way_back_costs():
     angles = np.arange(12) * np.pi / 6
     ring = plane(np.c_[np.cos(angles), np.sin(angles)])

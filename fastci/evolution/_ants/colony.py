@@ -7,17 +7,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import MAX_INT, as_choice, as_float, as_int
+from fastci._core.checks import as_choice, as_float, as_int
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Seed
-from fastci.evolution._ants import build, moves
+from fastci.evolution._ants import build
 from fastci.evolution._ants.cities import as_cities
 from fastci.evolution._ants.run import MOST_EXPONENT, ColonyResult, Run, Terrain, as_heuristic, closeness
+from fastci.evolution._ants.search import MOVES, NEIGHBOURS, TourSearch
 from fastci.evolution._ants.state import LIST_LANES, RECENT, ROW_LANES, TOUR, Colony
 from fastci.evolution._spaces import Permutation
 
-SEARCHED_NEIGHBOURS = 16
 KNOWN_NEIGHBOURS = 32  # An ant whose candidates have all been visited looks through these first.
 
 
@@ -25,7 +25,7 @@ class _Tours(Terrain):
     def __init__(self, distances: Any, beta: float, candidates: int, local_search: Any, x0: Any) -> None:
         self.cities = cities = as_cities(distances, max(KNOWN_NEIGHBOURS, candidates))
         self.longest = n = len(cities.near)
-        self.shape, self.local_search = (n, n), local_search
+        self.shape = n, n
         self.given = np.empty((0, n)) if x0 is None else Permutation(n)._encode(x0, "x0")
         self.listed = cities.near[:, :candidates] if 0 < candidates < n - 1 else None
         count = n if self.listed is None else candidates
@@ -40,6 +40,7 @@ class _Tours(Terrain):
         self.rule = {"kind": TOUR, "both_ways": cities.symmetric, "penalty": cities.penalty}
         self.rule |= {"choices": count / 2, "width": width if self.listed is None else 0}
         self.ant_seconds = n * (1e-8 + 1e-10 * width + 3e-7 * (local_search is not None))
+        self.search = local_search and TourSearch(cities, local_search, NEIGHBOURS)
         self.build = build.builder(self.listed is not None)
 
     def _heuristic(self, beta: float, count: int) -> Floats:
@@ -59,22 +60,16 @@ class _Tours(Terrain):
         return heuristic.reshape(-1)
 
     def scratch(self) -> Any:
-        n = self.longest
-        floats = aligned_zeros((2 * build.TOGETHER, round_up(n, ROW_LANES)), np.float32)
-        return floats, np.empty((5, n), np.int32), np.empty(n + 1)
+        return aligned_zeros((2 * build.TOGETHER, round_up(self.longest, ROW_LANES)), np.float32)
 
     def walk(self, start: int, stop: int, colony: Colony, scratch: Any) -> None:
         tours, cities = colony.solutions, self.cities
-        self.build(start, stop, colony, cities, scratch[0])
+        self.build(start, stop, colony, cities, scratch)
         if start < len(self.given) and colony.status["generation"] == 0:
             tours[start : min(stop, len(self.given))] = self.given[start:stop]
-        if self.local_search:
-            reach, counts = min(SEARCHED_NEIGHBOURS, self.longest - 1), np.empty(stop - start, np.int64)
+        if self.search:
             settled = tours[RECENT, : self.longest if colony.costs[RECENT] < math.inf else 0]
-            or_opt = self.local_search == "or-opt"
-            moves.improve_tours(
-                tours[start:stop], cities, reach, or_opt, settled, MAX_INT, counts, *scratch[1:]
-            )
+            self.search.improve(tours[start:stop], settled, thorough=False)
         build.measure_tours(start, stop, tours, cities.distances, colony.costs)
 
     def spread(self, pheromone: Floats) -> Floats:
@@ -187,7 +182,7 @@ def ant_colony(
         distances,
         as_float(beta, "beta", 0, MOST_EXPONENT),
         0 if candidates is None else as_int(candidates, "candidates", 1),
-        None if local_search is None else as_choice(local_search, "local_search", ("or-opt", "2-opt")),
+        None if local_search is None else as_choice(local_search, "local_search", MOVES),
         x0,
     )
     if len(terrain.given) > run.ants:

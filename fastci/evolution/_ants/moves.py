@@ -23,6 +23,31 @@ def _wrap(place: int, n: int) -> int:
     return place - (n if place >= n else 0)
 
 
+@kernel
+def add_links(start: int, stop: int, cities: Cities, reach: int, others: Ints) -> None:
+    """Fill the slots from `reach` on, each with the nearest city that no listed one lies closer to.
+
+    Slots for which there is none stay as they are. `others` is scratch, with an entry for each city.
+    """
+    distances, near, gaps = cities.distances, cities.near, cities.gaps
+    n, width = near.shape
+    for a in range(start, stop):
+        count, furthest = 0, gaps[a, reach - 1]
+        for ahead in range(1, n):  # Each city breaks ties in its own way.
+            x = _wrap(a + ahead, n)
+            put(others, count, x)
+            count += (furthest < at(distances, a * n + x)) & (at(distances, a * n + x) < cities.penalty)
+        for slot in range(width):
+            for i in range(count if slot >= reach else 0):
+                if distances[a, others[i]] < gaps[a, slot]:
+                    near[a, slot], gaps[a, slot] = others[i], distances[a, others[i]]
+            listed, before, count = near[a, slot], count, 0
+            for i in range(before):
+                x = at(others, i)
+                put(others, count, x)
+                count += (x != listed) & (at(distances, listed * n + x) >= at(distances, a * n + x))
+
+
 @helper(inline=False)
 def _reverse(tour: Ints, places: Ints, first: int, count: int, step: int) -> None:
     n = len(tour)
@@ -78,15 +103,15 @@ def _sum_skews(tour: Ints, distances: Floats, skews: Floats) -> float:
 
 @helper
 def _find(
-    tour: Ints, places: Ints, cities: Cities, origin: int, step: int, reach: int, or_opt: bool,
-    skews: Floats, slack: float,
+    tour: Ints, places: Ints, cities: Cities, origin: int, step: int, or_opt: bool, skews: Floats,
+    slack: float,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Return the first move that gains: what it reverses, and the ranks where two stretches begin."""
     distances, near, gaps, symmetric = cities.distances, cities.near, cities.gaps, cities.symmetric
     n, width = near.shape
     a, b = at(tour, _wrap(origin - step, n)), at(tour, origin)
     first_cut = at(distances, a * n + b)
-    for slot in range(a * width, a * width + reach):
+    for slot in range(a * width, (a + 1) * width):
         first_join = at(gaps, slot)
         if first_join >= first_cut:
             break
@@ -101,7 +126,7 @@ def _find(
             return TWO_OPT, rank + 1, rank + 1
         if not or_opt:
             continue
-        for second in range(after * width, after * width + reach * symmetric):  # Mend that 2-opt move.
+        for second in range(after * width, (after + symmetric) * width):  # Mend that 2-opt move.
             join = first_join + at(gaps, second)
             if join >= cut:
                 break
@@ -113,7 +138,7 @@ def _find(
                 return (1, other + 1, rank + 1) if other < rank else (2, rank + 1, other)
         before = at(tour, _wrap(place - step, n))
         cut = first_cut + at(distances, before * n + c)
-        for second in range(before * width, before * width + reach):  # Put b to `before` next to e.
+        for second in range(before * width, (before + 1) * width):  # Put b to `before` next to e.
             join = first_join + at(gaps, second)
             if join >= cut:
                 break
@@ -133,8 +158,8 @@ def _find(
 
 @kernel
 def improve_tours(
-    tours: Ints, cities: Cities, reach: int, or_opt: bool, settled: Ints, limit: int, moves: Ints,
-    scratch: Array, skews: Floats,
+    tours: Ints, cities: Cities, or_opt: bool, settled: Ints, limit: int, moves: Ints, scratch: Array,
+    skews: Floats,
 ) -> None:  # fmt: skip
     """Search from each city, and again from the ends of new edges. Count the `moves`, up to `limit` a tour.
 
@@ -167,7 +192,7 @@ def improve_tours(
             head, waiting = _wrap(head + 1, n), waiting - 1
             for step in range(1, -2 if symmetric else 0, -2):
                 origin = _wrap(at(places, a) + step, n)
-                move = _find(tour, places, cities, origin, step, reach, or_opt, skews, slack)
+                move = _find(tour, places, cities, origin, step, or_opt, skews, slack)
                 if move[0] != NO_MOVE:
                     for end in range(6):
                         rank = 0 if end < 2 else move[1] if end < 4 else move[2]

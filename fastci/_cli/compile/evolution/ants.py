@@ -9,7 +9,7 @@ def exercise() -> None:
     distances = np.ones((5, 5))
     ant_colony(distances, generations=2, candidates=2)
     ant_colony(distances, generations=2, rule="book")
-    tours.improve(tours.nearest_neighbour(distances), distances)
+    tours.improve(tours.nearest_neighbour(distances), distances, neighbours=2)
     ants.shortest_path(distances, 0, 1, generations=2)
     ants.construct(lambda chosen: [0, 1], len, 2, generations=2)
     ants.remove_cycles([0, 1, 0])
