@@ -228,6 +228,7 @@ PAIR = games.tit_for_tat, games.coin_toss
         (lambda: round_robin(PAIR[0]), TypeError, "list of strategies"),
         (lambda: round_robin(PAIR[:1], twins=False), ValueError, "at least 2"),
         (lambda: evolve(GA()), ValueError, "elite=0"),
+        (lambda: evolve(GA(survival="plus")), ValueError, "survivors would keep the scores"),
         (lambda: evolve(selection.SUS()), TypeError, "GA"),
         (lambda: evolve(memory=2, states=2), ValueError, "not both"),
         (lambda: evolve(memory=12), fastci.LimitError, "states"),

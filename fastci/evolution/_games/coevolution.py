@@ -73,9 +73,9 @@ def evolve(
     Parameters
     ----------
     algorithm : GA, optional
-        It must renew the whole population, so `elite` is 0: old scores were earned against other opponents.
-        The default has 100 members, the mean-sigma rule, one-point crossover, and mutates one gene in 100,
-        or fewer in long tables.
+        It must renew the whole population, by generational survival with `elite=0`: old scores were earned
+        against other opponents. The default has 100 members, the mean-sigma rule, one-point crossover, and
+        mutates one gene in 100, or fewer in long tables.
     memory : int, optional
         Evolve tables of so many rounds, 3 by default. The genes are the `table` and then the `history` of
         `Strategy.from_table`, as bits: 70 for 3 rounds.
@@ -109,8 +109,11 @@ def evolve(
         algorithm = GA(100, selection.ExpectedValue("mean_sigma"), crossover.OnePoint(), change, elite=0)
     if not isinstance(algorithm, GA):
         raise TypeError(f"algorithm must be a GA, got {algorithm!r:.100}")
-    if algorithm.elite:
-        raise ValueError("algorithm must have elite=0, since an elite would keep the scores of the past")
+    if algorithm.elite or algorithm.survival != "generational":
+        raise ValueError(
+            "algorithm must renew the whole population, by elite=0 and survival='generational', "
+            "since survivors would keep the scores of the past"
+        )
     check_states(size * algorithm.population)
     space = Bits(size + 2 * memory) if states is None else Integer(0, np.tile([1, size - 1, size - 1], size))
     search = Search(space, algorithm, maximize=True, x0=x0, seed=seed)
@@ -118,8 +121,6 @@ def evolve(
     with Progress("evolving", as_int(generations, "generations", 1)) as progress:
         for generation in range(generations):
             X = search.ask()
-            if len(X) != algorithm.population:
-                raise ValueError("algorithm must renew the whole population in each generation")
             moves, transitions, starts = _as_tables(X, memory) if states is None else _as_machines(X)
             game = rules.game(moves.ravel(), transitions, starts, np.full(len(X), size))
             # The step keeps the matches' draws apart from those that the algorithm takes from the same seed.
