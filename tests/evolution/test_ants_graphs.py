@@ -143,7 +143,7 @@ def test_a_solution_may_be_empty_or_hold_every_edge():
         (lambda: ants.shortest_path(BRIDGE, 0, 5), ValueError, "goal must be at most 4"),
         (lambda: ants.shortest_path(csr_array([[0, -1], [1, 0]]), 0, 1), ValueError, "got -1"),
         (lambda: ants.shortest_path(csr_array((2, 3)), 0, 1), ValueError, "square"),
-        (lambda: ants.shortest_path(BRIDGE, 0, 4, candidates=2), TypeError, "candidates"),
+        (lambda: ants.shortest_path(BRIDGE, 0, 4, candidates=2), TypeError, "shortest_path.*candidates"),
         (lambda: ants.construct(lambda chosen: [3], len, 3), ValueError, "from 0 to edges - 1"),
         (lambda: ants.construct(lambda chosen: [-1], len, 3), ValueError, "from 0 to edges - 1"),
         (lambda: ants.construct(lambda chosen: [True], len, 3), ValueError, "an entry for each edge"),

@@ -1,5 +1,6 @@
 """Colonies on graphs: shortest paths, and any solution that is built edge by edge."""
 
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any
@@ -36,6 +37,12 @@ from fastci.evolution._scoring import Objective
 
 MOST_STEPS = 10**8
 MOST_EDGES = 2**31 - 1  # They are numbered in 32 bits.
+
+
+def _run_of(name: str, options: dict[str, Any]) -> Run:
+    if unknown := options.keys() - inspect.signature(Run).parameters.keys():
+        raise TypeError(f"{name}() got an unexpected keyword argument {min(unknown)!r}")
+    return Run(**options)
 
 
 def _as_sparse(graph: Any) -> Any:
@@ -135,7 +142,7 @@ def shortest_path(
     >>> result.x, result.fun
     (array([0, 1, 2]), 3.0)
     """
-    run = Run(**options)
+    run = _run_of("shortest_path", options)
     return run.finish(_Paths(graph, start, goal, as_float(beta, "beta", 0, MOST_EXPONENT), max_steps))
 
 
@@ -230,7 +237,7 @@ def construct(
     >>> np.sort(construct(fitting, left, 4, generations=5, seed=0).x)
     array([1, 2])
     """
-    run, count = Run(**options), as_int(edges, "edges", 1, MOST_EDGES)
+    run, count = _run_of("construct", options), as_int(edges, "edges", 1, MOST_EDGES)
     for name, function in ("choices", choices), ("cost", cost):
         if not callable(function):
             raise TypeError(f"{name} must be a function of the edges so far, got {function!r}")
