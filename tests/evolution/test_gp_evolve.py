@@ -336,6 +336,7 @@ def test_editing_in_a_run_brings_in_no_other_function():
     assert set(map(str, population)) == {"(* x0 x0)", "x1"}
 
 
+@pytest.mark.slow
 def test_a_penalty_stops_bloat():
     def mean_size(**options):
         runs = (evolve(*multiplexer(2), GP(200, **options), generations=30, seed=seed) for seed in range(5))

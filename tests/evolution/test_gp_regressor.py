@@ -20,6 +20,7 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"metric": "mae"}, {"size_penalty": 0}])
 def test_a_law_is_mostly_found_with_its_constants(options):
     settings = {"population": 500, "generations": 20} | options

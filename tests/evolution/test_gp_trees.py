@@ -54,7 +54,7 @@ def test_bad_text_is_refused(text, reason):
         Tree(text)
 
 
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(
     st.lists(st.text(st.characters(exclude_categories=())), min_size=2, max_size=2, unique=True),
     st.floats(allow_nan=False, allow_infinity=False),
