@@ -188,6 +188,14 @@ def test_volumes_are_moocores(n, m, kind):
         np.testing.assert_allclose(pareto.contributions(F, 1.1)[:3], lost, atol=1e-11 * whole)
 
 
+def test_contributions_in_many_objectives():
+    F = cloud(20, 14, "sphere")
+    lost = pareto.hypervolume(F, 1.1) - np.array(
+        [pareto.hypervolume(np.delete(F, i, 0), 1.1) for i in (0, 19)]
+    )
+    np.testing.assert_allclose(pareto.contributions(F, 1.1)[[0, 19]], lost, rtol=1e-9)
+
+
 def test_what_adds_no_volume():
     F = [[1, 1, 1], [1, 1, 1], [0, 0, 3], [0, 0, np.inf], [0, np.nan, 0], [2, 2, 2], [-np.inf, 0, 4]]
     assert pareto.hypervolume(F, 3) == 8
@@ -235,7 +243,7 @@ def test_weighted_sum_of_rows():
 def test_a_checkpoint_tells_weighted_sums_apart(prepare, tmp_path):
     f, options = prepare(parabolas), {"args": (2.0,), "seed": 0, "checkpoint": tmp_path / "run"}
     minimize(pareto.weighted_sum(f, [1, 2]), Real(0, 1, 1), generations=1, **options)
-    with pytest.raises(ValueError, match="weighted_sum_|_weigh"):
+    with pytest.raises(ValueError, match=r"weighted_sum_|_weigh"):
         minimize(pareto.weighted_sum(f, [2, 1]), Real(0, 1, 1), generations=2, **options)
 
 

@@ -55,7 +55,7 @@ def with_pymoo(name, setting):
         "NSGA2": lambda: nsga2.NSGA2(population, eliminate_duplicates=False),
         "NSGA3": lambda: nsga3.NSGA3(directions(m, population), eliminate_duplicates=False),
         "SPEA2": lambda: spea2.SPEA2(population, eliminate_duplicates=False),
-        "MOEAD": lambda: moead.ParallelMOEAD(directions(m, population)),
+        "MOEAD": lambda: moead.MOEAD(directions(m, population)),
     }[name]
     return lambda seed=0: minimize(f, make(), ("n_gen", generations), seed=seed).F
 

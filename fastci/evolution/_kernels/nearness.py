@@ -13,6 +13,7 @@ from fastci._core.lanes import (
     any_lane,
     at,
     bitcast,
+    convert,
     load,
     mask_bits,
     max_lane,
@@ -34,6 +35,11 @@ SPAN = 32
 @helper
 def padded(n: int) -> int:
     return (n + SPAN - 1) & -SPAN
+
+
+@helper
+def _count(mask: Lanes) -> int:
+    return convert(popcount(mask_bits(mask)), np.int64)
 
 
 @helper
@@ -61,7 +67,7 @@ def kth_least(distances: Floats, k: int) -> float:
         for start in range(0, len(distances), SPAN):
             values = load(distances, start, SPAN)
             near = values <= middle
-            count += np.int64(popcount(mask_bits(near)))
+            count += _count(near)
             below = where(near, maximum(below, values), below)
             above = where(near, above, minimum(above, values))
         if count == k:
@@ -89,7 +95,7 @@ def strength(columns: Floats, levels: Floats, point: Floats, level: float) -> in
     """Return how many points this one dominates."""
     count = 0
     for start in range(0, len(levels), SPAN):
-        count += np.int64(popcount(mask_bits(_compare(columns, levels, start, point, level)[1])))
+        count += _count(_compare(columns, levels, start, point, level)[1])
     return count
 
 

@@ -98,13 +98,16 @@ def hypervolume(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) ->
 
 
 def _shares(points: Floats, corner: Floats) -> Floats:
-    (n, m), shares, columns = points.shape, np.zeros(len(points)), as_columns(points)
-    budget = math.ceil(_SLICE_SECONDS / _corner_seconds(n, m))
+    (n, m), shares = points.shape, np.zeros(len(points))
+    if m <= 3:
+        _sweep(points, corner, shares)
+        return shares
+    columns, budget = as_columns(points), math.ceil(_SLICE_SECONDS / _corner_seconds(n, m))
     spare = lambda: (np.empty(m), np.empty((n, m)), volumes.boxes_for(n, m))  # noqa: E731
     seconds = PAIR_SECONDS * points.size + min(1e-7 * 3.0 ** min(m, 20), _SLICE_SECONDS)
     arguments = points, columns, corner, budget, shares
     run_rows("contributions", volumes.contribute, n, *arguments, row_seconds=seconds, scratch=spare)
-    for row in np.flatnonzero(np.isnan(shares)):  # These take too long for one call of a kernel.
+    for row in np.flatnonzero(np.isnan(shares)).tolist():  # These take too long for one call of a kernel.
         limit, others = np.empty(m), np.empty((n, m))
         count = volumes.overlap(columns, points[row], row, corner, limit, others)
         shares[row] = max(np.prod(limit - points[row]) - _volume(others[:count], limit), 0.0)
@@ -122,13 +125,9 @@ def contributions(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) 
     array([2., 4., 2., 1.])
     """
     points, corner, inside = _inside(F, reference, maximize)
-    if len(corner) <= 3:
-        _sweep(points, corner, shares := np.zeros(len(points)))
-    else:
-        shares = _shares(points, corner)
-    everyone = np.zeros(len(inside))
-    everyone[inside] = shares
-    return everyone
+    shares = np.zeros(len(inside))
+    shares[inside] = _shares(points, corner)
+    return shares
 
 
 def nearest_squares(points: Floats, others: Floats, least: float = -math.inf) -> Floats:
