@@ -1,6 +1,7 @@
 """`ant_colony`: ants for the travelling salesman problem."""
 
 import math
+import os
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -112,6 +113,7 @@ def ant_colony(
     patience: int | None = None,
     tol: float = 0.0,
     callback: Callable[[ColonyResult], object] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     seed: Seed = None,
 ) -> ColonyResult:
     """Search for the shortest round trip through all cities with a colony of ants.
@@ -158,7 +160,7 @@ def ant_colony(
         upper bound.
     x0 : array of shape (cities,) or (rows, cities), optional
         Tours for the first ants of the first generation.
-    generations, evaluations, target, patience, tol, callback, seed
+    generations, evaluations, target, patience, tol, callback, checkpoint, seed
         As in `minimize`. An evaluation is one ant's tour.
 
     Returns
@@ -175,12 +177,11 @@ def ant_colony(
     36.0
     """
     options = dict(locals())
-    for name in "distances", "beta", "candidates", "local_search", "x0":
-        del options[name]
+    problem = {name: options.pop(name) for name in ("distances", "beta", "candidates", "local_search", "x0")}
     run = Run(**options)
     terrain = _Tours(
         distances,
-        as_float(beta, "beta", 0, MOST_EXPONENT),
+        beta := as_float(beta, "beta", 0, MOST_EXPONENT),
         0 if candidates is None else as_int(candidates, "candidates", 1),
         None if local_search is None else as_choice(local_search, "local_search", MOVES),
         x0,
@@ -189,4 +190,6 @@ def ant_colony(
         raise ValueError(
             f"x0 must have at most as many rows as the {run.ants} ants, got {len(terrain.given)}"
         )
-    return run.finish(terrain)
+    return run.finish(
+        terrain, "ant_colony", **problem | {"distances": terrain.cities.distances, "beta": beta}
+    )

@@ -142,8 +142,10 @@ def shortest_path(
     >>> result.x, result.fun
     (array([0, 1, 2]), 3.0)
     """
-    run = _run_of("shortest_path", options)
-    return run.finish(_Paths(graph, start, goal, as_float(beta, "beta", 0, MOST_EXPONENT), max_steps))
+    run, beta = _run_of("shortest_path", options), as_float(beta, "beta", 0, MOST_EXPONENT)
+    paths = _Paths(graph, start, goal, beta, max_steps)
+    problem = {"graph": (paths.starts, paths.targets, paths.lengths), "start": start, "goal": goal}
+    return run.finish(paths, "shortest_path", beta=beta, max_steps=paths.max_steps, **problem)
 
 
 def _as_edges(offered: Any, edges: int) -> Ints:
@@ -251,4 +253,5 @@ def construct(
     weights = as_heuristic(
         desirability / np.quantile(desirability[usable], 0.5, method="lower"), power, usable
     )
-    return run.finish(_Edges(choices, cost, weights, (*args,)))
+    problem = {"choices": choices, "cost": cost, "heuristic": desirability, "beta": power, "args": (*args,)}
+    return run.finish(_Edges(choices, cost, weights, (*args,)), "construct", edges=count, **problem)

@@ -3,6 +3,7 @@
 import abc
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -102,11 +103,15 @@ def as_amounts(values: Any, name: str) -> Floats:
 class Run:
     """The keywords that all colonies share, checked before the problem is."""
 
+    colony: Colony
+    history: Array
+
     def __init__(
         self, *, rule: Any = "max_min", ants: Any = 25, alpha: Any = 1.0, evaporation: Any = 0.2,
         exploit: Any = 0.0, elite: Any = 0.0, ranked: Any = None, bounds: Any = None, restricted: Any = False,
         deposit: Any = None, pheromone: Any = None, generations: Any = None, evaluations: Any = None,
         target: Any = None, patience: Any = None, tol: Any = 0.0, callback: Any = None, seed: Any = None,
+        checkpoint: Any = None,
     ) -> None:  # fmt: skip
         low, high = np.clip(as_bounds(bounds), LEAST_PHEROMONE, MOST_PHEROMONE)
         self._rule: dict[str, Any] = {
@@ -130,21 +135,41 @@ class Run:
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of the result so far, got {callback!r}")
         limits = {"generations": generations, "evaluations": evaluations, "patience": patience, "tol": tol}
-        self._goal = Goal(1.0, space=Bits(1), x0=None, target=target, **limits)  # Only for when to stop.
-        self.ants = min(as_size(ants, "ants"), self._goal.limits.max_evaluations)
+        self.goal = Goal(1.0, space=Bits(1), x0=None, target=target, **limits)  # Only for when to stop.
+        self.ants = min(as_size(ants, "ants"), self.goal.limits.max_evaluations)
         self._pheromone = as_amounts(1.0 if pheromone is None else pheromone, "pheromone")
-        self._callback, self._seed = callback, as_seed(seed)
+        self._callback, self._checkpoint = callback, checkpoint
+        self.seed = None if seed is None else as_seed(seed)
+        chosen = "alpha", "evaporation", "exploit", "elite", "ranked", "restricted", "deposit"
+        self.settings = {name: self._rule[name] for name in chosen} | {  # For a checkpoint to compare.
+            "rule": rule,
+            "ants": self.ants,
+            "bounds": None if bounds is None else (low, high),
+            "pheromone": None if pheromone is None else self._pheromone,
+            "tol": self.goal.limits.tolerance,
+        }
 
-    def finish(self, terrain: Terrain) -> ColonyResult:
-        """Run to the end."""
-        self._terrain, self._colony = terrain, self._found(terrain)
-        colony, scratch, ants = self._colony, terrain.scratch(), self.ants
-        status, generations = colony.status, self._goal.limits.most_generations(ants)
-        self._history, done = np.empty(min(generations, 1000), state.HISTORY), 0
+    def finish(self, terrain: Terrain, call: str, **problem: Any) -> Any:
+        """Return the `ColonyResult` at the end. `problem` has the other arguments that decide it."""
+        self._terrain, self.halfway = terrain, False
+        if self._checkpoint is not None:
+            from fastci.evolution._ants.checkpoint import ColonyKeeper
+
+            return ColonyKeeper(self._checkpoint, self, {"the call": call} | problem).finish(None)
+        self.begin(as_seed(self.seed))
+        for _ in self.drive():
+            pass
+        return self.result()
+
+    def drive(self) -> Iterator[None]:
+        """Run to the end, and yield after each generation."""
+        terrain, colony, scratch, ants = self._terrain, self.colony, self._terrain.scratch(), self.ants
+        status, done = colony.status, int(colony.status["generation"])
         in_turn, ranking = self._rule["book"] and self._rule["ranked"] < 0, self._rule["ranked"] > 1
         trails.weigh_edges(colony)
-        with Progress("walking", generations) as progress:
+        with Progress("walking", self.goal.limits.most_generations(ants)) as progress:
             while status["stop"] == state.RUNNING:
+                self.halfway = True
                 if in_turn:
                     for ant in range(ants):
                         terrain.walk(ant, ant + 1, colony, scratch)
@@ -153,16 +178,19 @@ class Run:
                     self._walk_all(scratch)
                 if ranking:
                     colony.order[:] = np.argsort(colony.costs[:ants], kind="stable")
-                if done == len(self._history):
-                    self._history = np.concatenate([self._history, np.empty_like(self._history)])
-                records.keep_records(colony, self._history)
+                if done == len(self.history):
+                    self.history = np.concatenate([self.history, np.empty_like(self.history)])
+                records.keep_records(colony, self.history)
                 trails.update_trails(colony)
+                self.halfway = False
                 progress.reach(done := done + 1)
-                if self._callback and self._callback(self._result()) and status["stop"] == state.RUNNING:
+                if self._callback and self._callback(self.result()) and status["stop"] == state.RUNNING:
                     status["stop"] = state.CALLBACK
-        return self._result()
+                yield
 
-    def _found(self, terrain: Terrain) -> Colony:
+    def begin(self, seed: int) -> None:
+        """Found the colony."""
+        terrain, self.history = self._terrain, np.empty(1000, state.HISTORY)
         edges, rows = len(terrain.heuristic), self.ants + 2
         size = 17 * edges + rows * (12 * terrain.longest + 32)
         check_memory(size, f"a colony of {self.ants:,} ants on {edges:,} edges", "use fewer ants")
@@ -176,8 +204,8 @@ class Run:
         for name, value in (self._rule | terrain.rule | {"top": pheromone.max(initial=0)}).items():
             rule[name] = value
         rule["both_ways"] &= not rule["book"]
-        return Colony(
-            status=self._goal.first_statuses(self.ants, [self._seed])[0],
+        self.colony = Colony(
+            status=self.goal.first_statuses(self.ants, [seed])[0],
             rule=rule,
             pheromone=pheromone,
             heuristic=terrain.heuristic,
@@ -203,23 +231,27 @@ class Run:
 
     def _walk(self, start: int, stop: int, scratch: Any) -> None:
         began = time.perf_counter()
-        self._terrain.walk(start, stop, self._colony, scratch)
+        self._terrain.walk(start, stop, self.colony, scratch)
         self._terrain.ant_seconds = (time.perf_counter() - began) / (stop - start)
 
-    def _result(self) -> ColonyResult:
-        colony, ants = self._colony, self.ants
+    def result(self) -> ColonyResult:
+        return ColonyResult(
+            **vars(self.plain_result()), pheromone=self._terrain.gather(self.colony.pheromone)
+        )
+
+    def plain_result(self) -> Result:
+        colony, ants = self.colony, self.ants
         entries, sizes, costs = (
-            self._history[: colony.status["generation"]],
+            self.history[: colony.status["generation"]],
             colony.sizes,
             colony.costs[:ants],
         )
         population = colony.solutions[:ants, : sizes[:ants].max()].astype(np.int64)
         population[np.arange(population.shape[1]) >= sizes[:ants, None]] = -1
-        result = as_result(
+        return as_result(
             colony.status,
             colony.solutions[BEST, : sizes[BEST]].astype(np.int64),
             population,
             np.where(costs < colony.rule["penalty"], costs, math.inf),
             History(*(for_kernel(entries)[name] for name in ("nfev", "best", "average"))),
         )
-        return ColonyResult(**vars(result), pheromone=self._terrain.gather(colony.pheromone))

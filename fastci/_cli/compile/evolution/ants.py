@@ -1,5 +1,7 @@
 """Evolution: ant colonies on tours and on graphs, and the tools for tours."""
 
+import tempfile
+
 import numpy as np
 
 from fastci.evolution import ant_colony, ants, tours
@@ -8,7 +10,9 @@ from fastci.evolution import ant_colony, ants, tours
 def exercise() -> None:
     distances = np.ones((5, 5))
     ant_colony(distances, generations=2, candidates=2)
-    ant_colony(distances, generations=2, rule="book")
+    with tempfile.TemporaryDirectory() as folder:
+        for generations in 1, 2:
+            ant_colony(distances, generations=generations, rule="book", checkpoint=f"{folder}/run.npz")
     tours.improve(tours.nearest_neighbour(distances), distances, neighbours=2)
     ants.shortest_path(distances, 0, 1, generations=2)
     ants.construct(lambda chosen: [0, 1], len, 2, generations=2)
