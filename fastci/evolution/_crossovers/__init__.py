@@ -1,0 +1,1 @@
+"""The classes that `fastci.evolution.crossover` exports."""
