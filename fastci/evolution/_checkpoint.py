@@ -16,7 +16,7 @@ from fastci.evolution._evolution import Evolution
 from fastci.evolution._kernels import state
 from fastci.evolution._result import Result
 from fastci.evolution._scoring import Scorer
-from fastci.evolution._settings import settings_of
+from fastci.evolution._settings import settings_of, with_later_defaults
 from fastci.evolution._snapshot import Snapshot
 from fastci.evolution._task import Task
 
@@ -64,7 +64,7 @@ class Keeper:
         self._evolution = Evolution(task, algorithm, seed)
         self._written = -1  # The generation in the file.
         if found and found.result:  # A call that failed at once has left nothing to protect.
-            self._check_settings(found.settings)
+            self._check_settings(with_later_defaults(found.settings, algorithm))
             self._check_limits(found, found.result)
             self._resume(found.snapshot, found.result)
 
@@ -86,7 +86,7 @@ class Keeper:
         )
 
     def _check_settings(self, stored: dict[str, Any]) -> None:
-        for name, value in stored.items():  # A setting that is newer than the file had its default.
+        for name, value in stored.items():
             if type(value) is not type(given := self._settings.get(name)) or value != given:
                 raise self._refuse(f"{name} is {value!s:.200} there, and {given!s:.200} here")
 

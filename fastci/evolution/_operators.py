@@ -89,7 +89,8 @@ class _Variation(Operator):
         self._check("rate", 0, 1)
 
     def _settings(self, space: Space) -> tuple[Any, ...]:
-        return tuple(vars(self).values())
+        # Not `vars`: what was pickled before a field existed has its default in the class alone.
+        return tuple(getattr(self, field.name) for field in dataclasses.fields(self))
 
     def _bind(self, space: Space) -> Bound:
         kernel, (rate, *rest) = self._kernel(space), map(float, self._settings(space))

@@ -1,5 +1,6 @@
 """Telling one run's settings from another's, with nothing but values that can be stored."""
 
+import dataclasses
 from typing import Any
 
 from fastci._core.fingerprints import fingerprint
@@ -14,8 +15,18 @@ def _described(value: Any) -> Any:
     if is_compiled(value):
         return fingerprint(value)
     if isinstance(value, Algorithm):
-        return type(value).__name__, {name: _described(each) for name, each in vars(value).items()}
+        return type(value).__name__, _fields(value)
     return tuple(map(_described, value)) if isinstance(value, tuple) else value
+
+
+def _fields(algorithm: Any) -> dict[str, Any]:
+    return {field.name: _described(getattr(algorithm, field.name)) for field in dataclasses.fields(algorithm)}
+
+
+def with_later_defaults(stored: dict[str, Any], algorithm: Any) -> dict[str, Any]:
+    """Return stored settings with the default of each that this algorithm has gained since."""
+    later = (field for field in dataclasses.fields(algorithm) if field.name not in stored)
+    return stored | {field.name: field.default for field in later}
 
 
 def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict[str, Any]:
@@ -25,7 +36,7 @@ def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict
         "the call": "minimize" if task.sign > 0 else "maximize",
         "space": task.space,
         "algorithm": type(algorithm).__name__,
-        **{name: _described(value) for name, value in vars(algorithm).items()},
+        **_fields(algorithm),
         "n_objectives": task.objectives,
         "f": fingerprint(task.f),
         "constraints": fingerprint(task.constraints),

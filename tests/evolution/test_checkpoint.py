@@ -301,3 +301,10 @@ def test_a_file_of_version_1_goes_on(path):
     assert_array_equal(result.history.mean[:3], before.history.mean)
     assert (before.x.tolist(), before.fun, result.nit, result.nfev) == ([0, 6, 2, 5, 3, 7, 1, 4], 18, 40, 201)
     assert problems.tour_length(result.x, distances) == result.fun <= before.fun
+
+
+def test_a_setting_that_is_newer_than_the_file_must_have_its_default(path):
+    shutil.copy(Path(__file__).with_name("checkpoint-1.npz"), path)
+    options = {"args": (np.arange(64.0).reshape(8, 8) ** 2 % 11,), "x0": range(8), "checkpoint": path}
+    with pytest.raises(ValueError, match=r"penalty is None there, and 2\.0 here"):
+        minimize(problems.tour_length, Permutation(8), GA(6, penalty=2), **options)

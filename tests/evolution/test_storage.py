@@ -54,3 +54,9 @@ def test_a_users_operator_is_refused_by_name(role):
 def test_stored_settings_are_checked_like_new_ones(value, old, new, message):
     with pytest.raises(ValueError, match=message):
         stored.from_json(stored.to_json(value).replace(old, new))
+
+
+def test_an_operator_that_was_pickled_before_it_gained_a_field_has_the_default():
+    old, parents = crossover.EdgeRecombination(), np.random.default_rng(0).random((2, 20, 9)).argsort()
+    del vars(old)["ring"]
+    assert np.array_equal(old(*parents, seed=0), crossover.EdgeRecombination(ring=True)(*parents, seed=0))
