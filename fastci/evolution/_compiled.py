@@ -18,6 +18,13 @@ def is_compiled(function: object) -> bool:
     return isinstance(function, CPUDispatcher) and bool(function.targetoptions.get("nopython"))
 
 
+def is_parallel(function: Any) -> bool:
+    """Return whether a function that has been compiled, or one that it calls, has `parallel=True`."""
+    # Numba notes in each caller that its thread pool must be started.
+    calls_one = any(compiled.reload_init for compiled in function.overloads.values())
+    return calls_one or bool(function.targetoptions.get("parallel"))
+
+
 @functools.cache
 def point_type(dtype: type) -> types.Type:
     return numba.from_dtype(dtype)[::1]

@@ -7,12 +7,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from fastci._core.calls import address_of
 from fastci._core.checks import as_bool, as_seed
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.threads import run_blocks
 from fastci._core.typing import Array, Seed
 from fastci.evolution._algorithm import Algorithm
+from fastci.evolution._compiled import is_parallel
 from fastci.evolution._evolution import Evolution
 from fastci.evolution._result import History, Outcome, Results
 from fastci.evolution._task import Task
@@ -104,8 +106,10 @@ def _as_seeds(seeds: Any, bytes_each: int) -> list[int]:
 
 
 def _run_on_threads(task: Task, algorithms: list[Algorithm], seeds: list[int]) -> Finished:
-    for algorithm in algorithms:  # One that does not suit the space is refused before any run.
-        task.plan(algorithm)
+    # An algorithm that does not suit the space is refused before any run.
+    operators = {each[:2] for algorithm in algorithms for each in task.plan(algorithm).operators}
+    for kernel, parameters in operators:
+        address_of(kernel, parameters)  # Only compiled code shows whether it uses Numba's own threads.
     scorers, runs = task.scorers(), list(itertools.product(algorithms, seeds))
     finished: Finished = []
 
@@ -115,7 +119,7 @@ def _run_on_threads(task: Task, algorithms: list[Algorithm], seeds: list[int]) -
             pass
         finished.append(([place], evolution.outcome()))
 
-    if all(scorer.threaded for scorer in scorers):
+    if all(scorer.threaded for scorer in scorers) and not any(is_parallel(kernel) for kernel, _ in operators):
         run_blocks("runs", run, len(runs), 1)
     else:
         with Progress("runs", len(runs)) as progress:

@@ -20,6 +20,7 @@ from fastci.evolution._compiled import (
     NUMBERS,
     is_compiled,
     is_constant,
+    is_parallel,
     is_plain,
     point_type,
     read_only,
@@ -263,7 +264,7 @@ def _compile(function: Any, role: Role, space: Space, args: tuple[Any, ...], for
     if (write := role.writer(result)) is None:
         raise TypeError(f"{role.name} must return {role.wanted}, got {result}")
     # Numba's own thread pool may not be entered from two threads.
-    threaded = (constant := is_constant(argument_type)) and not function.targetoptions.get("parallel")
+    threaded = (constant := is_constant(argument_type)) and not is_parallel(function)
     kernel = adapters.scorer(function, space._dtype, write)
     return _Compiled(
         kernel, role, space, args, forgiving, argument_type, threaded=threaded, writes_args=not constant

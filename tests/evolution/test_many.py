@@ -105,3 +105,28 @@ def test_an_exception_in_one_run_ends_an_endless_other():
 def test_a_bad_keyword_is_refused_before_any_run(options, error, message):
     with pytest.raises(error, match=message):
         minimize_many(lambda x: pytest.fail("it ran"), BOX, **options)
+
+
+def test_what_calls_a_parallel_function_stays_on_one_thread(monkeypatch):
+    """Numba's plainest thread pool ends the process if two threads enter it."""
+
+    @numba.njit(parallel=True)
+    def total(x):
+        result = 0.0
+        for i in numba.prange(len(x)):
+            result += x[i]
+        return result
+
+    @numba.njit
+    def f(x):
+        return total(x)
+
+    @numba.njit
+    def shrink(x, key):
+        x[0] = total(x) / 2
+        return x
+
+    monkeypatch.delattr("fastci.evolution._many.run_blocks")
+    for objective, algorithm in (f, GA(4)), (problems.sphere, GA(4, mutation=shrink)):
+        runs = minimize_many(objective, Real(0, 1, 2), algorithm, seeds=[0, 1], generations=2)
+        assert runs.nit.tolist() == [[2, 2]]
