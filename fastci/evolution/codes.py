@@ -3,6 +3,7 @@
 Each function takes one string of genes, or rows of them. Places and cities are numbered from 0.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any, Literal
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_bool, as_choice, as_floats, as_numbers, as_seed, for_kernel
+from fastci._core.fingerprints import digest, fingerprint
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
@@ -107,9 +109,8 @@ class BinaryCode:
         x, (widths, low, high, gray) = as_points(x, "x"), self._tables()
         shares = (self.domain._encode(x, "x").view(np.float64) - low) / np.where(high > low, high - low, 1)
         # A decoded gene may lie a rounding error below its step, and should still come back to it.
-        slack = np.minimum(
-            2.0**widths * np.spacing(abs(low) + abs(high)) / np.maximum(high - low, 1e-300), 0.2
-        )
+        error = 2 * np.spacing(abs(low) / 2 + abs(high) / 2)
+        slack = np.minimum(2.0**widths * (error / np.maximum(high - low, error)), 0.2)
         steps = shares * (2**widths - 1) + (0.5 if self.rounding == "nearest" else 2 * slack)
         numbers = to_gray(steps.astype(np.int64)) if gray else steps.astype(np.int64)
         bits = np.empty((len(numbers), widths.sum()), np.uint8)
@@ -127,10 +128,14 @@ class BinaryCode:
     def wrap(self, f: Callable[..., Any]) -> Callable[..., Any]:
         """Return `f(x, *args)` as a function of bits, for a search of `space`. It is compiled if `f` is."""
         if is_compiled(f):
-            return kernels.after_decoding(f, *self._tables())
+            return kernels.after_decoding(f, f"on_bits_{digest(fingerprint((self, f)))}", *self._tables())
         if not callable(f):
             raise TypeError(f"f must be a function of a point, got {f!r}")
-        return lambda bits, *args: f(self.decode(bits), *args)
+        return functools.partial(_on_bits, self, f)  # A checkpoint would not look into a closure.
+
+
+def _on_bits(code: BinaryCode, f: Callable[..., Any], bits: ArrayLike, *args: Any) -> Any:
+    return f(code.decode(bits), *args)
 
 
 def _by_rows(label: str, kernel: Any, rows: Array, *rest: Any) -> None:

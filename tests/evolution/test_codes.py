@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chisquare
 
 import fastci
+from fastci._core.fingerprints import fingerprint
 from fastci.evolution import Integer, Real, codes, minimize
 from fastci.evolution.codes import BinaryCode
 from tests.evolution.runs import assert_same_run
@@ -117,3 +118,23 @@ def test_all_orders_are_equally_likely():
 def test_bad_input_is_refused(run, error, message):
     with pytest.raises(error, match=message):
         run()
+
+
+@pytest.mark.parametrize("compiled", [fastci.jit, lambda f: f], ids=["compiled", "plain"])
+def test_checkpoints_tell_wrapped_objectives_apart(compiled):
+    def first(x):
+        return x[0]
+
+    def last(x):
+        return x[-1]
+
+    def name(f, **options):
+        return fingerprint(BinaryCode(Real(0, 1, 2), 4, **options).wrap(compiled(f)))
+
+    assert name(first) == name(first)
+    assert len({name(first), name(last), name(first, gray=True)}) == 3
+
+
+def test_bounds_near_the_largest_float_are_encoded():
+    code = BinaryCode([(1e308, 1.7e308), (1e300, 1e300)], [2, 52])
+    assert code.encode([1.7e308, 1e300]).tolist() == [1, 1] + [0] * 52

@@ -38,8 +38,10 @@ def write_digits(start: int, stop: int, numbers: Ints, widths: Ints, bits: Array
                 bits[row, place], place = (numbers[row, gene] >> digit) & 1, place + 1
 
 
-def after_decoding(f: Any, widths: Ints, low: Floats, high: Floats, gray: bool) -> Callable[..., Any]:
-    """Return a compiled function that decodes its bits and calls the compiled `f`."""
+def after_decoding(
+    f: Any, name: str, widths: Ints, low: Floats, high: Floats, gray: bool
+) -> Callable[..., Any]:
+    """Return a compiled function that decodes its bits and calls `f`. Checkpoints know it by `name`."""
     size = int(widths.sum())
 
     def on_bits(bits: Array, *args: Any) -> Any:
@@ -49,6 +51,7 @@ def after_decoding(f: Any, widths: Ints, low: Floats, high: Floats, gray: bool) 
         _decode_row(bits, widths, low, high, gray, x)
         return f(x, *args)
 
+    on_bits.__qualname__ = name
     return numba.njit(on_bits)  # A user's function like any other, which pickles with its code.
 
 
