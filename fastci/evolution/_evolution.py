@@ -109,7 +109,8 @@ class Evolution:
         """Make room in the history for at least one generation, and return how many of `count` fit."""
         history, each = self.run.history, len(self.run.targets)
         if self.generation * each == len(history):
-            self.run = self.run._replace(history=np.concatenate([history, np.empty_like(history)]))
+            doubled = np.tile(history.view(np.int64), 2)  # Records would be copied field by field.
+            self.run = self.run._replace(history=doubled.view(history.dtype))
         return min(count, len(self.run.history) // each - self.generation)
 
     def _history(self) -> History:

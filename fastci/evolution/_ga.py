@@ -11,7 +11,7 @@ import numpy as np
 from fastci._core.checks import as_choice, as_float, as_int
 from fastci._core.memory import round_up
 from fastci._core.stored import storable
-from fastci.evolution._algorithm import Algorithm, Memory, Plan
+from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Memory, Plan
 from fastci.evolution._compiled import is_compiled
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import ga, ga_general, ga_survival
@@ -70,7 +70,8 @@ class GA(Algorithm):
         - "generational": the children.
         - "comma": the best of the children, of which there are by default twice the population.
         - "plus": the best of members and children, of which there are by default as many.
-        - "steady_state": the children, by default one, replace the worst members.
+        - "steady_state": the children, by default one, replace the worst members. Without a budget, it runs
+          for about as many evaluations as 1000 whole generations take.
         - "local_elitism": the best two of two parents and their two children.
         - "crowding": each child replaces the nearest member. By default there are as many as members.
         - "elitist_crowding": the same, but only if the child is better.
@@ -168,13 +169,9 @@ class GA(Algorithm):
 
     @property
     def _scalings(self) -> tuple[Scaling, ...]:
-        return (
-            ()
-            if self.scaling is None
-            else self.scaling
-            if isinstance(self.scaling, tuple)
-            else (self.scaling,)
-        )
+        if isinstance(self.scaling, tuple):
+            return self.scaling
+        return () if self.scaling is None else (self.scaling,)
 
     @property
     def _window(self) -> int:
@@ -230,7 +227,8 @@ class GA(Algorithm):
         reals = np.full(1 + 2 * rows + len(scalings) * self._window, -math.inf)
         reals[0] = self.penalty or 0
         seconds = 1e-8 * n * rows * space._width * self._measures
-        return Plan(ga_general.step, rows, n, born, tuple(operators), reals, integers, seconds=seconds)
+        generations = DEFAULT_GENERATIONS * (n // born if self.survival == "steady_state" else 1)
+        return Plan(ga_general.step, rows, n, born, tuple(operators), reals, integers, generations, seconds)
 
     def _begin(self, run: Run, space: Space, given: int) -> None:
         if self.repair is not None:

@@ -305,3 +305,9 @@ def test_unused_keywords_are_not_stored():
 def test_bad_settings_are_refused(options, error, message):
     with pytest.raises(error, match=message):
         minimize(problems.sphere, Real(0, 1, 1000), GA(**options))
+
+
+def test_the_steady_state_has_the_usual_evaluations_by_default():
+    result = minimize(problems.sphere, Real(-5, 5, 5), GA(20, survival="steady_state", offspring=2), seed=0)
+    assert result.nfev == 20 + 2 * 9999
+    assert result.fun < 0.001
