@@ -43,7 +43,7 @@ class Call(NamedTuple):
     objectives: int
     args: tuple[Any, ...]
 
-    def need_genes(self, least: int, most: int = MAX_SIZE) -> tuple[()]:
+    def need_genes(self, least: int = 1, most: int = MAX_SIZE) -> tuple[()]:
         """Check the size, and that there are no `args`."""
         if self.args:
             raise TypeError(f"{self.name} takes no args, got {len(self.args)}")
@@ -63,9 +63,7 @@ class Problem:
     _kernel: Any
     _space: Callable[[int], Space]
     _domain: Domain = REALS
-    _check: Callable[[Call], tuple[Any, ...]] = lambda call: call.need_genes(
-        1
-    )  # Returns the kernel's `args`.
+    _check: Callable[[Call], tuple[Any, ...]] = Call.need_genes  # Returns the kernel's `args`.
     _size: Callable[[int], int] | None = None  # The usual one, for so many objectives.
     _optimum: Callable[[int], ArrayLike] | None = None
     _objectives: int = 1  # The usual number.

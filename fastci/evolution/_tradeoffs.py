@@ -31,13 +31,17 @@ def sample_front(surface: Surface, count: int, objectives: int) -> Floats:
         np.vstack([corners, 1 - corners, qmc.Halton(objectives - 1, scramble=False).random(tried)])
     )
     values = values[non_dominated(values.round(12))]  # Rounding errors would keep points on an edge alive.
-    taken, gaps = [int(values[:, 0].argmin())], np.full(len(values), np.inf)
+    columns = np.array(values[values[:, 0].argsort(kind="stable")].T, order="C")
+    taken, gaps = [0], np.full(len(values), np.inf)
     while len(taken) < count:
-        gaps = np.minimum(gaps, ((values - values[taken[-1]]) ** 2).sum(axis=1))
-        if gaps.max() < 1e-20:
+        point, reach = columns[:, taken[-1], None], np.sqrt(gaps[taken[-1]])  # No gap is wider than its own.
+        near = slice(*columns[0].searchsorted([point[0, 0] - reach, point[0, 0] + reach]))
+        offsets = columns[:, near] - point
+        gaps[near] = np.minimum(gaps[near], np.einsum("ij,ij->j", offsets, offsets))
+        if gaps[farthest := int(gaps.argmax())] < 1e-20:
             break
-        taken.append(int(gaps.argmax()))
-    return np.unique(values[taken], axis=0)
+        taken.append(farthest)
+    return np.unique(columns[:, taken].T, axis=0)
 
 
 def _at(problem: Problem, positions: Floats, distance: float) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial import KDTree
+from scipy.spatial import KDTree, distance
 
 from fastci.evolution import Real, minimize, minimize_pareto, pareto, problems
 
@@ -112,3 +112,10 @@ def test_fronts_lie_on_their_surfaces_and_are_even():
 def test_bad_input_is_refused(run, error, message):
     with pytest.raises(error, match=message):
         run()
+
+
+@pytest.mark.parametrize("name", ["zdt3", "dtlz2", "dtlz7"])
+def test_a_fronts_points_are_no_nearer_to_each_other_than_to_any_left_out(name):
+    few, many = (getattr(problems, name).front(count) for count in (40, 400))
+    assert len(few) == 40
+    assert distance.pdist(few).min() >= distance.cdist(many, few).min(axis=1).max()
