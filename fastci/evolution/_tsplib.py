@@ -68,6 +68,8 @@ class _File:
                 text = match[2] if section else ""
             if words := text.split():
                 self._extend(section, words, line)
+        if not (self.fields or self.sections or self.comments):
+            raise FormatError("the file is empty", path)
 
     def _open(self, keyword: str, value: str, line: int) -> _Section | None:
         if keyword in self.fields or keyword in self.sections:

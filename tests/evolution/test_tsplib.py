@@ -154,7 +154,7 @@ def test_ways_of_saving_a_file_agree(saved, text):
         ("Cities\n" + PLANE, 1, "got 'CITIES'"),
         (listed("UPPER_ROW", "1 2 3\n4 5"), 6, "5 numbers, but DIMENSION calls for 6"),
         (listed("UPPER_ROW", ""), 4, "0 numbers"),
-        ("", None, "EDGE_WEIGHT_TYPE is missing"),
+        ("\n", None, "the file is empty"),
     ],
 )
 def test_a_fault_names_its_file_and_line(saved, text, line, reason):
