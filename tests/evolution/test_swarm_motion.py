@@ -162,3 +162,8 @@ X = np.eye(3)
 def test_bad_input_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_members_that_ignore_each_other_may_be_many():
+    X = np.random.default_rng(0).random((1_000_000, 2))
+    assert_allclose(move(X, target=[1, 2], tracking=0.5, gradient=[0, -1]).x, X / 2 + [0.5, 2])

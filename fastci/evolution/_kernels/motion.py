@@ -33,6 +33,7 @@ class Forces(NamedTuple):
     by_gene: bool  # Whether the pull to a leader is drawn for each coordinate.
     boundary: int
     rebound: int
+    social: bool  # Whether any force comes from the neighbours.
     seed: int
 
 
@@ -113,7 +114,7 @@ def mover(name: str) -> Callable[..., None]:
             step, i = first_step + turn // members, turn % members
             X, V = swarm.frames[step % 2, 0], swarm.frames[step % 2, 1]
             padded, counts = X.shape[1], zeros(X, WIDE)
-            for j in range(0, padded, WIDE):
+            for j in range(0, padded * forces.social, WIDE):
                 squared, others = zeros(X, WIDE), iota(np.int64, WIDE) + j
                 for k in range(size):
                     offset = load(X, k * padded + j, WIDE) - X[k, i]
@@ -128,7 +129,8 @@ def mover(name: str) -> Callable[..., None]:
             target: Any = swarm.targets[min(step, len(swarm.targets) - 1)]
             for k in range(size):
                 pull = forces.following * uniform(pulls, k * forces.by_gene)
-                v[k] = forces.inertia * V[k, i] + _weighted_offset(X[k], i, weights) - swarm.slopes[i, k]
+                from_others = _weighted_offset(X[k], i, weights) if forces.social else 0.0
+                v[k] = forces.inertia * V[k, i] + from_others - swarm.slopes[i, k]
                 v[k] += forces.tracking * (target[k] - X[k, i]) + pull * (X[k, leader] - X[k, i])
                 if alignment:
                     v[k] += alignment * _weighted_offset(V[k], i, near)

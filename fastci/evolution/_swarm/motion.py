@@ -181,6 +181,7 @@ def move(
         as_float(following, "following") * (profile is not None),
         draws_by_gene(draws),
         *border_codes(boundary, rebound),
+        bool(attraction or repulsion or alignment or profile is not None),
         as_seed(seed),
     )
     kernel = motion.mover(as_choice(law, "law", motion.LAWS))
@@ -207,7 +208,7 @@ def move(
     def scratch() -> Floats:
         return aligned_zeros((4, max(padded, round_up(size, WIDE))))
 
-    seconds = 5e-8 + 3e-10 * padded * (size + 3)
+    seconds = 5e-8 + (3e-10 * padded * forces.social + 3e-9) * (size + 3)
     in_one_call = members * seconds < SHORTEST_BLOCK and profile is None and not callable(gradient)
     for first, last in paced("moving", steps, members * seconds + (0 if in_one_call else 1e-2)):
         if in_one_call:
