@@ -205,9 +205,9 @@ class GP:
         return build(variation.mutate, len(forest), self.max_size, forest.language, *settings)
 
 
-def keys_of(seed: Seed) -> Keys:
+def keys_of(seed: Seed, generation: int = 0) -> Keys:
     """Return an endless supply of keys, one for each call of a kernel."""
-    source = np.random.PCG64(as_seed(seed))
+    source = np.random.PCG64(as_seed(seed)).advance(generation << 32)
     return (np.uint64(source.random_raw()) for _ in itertools.count())
 
 

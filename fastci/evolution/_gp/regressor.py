@@ -130,8 +130,8 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         settings.update(selection=self.selection or GP.selection, size_penalty=penalty)
         algorithm = GP(**settings)
         limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
-        run = Run(cases, algorithm, 1.0, limits, as_seed(self.random_state, "random_state"))
-        run.drive(language)
+        run = Run(cases, language, algorithm, 1.0, limits)
+        result = run.finish(as_seed(self.random_state, "random_state"))
         steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.centre), language)
         front, _ = _front(cases, [mean, *(tree for tree, _ in run.champions.values())])
         polished = [cases.fitted(settled(tree, False, language._built_in), steps) for tree in front]
@@ -140,7 +140,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         front, errors = _front(cases, [*front, cases.fitted(pruned, steps)])
         self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
         self.tree_ = self.front_[int(np.argmin(errors + penalty * front.sizes))]
-        self.history_, self.n_iter_ = run.result().history, len(run.history)
+        self.history_, self.n_iter_ = result.history, result.nit
 
     def predict(self, X: Any) -> Floats:
         """Return the formula's value for each row: NaN or infinity where it has none."""

@@ -3,17 +3,17 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastci._core.checks import MAX_INT, as_bool, as_floats, as_seed, for_kernel
+from fastci._core.checks import MAX_INT, as_floats, for_kernel
 from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
-from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.evolution._gp.algorithm import GP, keys_of
+from fastci._core.typing import Array, Floats, Ints
+from fastci.evolution._gp.algorithm import GP, Keys, keys_of
 from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.editing import edit, encapsulate
 from fastci.evolution._gp.language import Language
@@ -22,9 +22,25 @@ from fastci.evolution._kernels import state
 from fastci.evolution._kernels.loop import decide_stop
 from fastci.evolution._operators import as_costs, bind_selection
 from fastci.evolution._result import History, Result, as_result
-from fastci.evolution._task import Limits, _as_limits
+from fastci.evolution._task import Limits
 
 FIT_STEPS, MOST_DEFINITIONS = 4, 100
+
+
+class Stage(NamedTuple):
+    """A run at the end of a generation. What follows changes none of it."""
+
+    status: Any
+    population: Forest
+    values: Floats
+    champions: dict[int, tuple[Tree, float]]
+    best: Tree
+    history: Array
+
+    def result(self) -> Result:
+        history = History(*(for_kernel(self.history[name].copy()) for name in ("nfev", "best", "average")))
+        trees: Any = self.best, self.population
+        return as_result(self.status, trees[0], trees[1], self.values, history)
 
 
 class Run:
@@ -32,11 +48,20 @@ class Run:
 
     population: Forest
     values: Floats
+    keys: Keys
+    stage: Stage | None = None
 
     def __init__(
-        self, fitness: Callable[[Forest], Any], algorithm: GP, sign: float, limits: Limits, seed: int
-    ) -> None:
-        self.fitness, self.algorithm, self.sign, self.keys = fitness, algorithm, sign, keys_of(seed)
+        self, fitness: Callable[[Forest], Any], language: Language, algorithm: GP, sign: float, limits: Limits,
+        x0: Any = None,
+    ) -> None:  # fmt: skip
+        self.fitness, self.algorithm, self.sign, self.limits = fitness, algorithm, sign, limits
+        algorithm._symbols(language)
+        self.given = algorithm._admitted(() if x0 is None else x0, "x0", language)
+        if len(self.given) > algorithm.population:
+            raise ValueError(
+                f"x0 must have at most {algorithm.population} trees, the population; got {len(self.given)}"
+            )
         self.cases = fitness if isinstance(fitness, Cases) else None
         if self.cases is None and (algorithm.guided or algorithm.fit_rate):
             raise ValueError("guided and fit_rate need the fitness to be Cases")
@@ -46,11 +71,11 @@ class Run:
         self.selection = bind_selection(algorithm.selection, algorithm.population)
         self.settings = np.array(self.selection.settings)
         self.status: Any = np.zeros(1, state.STATUS)[0]
-        start = {"seed": seed, "sign": sign, "target": sign * limits.target, "gain_value": math.nan}
+        start = {"sign": sign, "target": sign * limits.target, "gain_value": math.nan}
         for name, value in (limits._asdict() | start).items():
             self.status[name] = value
         self.status["candidates_stop"] = self.born * algorithm.brood
-        self.history: list[tuple[int, float, float]] = []
+        self.history: Array = np.empty(64, state.HISTORY)
         # The best tree ever of each size, with its value; and those values as costs.
         self.champions: dict[int, tuple[Tree, float]] = {}
         self.records = np.full(algorithm.max_size + 1, math.nan)
@@ -59,7 +84,7 @@ class Run:
         return np.random.PCG64(next(self.keys)).random_raw(count) >> 11 < rate * 2**53
 
     def _score(self, forest: Forest) -> Floats:
-        """Evaluate new trees, and note the champions among them."""
+        """Evaluate new trees."""
         if self.cases is not None and self.algorithm.fit_rate:
             rows = np.flatnonzero(self._chosen(len(forest), self.algorithm.fit_rate))
             self.cases._sample._fit(forest, rows, FIT_STEPS)
@@ -69,12 +94,16 @@ class Run:
                 f"the fitness must be a number a tree, got shape {values.shape} for {len(forest)}"
             )
         self.status["evaluations"] += len(forest)
+        self.crown(forest, values)
+        return values
+
+    def crown(self, forest: Forest, values: Floats) -> None:
+        """Note the trees that are the best of their size so far."""
         costs, sizes = as_costs(values, False), forest.sizes
         better = np.flatnonzero(~(costs >= self.records[sizes]))
         better = better[np.argsort(costs[better], kind="stable")]
         for row in better[np.unique(sizes[better], return_index=True)[1]].tolist():
             self.champions[int(sizes[row])], self.records[sizes[row]] = (forest[row], values[row]), costs[row]
-        return values
 
     def _costs(self, forest: Forest, values: Floats) -> Floats:
         """Return what selection compares."""
@@ -121,38 +150,52 @@ class Run:
             with contextlib.suppress(LimitError):  # It is too large when written out.
                 self.population = encapsulate(self.population, subtree, name)
 
-    def drive(self, language: Language, x0: Any = None, callback: Any = None) -> None:
-        algorithm, status = self.algorithm, self.status
-        algorithm._symbols(language)
-        given = algorithm._admitted(() if x0 is None else x0, "x0", language)
-        if len(given) > algorithm.population:
-            raise ValueError(
-                f"x0 must have at most {algorithm.population} trees, the population; got {len(given)}"
-            )
-        forest = given._joined(algorithm._start(language, algorithm.population - len(given), self.keys))
-        self.population = forest[: status["max_evaluations"]]
+    def _begin(self) -> None:
+        drawn = self.algorithm._start(
+            self.given.language, self.algorithm.population - len(self.given), self.keys
+        )
+        self.population = self.given._joined(drawn)[: self.limits.max_evaluations]
         self.values = self._score(self.population)
-        total = int(status["max_generations"])
-        with Progress("evolving", total if total < MAX_INT else None) as bar:
-            while not self._end_generation(callback):
-                bar.reach(len(self.history))
-                if algorithm.encapsulate_every and len(self.history) % algorithm.encapsulate_every == 0:
-                    self._encapsulate()
-                self._breed()
 
-    def _end_generation(self, callback: Any) -> bool:
-        """Keep the records, and return whether the run stops."""
+    def drive(self, callback: Any) -> Iterator[None]:
+        """Yield after each generation. Its draws depend only on the seed and its number."""
+        status, every, total = self.status, self.algorithm.encapsulate_every, self.limits.max_generations
+        with Progress("evolving", total if total < MAX_INT else None) as bar:
+            while status["stop"] == state.RUNNING:
+                bar.reach(done := int(status["generation"]))
+                self.keys = keys_of(int(status["seed"]), done)
+                if every and done and done % every == 0:
+                    self._encapsulate()
+                (self._breed if done else self._begin)()
+                self._end_generation()
+                if callback is not None and callback(self.result()) and status["stop"] == state.RUNNING:
+                    status["stop"] = state.CALLBACK
+                yield
+
+    def finish(self, seed: int, callback: Any = None) -> Result:
+        self.status["seed"] = seed
+        for _ in self.drive(callback):
+            pass
+        return self.result()
+
+    def _end_generation(self) -> None:
         status, known = self.status, self.values[self.values == self.values]
-        status["generation"] += 1
-        status["best_value"] = value = self.best[1]
+        done, value = int(status["generation"]), self.best[1]
+        if done == len(self.history):
+            self.history = np.resize(self.history, 2 * done)
         with np.errstate(all="ignore"):
-            self.history.append(
-                (status["evaluations"], self.sign * value, self.sign * known.sum() / len(known))
+            self.history[done] = (
+                status["evaluations"],
+                self.sign * value,
+                self.sign * known.sum() / len(known),
             )
+        status["generation"], status["best_value"] = done + 1, value
         decide_stop(status)
-        if callback is not None and callback(self.result()) and status["stop"] == state.RUNNING:
-            status["stop"] = state.CALLBACK
-        return status["stop"] != state.RUNNING
+        self.mark()
+
+    def mark(self) -> None:
+        history, status = self.history[: self.status["generation"]], self.status.copy()
+        self.stage = Stage(status, self.population, self.values, self.champions.copy(), self.best[0], history)
 
     @property
     def best(self) -> tuple[Tree, float]:
@@ -160,74 +203,5 @@ class Run:
         return self.champions[int(np.argmax(self.records == np.fmin.reduce(self.records)))]
 
     def result(self) -> Result:
-        history = History(*(for_kernel(np.array(column)) for column in zip(*self.history)))
-        trees: Any = self.best[0], self.population
-        return as_result(self.status, trees[0], trees[1], self.values, history)
-
-
-def evolve(
-    fitness: Callable[..., Any],
-    language: Language,
-    algorithm: GP | None = None,
-    *,
-    maximize: bool | None = None,
-    generations: int | None = None,
-    evaluations: int | None = None,
-    target: float | None = None,
-    patience: int | None = None,
-    tol: float = 0.0,
-    args: tuple[Any, ...] = (),
-    vectorized: bool = False,
-    x0: Any = None,
-    callback: Callable[[Result], Any] | None = None,
-    seed: Seed = None,
-) -> Result:
-    """Search for the tree with the best fitness, by genetic programming.
-
-    Parameters
-    ----------
-    fitness : Cases, or callable
-        `fitness(tree, *args)` returns a number, and is called in order on this thread. NaN ranks last.
-    language : Language
-    algorithm : GP, optional
-    maximize : bool, optional
-        By default the fitness is minimised, unless it is `Cases` that count hits.
-    generations, evaluations, target, patience, tol, callback, seed
-        As in `minimize`.
-    args : tuple
-    vectorized : bool
-        Hand `fitness` a `Forest`, for which it returns an array.
-    x0 : Tree, str or a sequence of them, optional
-        The first members of the start population.
-
-    Returns
-    -------
-    Result
-        Its `x` is the smallest of the best trees ever seen, and its `population` is a `Forest`.
-
-    Examples
-    --------
-    >>> from fastci.evolution.gp import multiplexer
-    >>> evolve(*multiplexer(2), target=64, seed=0).fun
-    64.0
-    """
-    algorithm = GP() if algorithm is None else algorithm
-    if not isinstance(algorithm, GP):
-        raise TypeError(f"algorithm must be a GP, got {algorithm!r}")
-    if not callable(fitness) or not (callback is None or callable(callback)):
-        raise TypeError(f"fitness and callback must be callable, got {fitness!r} and {callback!r}")
-    if not isinstance(args, tuple | list):
-        raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
-    if args and isinstance(fitness, Cases):
-        raise ValueError("Cases take no args")
-    if maximize is None:
-        maximize = isinstance(fitness, Cases) and fitness._metric == "hits"
-    sign, vectorized = -1.0 if as_bool(maximize, "maximize") else 1.0, as_bool(vectorized, "vectorized")
-
-    def score(forest: Forest) -> Any:
-        return fitness(forest, *args) if vectorized else [fitness(tree, *args) for tree in forest]
-
-    limits = _as_limits(generations, evaluations, target, patience, tol)
-    run = Run(fitness if isinstance(fitness, Cases) else score, algorithm, sign, limits, as_seed(seed))
-    run.drive(language, x0, callback)
-    return run.result()
+        assert self.stage is not None
+        return self.stage._replace(status=self.status).result()
