@@ -9,7 +9,7 @@ PARENTS, OFFSPRING, ES_BOUND, ES_GENERATIONS = 15, 100, 100, 200
 # Genes, population, generations and whether only the diagonal is learnt.
 SIZES = {
     "cmaes": (GENES, POPULATION, GENERATIONS, False),
-    "cmaes-100": (100, 17, 300, False),
+    "cmaes-100": (100, 17, 1000, False),
     "cmaes-1000": (1000, 24, 70, False),
     "cmaes-diagonal": (1000, 24, 300, True),
 }
