@@ -200,6 +200,8 @@ def answers_of(value):
         case _ if dataclasses.is_dataclass(value):
             names = [field.name for field in dataclasses.fields(value) if not field.name.startswith("_")]
             return [type(value).__name__, {name: answers_of(getattr(value, name)) for name in names}]
+        case _ if hasattr(value, "_stored"):
+            return answers_of(value._stored())
     return value
 
 
