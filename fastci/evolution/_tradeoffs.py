@@ -81,7 +81,9 @@ def _position_genes(objectives: int) -> int:
 def _check_wfg(call: Call) -> tuple[int]:
     if len(call.args) > 1:
         raise TypeError(f"{call.name} takes at most the number of position genes, got {len(call.args)} args")
-    k = as_int(*call.args or [_position_genes(call.objectives)], name="the number of position genes", low=1)
+    k = as_int(
+        call.args[0] if call.args else _position_genes(call.objectives), "the number of position genes", 1
+    )
     if k % (call.objectives - 1):
         raise ValueError(f"the {k} position genes of {call.name} must be a multiple of n_objectives - 1")
     call._replace(args=()).need_genes(k + 1)
