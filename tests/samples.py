@@ -197,6 +197,8 @@ def answers_of(value):
             return {name: answers_of(each) for name, each in value.items()}
         case list() | tuple():
             return [answers_of(each) for each in value]
+        case np.ndarray() if value.size and isinstance(value.flat[0], np.ndarray):  # Fronts.
+            return value.tolist()
         case _ if dataclasses.is_dataclass(value):
             names = [field.name for field in dataclasses.fields(value) if not field.name.startswith("_")]
             return [type(value).__name__, {name: answers_of(getattr(value, name)) for name in names}]
