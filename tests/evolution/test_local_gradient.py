@@ -67,11 +67,13 @@ def test_it_steps_round_nan_beside_its_point():
     assert minimize(f, Real(0, 1, 1), GradientSearch(), x0=[0.5]).x == pytest.approx(0.2)
 
 
-def test_it_goes_on_from_a_better_point_that_it_is_told():
-    search = Search(Real(-5, 5, 2), GradientSearch(), x0=[4, 4], seed=0)
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize("row", [0, -1])
+def test_it_goes_on_from_a_better_point_that_it_is_told(row, size):
+    search = Search(Real(-5, 5, size), GradientSearch(), x0=[4] * size, seed=0)
     search.tell(problems.rastrigin(search.ask()))
     X = search.ask()
-    X[-1] = 0.1
+    X[row] = 0.1
     search.tell(problems.rastrigin(X), X)
     while not search.stopped:
         search.tell(problems.rastrigin(search.ask()))

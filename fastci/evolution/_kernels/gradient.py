@@ -41,33 +41,47 @@ def _bounds(run: Run) -> tuple[Floats, Floats]:
 
 
 @helper
-def _is_probe(x: Floats, probe: Floats, gene: int) -> bool:
-    """Return whether a row differs from the trial in this gene at most, as it does unless it was replaced."""
+def _reach(run: Run, x: Floats, gene: int) -> float:
+    """Return the distance from a trial to its probes."""
+    (low, high), magnitude = _bounds(run), abs(x[gene])
+    reach = run.reals[DIFFERENCE] * min(high[gene] - low[gene], max(magnitude, 1.0))
+    return float(max(reach, _FINEST * magnitude))
+
+
+@helper
+def _is_probe(x: Floats, probe: Floats, gene: int, reach: float) -> bool:
+    """Return whether a row is beside the trial along this gene, as it is unless either was replaced."""
     others = np.int64(0)
     for i in range(0, len(x), WIDE):
         left = len(x) - i
         others += np.int64(
             popcount(mask_bits(load_first(x, i, WIDE, left) != load_first(probe, i, WIDE, left)))
         )
-    return others == (x[gene] != probe[gene])
+    return others == (x[gene] != probe[gene]) and abs(x[gene] - probe[gene]) <= 2 * reach
 
 
 @helper
-def _differentiate(run: Run, trial: int, gradient: Floats) -> int:
-    """Find the slopes of the violation, if any, or of the value. Return the best row that is no probe."""
-    x, best = view(run.genes, np.float64), trial
+def _differentiate(run: Run, trial: int, gradient: Floats) -> tuple[int, bool]:
+    """Find the slopes of the violation, if any, or of the value.
+
+    Return the best row that is no probe, and whether each gene had a probe.
+    """
+    x, best, whole = view(run.genes, np.float64), trial, True
     heights = run.violations if run.violations[trial] > 0 else run.values
     for gene in range(len(gradient)):
         above, below = trial + 1 + 2 * gene, trial + 2 + 2 * gene
+        reach, probed = _reach(run, x[trial], gene), False
         for row in (above, below):
-            probe = _is_probe(x[trial], x[row], gene)
+            probe = _is_probe(x[trial], x[row], gene, reach)
+            probed |= probe
             if not probe and row_beats(run, row, best):
                 best = row
             if not (probe and abs(heights[row]) < math.inf):
                 above, below = where(row == above, trial, above), where(row == below, trial, below)
         slope = (heights[above] - heights[below]) / (x[above, gene] - x[below, gene])
         gradient[gene] = where(abs(slope) < math.inf, slope, 0.0)
-    return best
+        whole &= probed
+    return best, whole
 
 
 @helper
@@ -89,15 +103,11 @@ def _spectral_rate(run: Run, descent: int, trial: int, new: Floats) -> float:
     for gene in range(len(new)):
         moved = x[trial, gene] - x[descent, gene]
         if moved != 0:
-            step, change = (
-                moved / (high[gene] - low[gene]),
-                (new[gene] - old[gene]) * (high[gene] - low[gene]),
-            )
-            steps, products, changes = (
-                steps + step * step,
-                products + step * change,
-                changes + change * change,
-            )
+            span = high[gene] - low[gene]
+            step, change = moved / span, (new[gene] - old[gene]) * span
+            steps += step * step
+            products += step * change
+            changes += change * change
     rate = where(run.status.generation % 2 == 1, steps / products, products / changes)
     return where(0 < rate < math.inf, rate, 4 * head[LENGTH])
 
@@ -107,7 +117,7 @@ def _judge(run: Run, descent: int, trial: int) -> None:
     """Move to the trial and keep its gradient, or shorten the step."""
     (head, gradient, step), new = _table(run, descent), _table(run, run.integers[DESCENTS])[1]
     phases, value, violation = run.integers[PHASES:], run.values[trial], run.violations[trial]
-    best = _differentiate(run, trial, new)
+    best, whole = _differentiate(run, trial, new)
     if best != trial and row_beats(run, best, descent):  # A migrant, or a point from `Search.tell`.
         copy_row(run, best, descent)
         phases[descent] = JUMPED
@@ -124,7 +134,7 @@ def _judge(run: Run, descent: int, trial: int) -> None:
         head[LENGTH], head[BAR] = _spectral_rate(run, descent, trial, new), 0.85 * head[BAR] + 0.15 * value
     copy_row(run, trial, descent)
     copy(new, 0, gradient, 0, len(new))
-    phases[descent] = MOVING
+    phases[descent] = where(whole, MOVING, JUMPED)
 
 
 @helper
@@ -151,9 +161,7 @@ def _surround(run: Run, trial: int) -> None:
     for row in range(trial + 1, trial + 1 + 2 * size):
         copy(x, trial * size, x, row * size, size)
     for gene in range(size):
-        middle = x[trial, gene]
-        reach = run.reals[DIFFERENCE] * min(high[gene] - low[gene], max(abs(middle), 1.0))
-        reach = max(reach, _FINEST * abs(middle))
+        middle, reach = x[trial, gene], _reach(run, x[trial], gene)
         x[trial + 1 + 2 * gene, gene] = min(middle + reach, high[gene])
         x[trial + 2 + 2 * gene, gene] = max(middle - reach, low[gene])
 
