@@ -40,15 +40,15 @@ class Islands(Algorithm):
     model : {"network", "random", "pure", "contest"}
         Where an island's migrants come from: one of its neighbours in `network`, drawn each time; its
         partner, when all are paired at random; or nowhere. A contest is a network in which, at each
-        migration, the algorithm with the worst mean value gives up its worst island, unless that is its last,
-        to a copy of the best island of the algorithm with the best mean.
+        migration, the algorithm with the worst mean value, of those with several islands, gives up its worst
+        one to a copy of the best island of the algorithm with the best mean.
     network : a networkx graph, or pairs (source, target) of islands, optional
         A graph's nodes are the islands, in its order. The default is a ring, from each island to the next.
     interval : int
         The generations between migrations.
     migrants : int
         So many of the best of the source's population are copied over the worst of an island's newly scored
-        candidates, each if it is better. They are not scored again.
+        candidates, the best over the worst and each if it is better. They are not scored again.
 
     Examples
     --------
@@ -139,9 +139,8 @@ class Islands(Algorithm):
     def _begin(self, run: Run, space: Space, given: int) -> None:
         runs, row = Nest(run, self._slots), 0
         used = self._in_use(runs).tolist()
-        for slot in set(range(len(runs.table))) - set(
-            used
-        ):  # They are stored too, so they must hold members.
+        # Idle slots are stored too, so they must hold members.
+        for slot in set(range(len(runs.table))) - set(used):
             runs.begin(slot, space, run.genes[: runs.table[slot, nest.FIRST]].copy(), 0)
         for slot in used:
             runs.begin(slot, space, run.genes[row:], given - row)

@@ -11,7 +11,7 @@ from fastci._core.stored import storable
 from fastci.evolution._algorithm import Algorithm, Counts, Members, Memory, Plan
 from fastci.evolution._ga import GA
 from fastci.evolution._kernels import memetic, nest
-from fastci.evolution._kernels.state import Run
+from fastci.evolution._kernels.state import RUNNING, Run
 from fastci.evolution._local import bind_move, check_move
 from fastci.evolution._nest import Nest, check_inner, nested_plan
 from fastci.evolution._operators import Mutation
@@ -98,6 +98,7 @@ class Memetic(Algorithm):
         runs, status = Nest(run, [self.algorithm]), run.status
         block = int(runs.own[memetic.BLOCK])
         as_int(int(status["population_stop"]), "the rows of population", 1, block)
+        runs.statuses["verdict"] = RUNNING  # It is stepped for as long as the outer run is.
         inner = runs.revive(0, plan, 0).status
         for name in ("population_start", "population_stop", "candidates_start", "candidates_stop"):
             status[name] = inner[name]

@@ -10,6 +10,8 @@ from fastci.evolution import (
     Bits,
     Exhaustive,
     Integer,
+    Islands,
+    Memetic,
     Mixed,
     Permutation,
     RandomSearch,
@@ -58,6 +60,14 @@ def test_the_start_is_scored_besides_and_no_default_limit_cuts_in(given):
     seen, result = points_seen(Integer(0, 3999, 1), Exhaustive(population=3), x0=[[7]] * given)
     assert_array_equal(seen[:, 0], [7] * given + [*range(4000)])
     assert result.message == "evaluated every point"
+
+
+@pytest.mark.parametrize("wrap", [lambda algorithm: algorithm, Islands, Memetic])
+def test_a_budget_below_the_start_population_has_not_seen_every_point(wrap):
+    algorithm = wrap(Exhaustive())
+    cut, whole = (minimize(np.sum, Bits(5), algorithm, evaluations=count) for count in (31, 128))
+    assert (cut.nfev, whole.message) == (31, "evaluated every point")
+    assert "evaluations" in cut.message
 
 
 def test_the_largest_box_of_a_surface():

@@ -106,6 +106,16 @@ def test_the_best_replace_the_worst_where_they_are_better():
     assert_array_equal(np.sort(search.result.fitness.reshape(2, 4)), [[11, 12, 13, 14], [1, 2, 5, 6]])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_an_island_keeps_the_best_of_its_candidates_and_the_migrants(seed):
+    search = Search(LINE, Islands(RandomSearch(9), 2, interval=2, migrants=6), seed=0)
+    old, new = np.random.default_rng(seed).permutation(36).reshape(2, 2, 9)
+    for values in old, new:
+        search.tell(values.ravel(), values.reshape(-1, 1))
+    expected = np.sort(np.hstack([new, np.sort(old[::-1])[:, :6]]))[:, :9]
+    assert_array_equal(np.sort(search.result.fitness.reshape(2, 9)), expected)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_pure_island_is_a_run_of_its_own(sign):
     rule = LocalSearch(acceptance.GreatDeluge(level=-sign * 30, rain=0.2))
@@ -224,6 +234,20 @@ def test_a_baldwinian_search_may_be_stored_at_any_time():
     assert_same_run(
         finish(case.search(), case.f, lambda search: pickle.loads(pickle.dumps(search))), case.run()
     )
+
+
+@pytest.mark.slow
+def test_a_memetic_search_goes_on_from_a_file_after_it_has_converged():
+    def run(reopen):
+        search, stops = Search(Real(-5, 5, 2), Memetic(CMAES(tolerance=0.3), steps=1), seed=0), 0
+        for _ in range(80):
+            search = reopen(search)
+            search.tell(problems.sphere(search.ask()))
+            stops += search.stopped
+        assert stops > 2
+        return search.result
+
+    assert_same_run(run(lambda search: pickle.loads(pickle.dumps(search))), run(lambda search: search))
 
 
 def test_climbing_pays_for_its_evaluations():

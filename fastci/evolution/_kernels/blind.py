@@ -38,7 +38,7 @@ def exhaustive_step(run: Run) -> None:
     rows = run.genes[_turn(run, max(min(total - first, len(run.genes) // 2), 1))]
     call(run.addresses[0], rows, run.genome, min(first, total - 1), run.integers[LEVELS:])
     run.integers[NEXT] = min(first + len(rows), total)
-    if first >= total:
+    if min(first, run.status.evaluations) >= total:  # A small budget may have cut the start short.
         run.status.verdict = EXHAUSTED
 
 
@@ -91,9 +91,8 @@ def count_bits(genes: Array, genome: Genome, first: int, levels: Ints) -> None:
 def count_orders(genes: Array, genome: Genome, first: int, levels: Ints) -> None:
     """In the order of a dictionary."""
     x, size = view(genes, np.int64), genome.size
-    for gene in range(
-        size - 1, -1, -1
-    ):  # A digit in the factorial base counts the smaller genes to its right.
+    # A digit in the factorial base counts the smaller genes to its right.
+    for gene in range(size - 1, -1, -1):
         first, x[0, gene] = first // (size - gene), first % (size - gene)
         for later in range(gene + 1, size):
             x[0, later] += x[0, later] >= x[0, gene]
@@ -103,9 +102,8 @@ def count_orders(genes: Array, genome: Genome, first: int, levels: Ints) -> None
         while pivot > 0 and before[pivot] > before[pivot + 1]:
             pivot -= 1
         swapped = False
-        for i in range(
-            1, size - pivot
-        ):  # The falling tail, reversed, gives its first greater gene to the pivot.
+        # The falling tail, reversed, gives its first greater gene to the pivot.
+        for i in range(1, size - pivot):
             value = before[size - i]
             if not swapped and value > before[pivot]:
                 x[row, pivot], value, swapped = value, before[pivot], True

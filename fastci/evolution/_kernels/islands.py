@@ -13,7 +13,7 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.typing import Ints, Word
 from fastci.evolution._kernels import nest
-from fastci.evolution._kernels.costs import fill_costs, find_best
+from fastci.evolution._kernels.costs import fill_costs, find_best, sink
 from fastci.evolution._kernels.loop import beats
 from fastci.evolution._kernels.nest import advance_inner, status_of
 from fastci.evolution._kernels.rows import copy_row, copy_rows, row_beats
@@ -64,11 +64,15 @@ def _choose_sources(own: Ints, stream: Word) -> None:
 
 @helper
 def _extremes(run: Run, start: int, count: int, sign: float, rows: Ints) -> None:
+    """Fill `rows` with the best of `count` in order, or for a negative sign with the worst."""
     costs = run.reals[:count]
     fill_costs(run.values[start:], run.violations[start:], costs)
     for row in range(count):
         costs[row] *= sign
     find_best(costs, rows)
+    for end in range(len(rows) - 1, 0, -1):  # They are a heap.
+        row, rows[end] = rows[end], rows[0]
+        sink(rows[:end], 0, row, costs)
 
 
 @kernel
@@ -82,10 +86,8 @@ def migrate(run: Run) -> None:
         source = own[FIELDS + count + island]
         if source < 0:
             continue
-        (home, members, _, _), (_, _, abroad, born) = (
-            _rows(run, _slot(own, source)),
-            _rows(run, _slot(own, island)),
-        )
+        home, members, _, _ = _rows(run, _slot(own, source))
+        _, _, abroad, born = _rows(run, _slot(own, island))
         migrants = min(own[MIGRANTS], members, born)
         for side, (start, size) in enumerate(((home, members), (abroad, born))):
             _extremes(run, start, size, 1.0 - 2 * side, scratch[side * migrants :][:migrants])
@@ -106,11 +108,9 @@ def _standing(run: Run, own: Ints, kind: int) -> tuple[float, float, int, int, i
         start, members, _, born = _rows(run, _slot(own, island))
         for row in range(start, start + members):
             if run.values[row] == run.values[row]:
-                value, violation, scored = (
-                    value + run.values[row],
-                    violation + run.violations[row],
-                    scored + 1,
-                )
+                value += run.values[row]
+                violation += run.violations[row]
+                scored += 1
         status = status_of(run.integers, _slot(own, island))
         if worst < 0 or beats(high[0], high[1], status.best_value, status.best_violation):
             worst, high = island, (status.best_value, status.best_violation)
@@ -154,7 +154,7 @@ def compete(run: Run) -> None:
 @kernel
 def step(run: Run) -> None:
     status, own = run.status, run.integers[run.integers[nest.OWN] :]
-    row = status.candidates_start
+    row, scored = status.candidates_start, status.candidates_stop
     for island in range(own[ISLANDS]):
         _, _, start, born = _rows(run, _slot(own, island))
         _move_rows(run, row, start, born)
@@ -177,4 +177,5 @@ def step(run: Run) -> None:
     if status.candidates_stop == status.candidates_start:
         _move_rows(run, 0, status.candidates_start, 1)
         status.candidates_stop += 1
-        status.verdict = status_of(run.integers, _slot(own, 0)).verdict
+        if row <= scored:  # A small budget may have cut the start short, and the islands do not know of it.
+            status.verdict = status_of(run.integers, _slot(own, 0)).verdict

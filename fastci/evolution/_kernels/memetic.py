@@ -13,7 +13,7 @@ from fastci.evolution._kernels.costs import fill_costs, find_best
 from fastci.evolution._kernels.moves import propose
 from fastci.evolution._kernels.nest import advance_inner, status_of
 from fastci.evolution._kernels.rows import copy_row, copy_rows, row_beats
-from fastci.evolution._kernels.state import Run
+from fastci.evolution._kernels.state import RUNNING, Run
 from fastci.random import key
 
 BLOCK, STEPS, LAMARCKIAN, CHECKED, FIELDS = range(5)
@@ -51,7 +51,9 @@ def step(run: Run) -> None:
             if own[LAMARCKIAN]:
                 copy_row(run, source, target)
         copy_rows(run, offspring, start, born)
+    # A small budget may have cut the start short, and an inner run does not know of it.
+    whole = status.evaluations >= born
     advance_inner(run, 0, rounds + 1)
     status.population_start, status.population_stop = inner.population_start, inner.population_stop
     status.candidates_start, status.candidates_stop = inner.candidates_start, inner.candidates_stop
-    status.verdict = inner.verdict
+    status.verdict, inner.verdict = inner.verdict if whole else RUNNING, RUNNING  # A `Search` may go on.
