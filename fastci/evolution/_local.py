@@ -120,7 +120,9 @@ class LocalSearch(Algorithm):
             steps = usual
         elif rule[REPEATS]:
             steps *= 2 ** math.ceil(math.log2(usual / steps + 1)) - 1
-        return Plan(local.step, rows, chains, batch, operators, reals, integers, min(1 + int(steps), MAX_INT))
+        generations = min(1 + int(steps), MAX_INT)
+        seconds = 1e-8 * self.kicks * batch * space._width / (self.restart or 1)
+        return Plan(local.step, rows, chains, batch, operators, reals, integers, generations, seconds)
 
     def _memory(self, run: Run) -> Memory:
         memory: Memory = {"chains": run.reals[RULE_FIELDS:].reshape(self.population, local.FIELDS)}

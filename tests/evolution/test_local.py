@@ -216,16 +216,25 @@ def test_five_cities_trap_inversion_but_not_annealing_or_insertion():
 RULES = [Annealing(), Threshold(), GreatDeluge(), RecordToRecord()]
 
 
-@pytest.mark.parametrize("rule", RULES, ids=repr)
-@pytest.mark.parametrize("unit", [1e-6, 1e6])
-def test_the_defaults_beat_hill_climbing_at_any_scale(rule, unit):
+def tour_of_50(rule, unit=1, **keywords):
     distances = unit * tours(np.random.default_rng(0).random((50, 2)))
+    return minimize(problems.tour_length, Permutation(50), LocalSearch(rule), args=(distances,), **keywords)
 
-    def length(rule):
-        setting = problems.tour_length, Permutation(50), LocalSearch(rule)
-        return np.mean([minimize(*setting, args=(distances,), seed=seed).fun for seed in range(5)])
 
-    assert length(rule) < 0.99 * length(HillClimbing())
+def test_the_defaults_beat_hill_climbing():
+    climbed, *others = (
+        np.mean([tour_of_50(rule, seed=seed).fun for seed in range(5)]) for rule in (HillClimbing(), *RULES)
+    )
+    assert max(others) < 0.99 * climbed
+
+
+@pytest.mark.parametrize("rule", RULES, ids=repr)
+def test_the_defaults_take_the_same_path_in_any_unit(rule):
+    small, large = (
+        tour_of_50(rule, unit, generations=4000, seed=0).history.mean / unit for unit in (2.0**-40, 2.0**40)
+    )
+    assert_array_equal(small, large)
+    assert (np.diff(small) > 0).any()
 
 
 @pytest.mark.parametrize("rule", RULES, ids=repr)
