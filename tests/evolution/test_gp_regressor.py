@@ -30,6 +30,19 @@ def test_a_law_is_mostly_found_with_its_constants(options):
     assert min(model.tree_.size for model in exact) == 9
 
 
+def test_a_faint_term_of_an_exact_law_is_kept():
+    y = X[:, 0] * X[:, 1] + 1e-4 * X[:, 2]
+    model = SymbolicRegressor(population=300, generations=15, random_state=0).fit(X, y)
+    assert_allclose(model.predict(X), y, rtol=1e-9)
+
+
+def test_noise_is_not_fitted():
+    y = X[:, 0] * X[:, 1] + np.random.default_rng(1).normal(0, 0.5, len(X))
+    model = SymbolicRegressor(population=300, generations=15, random_state=0).fit(X, y)
+    assert model.tree_.size == 7
+    assert_allclose(model.predict(NEW), NEW[:, 0] * NEW[:, 1], atol=0.2)
+
+
 def test_without_scaling_and_fitting_the_tree_is_as_evolved():
     options = {"linear_scaling": False, "fit_rate": 0, "constants": [1], "random_constants": None}
     model = SymbolicRegressor(["+", "*"], **SMALL, **options).fit(X, X[:, 0] * X[:, 1] + 1)

@@ -1,6 +1,7 @@
 """Symbolic regression as an estimator."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, Self
@@ -9,7 +10,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_seed
+from fastci._core.checks import as_choice, as_floats, as_int, as_seed
 from fastci._core.estimators import Estimator, for_sklearn, sample_weights, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
@@ -21,6 +22,7 @@ from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE
 from fastci.evolution._gp.run import Run
 from fastci.evolution._gp.tree import Forest, Tree
 from fastci.evolution._task import _as_limits
+from fastci.evolution.selection import Tournament
 
 _STEPS = 25  # Of least squares, for each formula of the front.
 _SHARED = {field.name for field in dataclasses.fields(GP)}
@@ -37,12 +39,14 @@ class SymbolicRegressor(RegressorMixin, Estimator):
     metric : {"mse", "mae"}
     linear_scaling : bool
         Search for the shape only, and get the factor and the offset from least squares.
-    size_penalty : float
-        What a node costs, in the search and in the final choice, as a share of the error of the mean.
+    size_penalty : float, optional
+        The share by which a node must lower the error: the search and the final choice minimise log(error) +
+        size_penalty * size. By default it is log(n) / (2 n), for n different rows.
     generations, target, patience
         The run stops after so many generations, at this error, or after so many generations without a gain.
     population, selection, distinct, init_depth, max_depth, max_size, crossover_rate, guided, brood
-        As in `gp.GP`. The limits do not count the four nodes and two levels of linear scaling.
+        As in `gp.GP`, but the default selection is `Tournament(10)`. The limits do not count the four nodes
+        and two levels of linear scaling.
     mutation_rate, point_rate, constant_rate, constant_scale, fit_rate, edit_rate
         As in `gp.GP`. Unless `fit_rate` is 0, the final formulas' constants are fitted to all rows.
     random_state : int, generator or None
@@ -75,14 +79,14 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         random_constants: tuple[float, float] | None = (-2.0, 2.0),
         metric: str = "mse",
         linear_scaling: bool = True,
-        size_penalty: float = 1e-5,
+        size_penalty: float | None = None,
         generations: int = 100,
         target: float | None = None,
         patience: int | None = None,
         population: int = 1000,
         selection: Any = None,
         distinct: bool = True,
-        init_depth: Any = (2, 6),
+        init_depth: Any = (1, 3),
         max_depth: int = 12,
         max_size: int = 40,
         crossover_rate: float = 0.9,
@@ -92,7 +96,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         point_rate: float = 0.1,
         constant_rate: float = 0.1,
         constant_scale: float = 0.1,
-        fit_rate: float = 0.1,
+        fit_rate: float = 0.5,
         edit_rate: float = 0.0,
         random_state: Any = None,
     ) -> None:
@@ -119,27 +123,26 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         cases = Cases(X, y, metric, weights=weights, linear_scaling=self.linear_scaling)
         variables = getattr(self, "feature_names_in_", X.shape[1])
         language = Language(self.functions, variables, self.constants, self.random_constants)
-        if not math.isfinite(spread := cases._table.variance):
+        if not math.isfinite(cases._table.variance):
             raise ValueError("y is too large for its squares to be summed; scale it")
-        if metric == "mae":
-            spread = (cases._table.weights * abs(cases._table.targets - cases._table.centre)).sum()
-        penalty = as_float(self.size_penalty, "size_penalty", 0) * spread
+        penalty = math.log(len(cases)) / (2 * len(cases)) if self.size_penalty is None else self.size_penalty
         as_int(self.max_depth, "max_depth", 0, MAX_DEPTH - 2)
         as_int(self.max_size, "max_size", 1, MAX_SIZE - 4)
         settings = {name: value for name, value in vars(self).items() if name in _SHARED}
-        settings.update(selection=self.selection or GP.selection, size_penalty=penalty)
+        settings.update(selection=self.selection or Tournament(10), size_penalty=penalty)
         algorithm = GP(**settings)
         limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
-        run = Run(cases, language, algorithm, 1.0, limits)
+        run = _Regression(cases, language, algorithm, 1.0, limits)
         result = run.finish(as_seed(self.random_state, "random_state"))
         steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.centre), language)
         front, _ = _front(cases, [mean, *(tree for tree, _ in run.champions.values())])
         polished = [cases.fitted(settled(tree, False, language._built_in), steps) for tree in front]
         front, errors = _front(cases, [*front, *polished])
-        pruned = cases.pruned(front[int(np.argmin(errors + penalty * front.sizes))], penalty)
+        row = int(np.argmin(run._costs(front, errors)))
+        pruned = cases.pruned(front[row], min(algorithm.size_penalty, 1) * errors[row] + _rounding(cases))
         front, errors = _front(cases, [*front, cases.fitted(pruned, steps)])
         self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
-        self.tree_ = self.front_[int(np.argmin(errors + penalty * front.sizes))]
+        self.tree_ = self.front_[int(np.argmin(run._costs(front, errors)))]
         self.history_, self.n_iter_ = result.history, result.nit
 
     def predict(self, X: Any) -> Floats:
@@ -149,6 +152,25 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         if not isinstance(self.tree_, Tree):
             raise TypeError(f"tree_ must be a gp.Tree, got {self.tree_!r}")
         return self.tree_.evaluate(X)
+
+
+class _Regression(Run):
+    """Errors count by their logarithms, so that one penalty suits both noisy and exact data."""
+
+    cases: Cases
+
+    @functools.cached_property
+    def _floor(self) -> float:
+        return _rounding(self.cases)
+
+    def _costs(self, forest: Forest, values: Floats) -> Floats:
+        return super()._costs(forest, np.log(np.maximum(values, self._floor)))
+
+
+def _rounding(cases: Cases) -> float:
+    """Return the error that rounding may leave an exact formula with."""
+    noise = 1e-14 * float(abs(cases._table.targets).max())
+    return min(max(noise * noise if cases._metric == "mse" else noise, 1e-300), 1e300)
 
 
 def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Array]:
@@ -162,10 +184,10 @@ def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Arra
 
 def _front(cases: Cases, trees: list[Tree]) -> tuple[Forest, Floats]:
     """Return the trees that beat all smaller ones by more than rounding, and their errors."""
-    forest, noise = Forest(trees), 1e-15 * float(abs(cases._table.targets).max())
+    forest, noise = Forest(trees), _rounding(cases)
     errors, rows, bar = cases(forest), [], math.inf
     for row in np.lexsort((errors, forest.sizes)).tolist():
         if errors[row] < bar:
             rows.append(row)
-            bar = errors[row] * (1 - 1e-9) - (noise * noise if cases._metric == "mse" else noise)
+            bar = errors[row] * (1 - 1e-9) - noise
     return forest[rows], errors[rows]

@@ -52,8 +52,8 @@ class Run:
     stage: Stage | None = None
 
     def __init__(
-        self, fitness: Callable[[Forest], Any], language: Language, algorithm: GP, sign: float, limits: Limits,
-        x0: Any = None,
+        self, fitness: Callable[[Forest], Any], language: Language, algorithm: GP, sign: float,
+        limits: Limits, x0: Any = None,
     ) -> None:  # fmt: skip
         self.fitness, self.algorithm, self.sign, self.limits = fitness, algorithm, sign, limits
         algorithm._symbols(language)
