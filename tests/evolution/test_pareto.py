@@ -211,6 +211,20 @@ def test_distances_are_moocores():
     assert pareto.gd(F, F) == 0
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_distances_whose_squares_are_out_of_range(unit):
+    for measure in pareto.gd, pareto.igd:
+        assert measure([[3 * unit, 4 * unit]], [[0, 0]]) / unit == pytest.approx(5)
+    assert pareto.igd([[3, 4], [1e300, 1e300]], [[0, 0]]) == 5
+
+
+@pytest.mark.parametrize("m", [2, 3, 4, 12])
+@pytest.mark.parametrize("measure", [pareto.hypervolume, pareto.contributions])
+def test_volumes_that_overflow_are_refused(measure, m):
+    with pytest.raises(ValueError, match="too large for a float"):
+        measure(-1e200 * np.eye(m), 1e200)
+
+
 def test_threads_change_nothing():
     F, found = cloud(3000, 3, "sphere"), []
     for threads in 1, 2, 5:

@@ -55,18 +55,30 @@ def _sweep(points: Floats, corner: Floats, shares: Floats) -> float:
     return strips.sweep_space(points, corner, (points[:, 0].argsort(), points[:, 2].argsort()), shares)
 
 
+def _check_range(volumes: Any) -> None:
+    if not np.isfinite(volumes).all():
+        raise ValueError(
+            "the volume is too large for a float; scale the objectives, or use a nearer reference"
+        )
+
+
+def _total(parts: Any) -> float:
+    _check_range(np.abs(parts).sum())
+    return math.fsum(parts)
+
+
 def _by_subsets(points: Floats, corner: Floats) -> float:
     """Add and subtract the boxes that subsets share. A few points have fewer subsets than corners."""
     sides, signs = np.full((1, len(corner)), np.inf), np.array([-1.0])
     for point in points:
         sides, signs = np.r_[sides, np.minimum(sides, corner - point)], np.r_[signs, -signs]
-    return math.fsum(sides[1:].prod(axis=1) * signs[1:])
+    return _total(sides[1:].prod(axis=1) * signs[1:])
 
 
 def _volume(points: Floats, corner: Floats) -> float:
     n, m = points.shape
     if m <= 3:
-        return _sweep(points, corner, np.zeros(0))
+        return _total([_sweep(points, corner, np.zeros(0))])
     if n <= _FEW_POINTS and m >= _MANY_OBJECTIVES and m << n <= 1 << 24:
         return _by_subsets(points, corner)
     boxes, top, parts = volumes.boxes_for(n, m), 1, []
@@ -76,7 +88,7 @@ def _volume(points: Floats, corner: Floats) -> float:
             top, part = volumes.split(n, boxes, top, math.ceil(_SLICE_SECONDS / _corner_seconds(n, m)))
             parts.append(part)
             progress.reach(len(parts))
-    return math.fsum(parts)
+    return _total(parts)
 
 
 def hypervolume(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) -> float:
@@ -94,7 +106,8 @@ def hypervolume(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) ->
     >>> hypervolume([[1, 5], [2, 3], [4, 2], [6, 1]], [7, 7])
     26.0
     """
-    return _volume(*_inside(F, reference, maximize)[:2])
+    with np.errstate(over="ignore"):
+        return _volume(*_inside(F, reference, maximize)[:2])
 
 
 def _shares(points: Floats, corner: Floats) -> Floats:
@@ -126,7 +139,9 @@ def contributions(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) 
     """
     points, corner, inside = _inside(F, reference, maximize)
     shares = np.zeros(len(inside))
-    shares[inside] = _shares(points, corner)
+    with np.errstate(over="ignore"):
+        shares[inside] = _shares(points, corner)
+    _check_range(shares)
     return shares
 
 
@@ -144,11 +159,15 @@ def _distance(
     F = as_costs(F, "F", maximize, min_rows=1, finite=True)
     front = as_costs(front, "front", maximize, min_rows=1, finite=True, n_columns=F.shape[1])
     power, least = as_float(power, "power", 1), 0.0 if as_bool(plus, "plus") else -math.inf
-    distances = np.sqrt(nearest_squares(-front, -F, least) if inverted else nearest_squares(F, front, least))
-    largest = distances.max()
-    if not 0 < largest < math.inf:
-        return float(largest)
-    return float(largest * ((distances / largest) ** power).sum() ** (1 / power) / len(distances))
+    points, others = (-front, -F) if inverted else (F, front)
+    unit, squares = 1.0, nearest_squares(points, others, least)
+    if squares.max() == math.inf or squares.max() < 1e-250:  # They may have left the range of floats.
+        unit = 2.0 ** (math.frexp(max(abs(F).max(), abs(front).max()))[1] - 1)
+        squares = nearest_squares(points / unit, others / unit, least)
+    distances = np.sqrt(squares)
+    if (largest := distances.max()) == 0:
+        return 0.0
+    return unit * float(largest * ((distances / largest) ** power).sum() ** (1 / power) / len(distances))
 
 
 def gd(

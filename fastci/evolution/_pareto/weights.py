@@ -102,11 +102,12 @@ def _spread(m: int, count: int) -> Floats:
     chosen = [_lattice(m, divisions)]
     if missing := count - len(chosen[0]):
         inner = _shrunk(_lattice(m, divisions + 1), max(0.5, 1 - m / (2 * divisions + 2)))
-        gaps = nearest_squares(inner, chosen[0])
+        gaps, columns = nearest_squares(inner, chosen[0]), inner.T.copy()
+        lengths = (columns**2).sum(axis=0)
         for _ in range(missing):
             row = gaps.round(12).argmax()
             chosen.append(inner[row])
-            gaps = np.minimum(gaps, nearest_squares(inner, inner[row : row + 1]))
+            gaps = np.minimum(gaps, lengths + lengths[row] - 2 * np.einsum("i,ij", inner[row], columns))
             gaps[row] = -1
     return np.vstack(chosen)
 
