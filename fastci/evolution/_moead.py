@@ -7,9 +7,7 @@ import numpy as np
 from fastci._core.checks import as_bool, as_choice, as_float, as_int
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
-from fastci.evolution._algorithm import Memory
 from fastci.evolution._kernels import moead
-from fastci.evolution._kernels.state import Run
 from fastci.evolution._pareto.breeder import Directed, Parts
 
 
@@ -40,7 +38,8 @@ class MOEAD(Directed):
     replacements : int
         The most members that one child replaces, the nearest first.
     normalize : bool
-        Whether d is a share of the population's range, so that the objectives' units do not matter.
+        Whether d is a share of the front's range as seen so far, so that the objectives' units do not matter.
+        Where they have like ranges, `False` is less likely to lose an end of the front.
 
     Examples
     --------
@@ -87,9 +86,5 @@ class MOEAD(Directed):
         elif kind == moead.PBI:
             weights /= np.linalg.norm(weights, axis=1, keepdims=True)
         settings = kind, self.penalty, self.locality, self.replacements, self.normalize
-        return Parts(
-            moead.step, np.concatenate([np.full(m, np.inf), settings, weights.ravel()]), table.ravel()
-        )
-
-    def _memory(self, run: Run) -> Memory:
-        return {"ideal point": run.reals[: run.objectives.shape[1]]}
+        own = np.concatenate([np.full(m + m * m, np.inf), settings, weights.ravel()])
+        return Parts(moead.step, own, table.ravel())

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.stored import storable
-from fastci.evolution._algorithm import Memory
 from fastci.evolution._kernels import nsga2, nsga3
-from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Selection
 from fastci.evolution._pareto.breeder import BINARY_TOURNAMENT, Breeder, Directed, Parts
 from fastci.evolution._pareto.points import as_columns
@@ -31,7 +29,8 @@ class NSGA2(Breeder):
     selection : as in `GA`
         It sees a cost for each member: its rank, plus 1 / (2 + its crowding distance).
     offspring : int, optional
-        The children of a generation; by default as many as the population. 1 gives a steady state.
+        The children of a generation; by default as many as the population. 1 gives a steady state. Without a
+        budget, fewer children get more generations: the evaluations that 1000 whole ones take.
 
     Examples
     --------
@@ -86,7 +85,3 @@ class NSGA3(Directed):
         columns = as_columns(weights / np.linalg.norm(weights, axis=1, keepdims=True))
         own = np.concatenate([np.full(2 * m * (m + 1), np.inf), columns.ravel()])
         return Parts(nsga3.step, own, np.zeros(2 * len(weights), np.int64))
-
-    def _memory(self, run: Run) -> Memory:
-        m = run.objectives.shape[1]
-        return {"ideal point": run.reals[:m], "extreme points": run.reals[m : m + m * m].reshape(m, m)}

@@ -49,9 +49,9 @@ class TestContract(Contract):
     ]
 
 
-def told(algorithm, F, violations=None):
+def told(algorithm, F, violations=None, seed=0):
     """Score the candidates with the rows of F in turn; each one's single gene is its row."""
-    search, start = Search(Real(0, len(F), 1), algorithm, n_objectives=F.shape[1], seed=0), 0
+    search, start = Search(Real(0, len(F), 1), algorithm, n_objectives=F.shape[1], seed=seed), 0
     while start < len(F):
         rows = np.arange(start, start := start + len(search.ask()))
         limits = {} if violations is None else {"constraints": violations[rows]}
@@ -59,8 +59,8 @@ def told(algorithm, F, violations=None):
     return search
 
 
-def survivors(algorithm, F, violations=None):
-    return told(algorithm, F, violations).result.population[:, 0].astype(int)
+def survivors(algorithm, F, violations=None, seed=0):
+    return told(algorithm, F, violations, seed).result.population[:, 0].astype(int)
 
 
 def parents(algorithm, F):
@@ -101,6 +101,13 @@ def test_spea2_drops_the_point_nearest_to_another(m):
     assert sorted(survivors(SPEA2(40, offspring=70), F)) == alive
 
 
+@pytest.mark.parametrize("kind", [NSGA2, SPEA2])
+def test_ties_favour_neither_end_of_the_front(kind):
+    F = np.c_[np.arange(65.0), np.arange(65.0)[::-1]]
+    kept = [survivors(kind(55, offspring=10), F, seed=seed) for seed in range(20)]
+    assert np.mean(kept) == pytest.approx(32, abs=1)
+
+
 def test_spea2_fills_its_archive_by_fitness():
     F, violations = cloud(110, 3, "uniform"), np.arange(110) % 2
     fitness = pareto.spea2_fitness(F / np.ptp(F[pareto.non_dominated(F, violations)], axis=0), violations)
@@ -130,7 +137,8 @@ def test_nsga3_fills_the_niches_that_better_fronts_leave_emptiest():
 @pytest.mark.parametrize("normalize", [False, True])
 def test_moead_gives_each_problem_its_best_child(decomposition, normalize):
     F, W = cloud(60, 3, "uniform") * [1, 2, 4], np.random.default_rng(0).dirichlet(np.ones(3), 20)
-    gaps = (F - F.min(axis=0)) / (F[:20].max(axis=0) - F.min(axis=0) if normalize else 1)
+    F[:3] = np.diag([1, 2, 4]) + F.min(axis=0)  # Members that span the range, and are its extreme points.
+    gaps = (F - F.min(axis=0)) / ([1, 2, 4] if normalize else 1)
     units = W / np.linalg.norm(W, axis=1, keepdims=True)
     along = units @ gaps.T
     costs = {
@@ -160,6 +168,16 @@ def test_moead_mates_neighbours(locality):
     gaps = np.ptp(told(algorithm, cloud(200, 2, "sphere")).ask().reshape(-1, 2), axis=1)
     assert gaps.min() > 0
     assert (gaps <= 2).mean() == pytest.approx(locality + (1 - locality) * 0.02, abs=0.03)
+
+
+@pytest.mark.parametrize("kind", [NSGA3, MOEAD])
+def test_directions_to_one_part_of_the_front_fill_it(kind):
+    W, units = 0.3 * pareto.reference_directions(3, divisions=12) + [0.49, 0.14, 0.07], [1e-3, 1, 1e3]
+    options = {"n_objectives": 3, "vectorized": True, "generations": 300, "seed": 0}
+    result = minimize_pareto(
+        lambda X: problems.dtlz2(X) * units, Real(0, 1, 12), kind(directions=W), **options
+    )
+    assert pareto.igd(result.fun / units, W / np.linalg.norm(W, axis=1, keepdims=True)) < 0.08
 
 
 def test_mogas_parents_follow_the_shared_weights():
@@ -201,6 +219,18 @@ def test_constraints_cut_the_front(kind):
     assert (g(result.x) <= 0).all()
     assert pareto.gd(result.fun, f(np.c_[x, np.maximum(6 - 9 * x, 0)])) < 0.05
     assert kind not in ELITIST or result.fun[:, 0].min() < 0.45
+
+
+@pytest.mark.parametrize("kind", ELITIST)
+def test_the_objectives_decide_between_equal_violations(kind):
+    options = {"constraints": lambda X: np.ones(len(X)), "vectorized": True, "generations": 150, "seed": 1}
+    result = minimize_pareto(problems.zdt1, Real(0, 1, 10), kind(), **options)
+    assert pareto.hypervolume(result.fun, 1.1) > 0.865
+
+
+@pytest.mark.parametrize(("offspring", "evaluations"), [(1, 4003), (4, 4000), (8, 7996)])
+def test_fewer_children_get_more_generations(offspring, evaluations):
+    assert minimize_pareto(problems.zdt1, Real(0, 1, 4), NSGA2(4, offspring=offspring)).nfev == evaluations
 
 
 @pytest.mark.parametrize("kind", [NSGA2, NSGA3, SPEA2])

@@ -1,7 +1,7 @@
 """One generation of MOEA/D (Zhang and Li, 2007). Row i of the population is the best of subproblem i.
 
-`pool.own` holds the ideal point, the settings that `SETTINGS` counts, and each subproblem's weights.
-`pool.table` holds each one's neighbours, the nearest first.
+`pool.own` holds the ideal point, an extreme point for each objective, the settings that `SETTINGS` counts,
+and each subproblem's weights. `pool.table` holds each one's neighbours, the nearest first.
 """
 
 import math
@@ -12,15 +12,15 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.draws import HALF, below
 from fastci._core.lanes import at, put, where
 from fastci._core.shuffles import shuffled
-from fastci._core.typing import Floats
+from fastci._core.typing import Floats, Ints
 from fastci.evolution._kernels.fronts import level_of
+from fastci.evolution._kernels.ideals import keep_extreme, lower_ideal
 from fastci.evolution._kernels.pareto_pool import (
     SELECT,
     SWEEP,
     Pool,
     breed,
     extent,
-    lower_ideal,
     move,
     pool_of,
     scale_for,
@@ -58,14 +58,31 @@ def _subproblem(run: Run, pool: Pool, generation: int, pair: int) -> int:
 
 
 @helper
+def _normalise(run: Run, rows: Ints, size: int, own: Floats, scales: Floats) -> None:
+    """Scale by the population's range, or by the extreme points where they lie farther out.
+
+    Without those, a population that narrowed would narrow its directions too, until one point was left.
+    """
+    m = len(scales)
+    for k in range(m):
+        scales[k] = scale_for(extent(run.objectives, rows[:size], k)[1] - own[k], 1.0)
+    for k in range(m):
+        keep_extreme(run, rows, k, own[:m], scales, own[m + k * m :])
+    for k in range(m):
+        scales[k] = min(scales[k], scale_for(own[m + k * m + k] - own[k], 1 / scales[k]))
+
+
+@helper
 def _replace(run: Run, pool: Pool, ideal: Floats, settings: Floats, weights: Floats) -> None:
     F, n, m, near = run.objectives, run.status.candidates_stop, len(ideal), len(pool.table) // pool.size
     levels, gaps, owners, how = pool.reals[:n], pool.reals[n:], pool.kept, (m, int(settings[0]), settings[1])
     for row in range(n):
         levels[row], owners[row] = level_of(F, run.violations, row), row
+    scales = gaps[n * m : (n + 1) * m]
+    if settings[4]:
+        _normalise(run, owners[:n], pool.size, pool.own, scales)
     for k in range(m):
-        span = extent(F, owners[: pool.size], k)[1] - ideal[k]
-        scale = scale_for(span, 1.0) if settings[4] else 1.0
+        scale = scales[k] if settings[4] else 1.0
         for row in range(n):
             put(gaps, row * m + k, (at(F, row * m + k) - ideal[k]) * scale)
     for problem in range(pool.size):
@@ -89,7 +106,7 @@ def _replace(run: Run, pool: Pool, ideal: Floats, settings: Floats, weights: Flo
 @kernel
 def step(run: Run) -> None:
     pool, m, word = pool_of(run), run.objectives.shape[1], stream(run, SELECT)
-    ideal, settings, near = pool.own[:m], pool.own[m:], len(pool.table) // pool.size
+    ideal, settings, near = pool.own[:m], pool.own[m + m * m :], len(pool.table) // pool.size
     lower_ideal(run, ideal)
     if run.status.candidates_start > 0:
         _replace(run, pool, ideal, settings, settings[SETTINGS:])

@@ -4,13 +4,12 @@
 directions as columns of length 1. `pool.table` has a count for each direction, and then its nearest row.
 """
 
-import math
-
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import at, iota, load, max_lane, maximum, min_lane, minimum, put, splat, where
+from fastci._core.lanes import at, iota, load, max_lane, min_lane, put, splat, where
 from fastci._core.typing import Floats, Ints, Word
+from fastci.evolution._kernels.ideals import keep_extreme, lower_ideal
 from fastci.evolution._kernels.nearness import SPAN
 from fastci.evolution._kernels.ordering import sort_by_keys
 from fastci.evolution._kernels.pareto_pool import (
@@ -18,7 +17,6 @@ from fastci.evolution._kernels.pareto_pool import (
     extent,
     front_end,
     go_on,
-    lower_ideal,
     pool_of,
     scale_for,
     sort_fronts,
@@ -26,16 +24,6 @@ from fastci.evolution._kernels.pareto_pool import (
 )
 from fastci.evolution._kernels.state import Run
 from fastci.random import bits, shuffle
-
-
-@helper
-def _off_axis(point: Floats, axis: int, ideal: Floats, scales: Floats) -> float:
-    """Return the achievement that is least for the point at the end of an axis."""
-    worst = 0.0
-    for k in range(len(ideal)):
-        gap = minimum((at(point, k) - at(ideal, k)) * at(scales, k), math.inf)
-        worst = maximum(worst, where(gap < 1e-3, 0.0, gap) * where(k == axis, 1.0, 1e6))
-    return worst
 
 
 @helper
@@ -65,11 +53,7 @@ def _normalise(run: Run, rows: Ints, best: int, own: Floats, scales: Floats) -> 
         scales[k] = scale_for(extent(F, rows[:best], k)[1] - ideal[k], extent(F, rows, k)[1] - ideal[k])
     for axis in range(m):
         extreme = extremes[axis * m :]
-        least = _off_axis(extreme, axis, ideal, scales)
-        for row in rows[: best if run.violations[rows[0]] == 0 else 0]:
-            achievement = _off_axis(F[row], axis, ideal, scales)
-            for k in range(m if achievement < least else 0):
-                extreme[k], least = F[row, k], achievement
+        keep_extreme(run, rows[:best], axis, ideal, scales, extreme)
         for k in range(m + 1):
             system[axis * (m + 1) + k] = (extreme[k] - ideal[k]) * scales[k] if k < m else 1.0
     _solve(system, m)

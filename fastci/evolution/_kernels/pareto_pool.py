@@ -135,17 +135,6 @@ def lay_out(F: Floats, rows: Ints, best: int, points: Floats, columns: Floats) -
 
 
 @helper
-def lower_ideal(run: Run, ideal: Floats) -> None:
-    """Keep the least finite value of each objective that a feasible candidate has had."""
-    for row in range(run.status.candidates_start, run.status.candidates_stop):
-        usable = run.violations[row] == 0
-        for k in range(len(ideal)):
-            usable &= abs(run.objectives[row, k]) < math.inf
-        for k in range(len(ideal) if usable else 0):
-            ideal[k] = min(ideal[k], run.objectives[row, k])
-
-
-@helper
 def move(run: Run, source: int, target: int) -> None:
     width, m = run.genes.shape[1], run.objectives.shape[1]
     copy(run.genes, source * width, run.genes, target * width, width)

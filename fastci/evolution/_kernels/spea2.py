@@ -30,8 +30,17 @@ from fastci.evolution._kernels.nearness import (
     strength,
 )
 from fastci.evolution._kernels.ordering import ONE, sort_rows
-from fastci.evolution._kernels.pareto_pool import front_end, go_on, lay_out, pool_of, sort_fronts
+from fastci.evolution._kernels.pareto_pool import (
+    SWEEP,
+    front_end,
+    go_on,
+    lay_out,
+    pool_of,
+    sort_fronts,
+    stream,
+)
 from fastci.evolution._kernels.state import Run
+from fastci.random import shuffle
 
 DEPTH = 3  # The nearest neighbours that decide which point is the most crowded.
 
@@ -123,6 +132,7 @@ def step(run: Run) -> None:
     if short:
         sort_rows(rows[best:], pool.costs, 0, 1, fronts.scratch)
     elif best > pool.size:
+        shuffle(stream(run, SWEEP), rows[:best])  # Or ties would all go against one end.
         lay_out(F, rows[:best], best, points, columns)
         _truncate(rows[:best], pool.size, m, points, columns, pool.own, fronts.scratch)
     go_on(run, pool)

@@ -11,9 +11,10 @@ from fastci._core.checks import as_matrix
 from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats
-from fastci.evolution._algorithm import ParetoAlgorithm, Plan
+from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Memory, ParetoAlgorithm, Plan
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import fronts, pareto_pool
+from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import (
     Bound,
     Crossover,
@@ -97,12 +98,13 @@ class Breeder(ParetoAlgorithm):
         integers = np.concatenate([header, table, np.zeros(2 * rows - size + whole, np.int64)])
         reals = np.concatenate([own, np.zeros(rows + real)])
         seconds = 10 * PAIR_SECONDS * rows * objectives * (rows if self._pairwise else 100)
-        return Plan(step, rows, size, born, tuple(operators), reals, integers, seconds=seconds)
+        generations = DEFAULT_GENERATIONS * max(size, born) // born
+        return Plan(step, rows, size, born, tuple(operators), reals, integers, generations, seconds)
 
 
 @dataclass(frozen=True)
 class Directed(Breeder):
-    """One that spreads its population along reference directions."""
+    """One that spreads its population along directions. Its `own` starts with the points of `_memory`."""
 
     population: int = None  # type: ignore[assignment]
     _: KW_ONLY
@@ -115,6 +117,10 @@ class Directed(Breeder):
             size = DEFAULT_POPULATION if self.directions is None else max(len(self.directions), 2)
             object.__setattr__(self, "population", size)
         super().__post_init__()
+
+    def _memory(self, run: Run) -> Memory:
+        m = run.objectives.shape[1]
+        return {"ideal point": run.reals[:m], "extreme points": run.reals[m : m + m * m].reshape(m, m)}
 
     def _weights(self, m: int) -> Floats:
         """Return the directions as rows that sum to 1."""
