@@ -121,6 +121,20 @@ def test_fitting_never_makes_a_tree_worse():
     assert (after < before).sum() > 20
 
 
+def test_the_names_of_columns_count_also_in_copies(tmp_path):
+    frame = pd.DataFrame(X, columns=["b", "a"])
+    fastci.save(cases := Cases(frame, Y), tmp_path / "cases")
+    for copy in pickle.loads(pickle.dumps(cases)), fastci.load(tmp_path / "cases"):
+        with pytest.raises(ValueError, match="has the columns"):
+            copy("(/ b a)")
+    assert_array_equal(Tree("3").evaluate(frame), np.full(len(X), 3.0), strict=True)
+
+
+def test_a_fitness_that_returns_nothing_is_refused():
+    with pytest.raises(TypeError, match="got None"):
+        evolve(lambda tree: None, LANGUAGE)
+
+
 def test_pruning():
     cases, language = multiplexer(3)
     bloated = SOLUTION.replace("d7", "(or (and d7 a0) (and d1 (not a2)))").replace("d0", "(if a1 d3 d0)")
@@ -301,7 +315,7 @@ def test_each_way_to_stop():
     assert run(lambda tree: 1, patience=4).nit == 5
     assert run(callback=lambda result: result.nit == 3).message == "stopped by the callback"
     assert run(x0="(+ (/ (* 3 x0) (+ x1 0.7)) 2)", target=1e-20).nit == 1
-    lost = run(lambda tree: None, generations=3)
+    lost = run(lambda tree: np.nan, generations=3)
     assert (lost.success, np.isnan(lost.fun), type(lost.x)) == (False, True, Tree)
     with pytest.raises(ZeroDivisionError):
         run(lambda tree: 1 / 0)

@@ -36,6 +36,11 @@ def test_a_faint_term_of_an_exact_law_is_kept():
     assert_allclose(model.predict(X), y, rtol=1e-9)
 
 
+@pytest.mark.parametrize(("factor", "formula"), [(1, "x0 / x1"), (6.67e-11, "6.67e-11 * (x0 / x1)")])
+def test_an_exact_formula_has_no_digits_of_rounding(factor, formula):
+    assert SymbolicRegressor(**SMALL).fit(X, factor * X[:, 0] / X[:, 1]).tree_.formula == formula
+
+
 def test_noise_is_not_fitted():
     y = X[:, 0] * X[:, 1] + np.random.default_rng(1).normal(0, 0.5, len(X))
     model = SymbolicRegressor(population=300, generations=15, random_state=0).fit(X, y)
@@ -114,6 +119,7 @@ def test_stopping_early():
         {"max_depth": 99},
         {"size_penalty": -1},
         {"population": None},
+        {"selection": 0},
     ],
 )
 def test_a_bad_setting_is_named_and_leaves_the_model_as_it_was(options):
@@ -124,6 +130,8 @@ def test_a_bad_setting_is_named_and_leaves_the_model_as_it_was(options):
     assert_array_equal(model.predict(X), before)
     with pytest.raises(ValueError, match="too large"):
         SymbolicRegressor(**SMALL).fit(X, 1e200 * law(X))
+    with pytest.raises(ValueError, match="too little"):
+        SymbolicRegressor(**SMALL).fit(X, 1e-200 * law(X))
 
 
 def test_gplearns_programs_evaluate_alike():

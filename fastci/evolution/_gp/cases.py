@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any, overload
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Cases:
     def __init__(
         self, X: Any, y: Any, metric: str = "mse", *, weights: Any = None, linear_scaling: bool = False
     ) -> None:
-        self._names = tuple(getattr(X, "columns", ()))
+        self._names = tuple(map(str, getattr(X, "columns", ())))
         X, y = as_floats(X, "X"), as_floats(y, "y", ndim=1)
         X = X[:, None] if X.ndim == 1 else X
         check_table(X, "X")
@@ -94,10 +94,17 @@ class Cases:
             "metric": self._metric,
             "weights": self._weights[rows] if self._weighted else None,
             "linear_scaling": self._scaled,
+            "names": self._names,
         }
 
+    @classmethod
+    def _restored(cls, names: Any = (), **arguments: Any) -> Self:
+        cases = cls(**arguments)
+        cases._names = tuple(map(str, names))
+        return cases
+
     def __reduce__(self) -> Any:  # The blocks depend on the processor.
-        return functools.partial(Cases, **self._stored()), ()
+        return functools.partial(Cases._restored, **self._stored()), ()
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -109,7 +116,9 @@ class Cases:
     def _sample(self) -> "Cases":
         if len(self) <= SAMPLE:
             return self
-        return Cases(**self._stored(np.random.default_rng(0).choice(len(self), SAMPLE, replace=False)))
+        return self._restored(
+            **self._stored(np.random.default_rng(0).choice(len(self), SAMPLE, replace=False))
+        )
 
     @functools.cached_property
     def _binary(self) -> bool:

@@ -105,6 +105,8 @@ def chunk_rows(columns: int, rows: int) -> int:
 
 def as_inputs(X: Any, variables: Sequence[str]) -> tuple[Floats, tuple[int, ...]]:
     """Return a matrix with a column for each variable, and the shape of one tree's output."""
+    if not variables and hasattr(X, "columns"):
+        return np.empty((len(X), 0)), (len(X),)
     if isinstance(X, Mapping) or not set(getattr(X, "columns", ())).isdisjoint(variables):
         if missing := [name for name in variables if name not in X]:
             raise ValueError(f"X lacks the variable {missing[0]!r:.100}")

@@ -12,7 +12,7 @@ from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.run import Run
 from fastci.evolution._gp.tree import Forest
 from fastci.evolution._result import Result
-from fastci.evolution._task import _as_limits
+from fastci.evolution._task import as_limits
 
 
 def evolve(
@@ -76,14 +76,15 @@ def evolve(
     if maximize is None:
         maximize = isinstance(fitness, Cases) and fitness._metric == "hits"
     sign, vectorized = -1.0 if as_bool(maximize, "maximize") else 1.0, as_bool(vectorized, "vectorized")
-    limits = _as_limits(generations, evaluations, target, patience, tol)
+    limits = as_limits(generations, evaluations, target, patience, tol)
     with _scorer(fitness, args, vectorized, executor) as score:
         run = Run(score, language, algorithm, sign, limits, x0)
         if checkpoint is None:
             return run.finish(as_seed(seed), callback)
         from fastci.evolution._gp.checkpoint import TreeKeeper
 
-        return TreeKeeper(checkpoint, run, fitness, args, seed).finish(callback)
+        TreeKeeper(checkpoint, run, fitness, args, seed).follow(run.drive(callback))
+        return run.result()
 
 
 @contextlib.contextmanager

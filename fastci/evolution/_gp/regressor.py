@@ -14,14 +14,15 @@ from fastci._core.checks import as_choice, as_floats, as_int, as_seed
 from fastci._core.estimators import Estimator, for_sklearn, sample_weights, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
+from fastci.evolution._gp import text
 from fastci.evolution._gp.algorithm import GP
 from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.editing import settled
 from fastci.evolution._gp.language import Language
-from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE
+from fastci.evolution._gp.nodes import FUNCTION, MAX_DEPTH, MAX_SIZE
 from fastci.evolution._gp.run import Run
 from fastci.evolution._gp.tree import Forest, Tree
-from fastci.evolution._task import _as_limits
+from fastci.evolution._task import as_limits
 from fastci.evolution.selection import Tournament
 
 _STEPS = 25  # Of least squares, for each formula of the front.
@@ -123,15 +124,18 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         cases = Cases(X, y, metric, weights=weights, linear_scaling=self.linear_scaling)
         variables = getattr(self, "feature_names_in_", X.shape[1])
         language = Language(self.functions, variables, self.constants, self.random_constants)
-        if not math.isfinite(cases._table.variance):
+        if not math.isfinite(variance := cases._table.variance):
             raise ValueError("y is too large for its squares to be summed; scale it")
+        if variance < 1e-300 and np.ptp(cases._table.targets):
+            raise ValueError("y varies too little for its squares to be summed; scale it")
         penalty = math.log(len(cases)) / (2 * len(cases)) if self.size_penalty is None else self.size_penalty
         as_int(self.max_depth, "max_depth", 0, MAX_DEPTH - 2)
         as_int(self.max_size, "max_size", 1, MAX_SIZE - 4)
         settings = {name: value for name, value in vars(self).items() if name in _SHARED}
-        settings.update(selection=self.selection or Tournament(10), size_penalty=penalty)
+        selection = Tournament(10) if self.selection is None else self.selection
+        settings.update(selection=selection, size_penalty=penalty)
         algorithm = GP(**settings)
-        limits = _as_limits(self.generations, None, self.target, self.patience, 0.0)
+        limits = as_limits(self.generations, None, self.target, self.patience, 0.0)
         run = _Regression(cases, language, algorithm, 1.0, limits)
         result = run.finish(as_seed(self.random_state, "random_state"))
         steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.centre), language)
@@ -139,9 +143,12 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         polished = [cases.fitted(settled(tree, False, language._built_in), steps) for tree in front]
         front, errors = _front(cases, [*front, *polished])
         row = int(np.argmin(run._costs(front, errors)))
-        pruned = cases.pruned(front[row], min(algorithm.size_penalty, 1) * errors[row] + _rounding(cases))
+        pruned = cases.pruned(front[row], min(algorithm.size_penalty, 1) * errors[row] + run._floor)
         front, errors = _front(cases, [*front, cases.fitted(pruned, steps)])
-        self.front_, self.front_errors_ = Forest(map(cases.scaled, front)), errors
+        formulas = list(map(cases.scaled, front))
+        if errors[-1] <= run._floor:
+            formulas[-1], errors[-1] = _tidied(formulas[-1], Cases(X, y, metric, weights=weights), run._floor)
+        self.front_, self.front_errors_ = Forest(formulas), errors
         self.tree_ = self.front_[int(np.argmin(run._costs(front, errors)))]
         self.history_, self.n_iter_ = result.history, result.nit
 
@@ -171,6 +178,18 @@ def _rounding(cases: Cases) -> float:
     """Return the error that rounding may leave an exact formula with."""
     noise = 1e-14 * float(abs(cases._table.targets).max())
     return min(max(noise * noise if cases._metric == "mse" else noise, 1e-300), 1e300)
+
+
+def _tidied(tree: Tree, cases: Cases, bar: float) -> tuple[Tree, float]:
+    """Return an exact formula, and its error, with the fewest digits that keep that within `bar`."""
+    for place in np.flatnonzero(tree._nodes < FUNCTION).tolist():
+        number = text.decode(tree._nodes[place])
+        shorter = 0.0, *(float(f"{number:.{digits}e}") for digits in range(12))
+        options = Forest([tree.replaced(place, repr(value)) for value in shorter if math.isfinite(value)])
+        if (good := np.flatnonzero(cases(options) <= bar)).size:
+            tree = options[int(good[0])]
+    tree = settled(tree, False, tree.language._built_in)
+    return tree, cases(tree)
 
 
 def _merged(X: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Array]:

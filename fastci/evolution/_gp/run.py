@@ -88,7 +88,10 @@ class Run:
         if self.cases is not None and self.algorithm.fit_rate:
             rows = np.flatnonzero(self._chosen(len(forest), self.algorithm.fit_rate))
             self.cases._sample._fit(forest, rows, FIT_STEPS)
-        values = self.sign * as_floats(self.fitness(forest), "the fitness", finite=False)
+        scores = self.fitness(forest)
+        if isinstance(scores, list) and any(score is None for score in scores):
+            raise TypeError("the fitness must return a number, got None")
+        values = self.sign * as_floats(scores, "the fitness", finite=False)
         if values.shape != (len(forest),):
             raise ValueError(
                 f"the fitness must be a number a tree, got shape {values.shape} for {len(forest)}"
