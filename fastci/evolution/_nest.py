@@ -108,6 +108,8 @@ class Nest:
         most = int((self.table[:, nest.ROWS + 1] - self.table[:, nest.ROWS]).max())
         return memory | {
             "sizes of populations and candidates": Counts(self.table[:, nest.MEMBERS :], 1, most),
+            # Within an island that a contest has copied, the latest draws may still be the original's.
+            "seeds": Counts(self.statuses["seed"], 0, nest.SEED_MASK),
             "evaluations": Counts(self.statuses["evaluations"], 0, MAX_INT),
             "verdicts": Counts(self.statuses["verdict"], state.RUNNING, state.ILL_CONDITIONED),
             "best points": Members(self._run.genes[-len(self.table) :]),

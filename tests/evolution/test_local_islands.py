@@ -66,6 +66,10 @@ class TestOtherAlgorithmsWithin(Contract):
     )
 
 
+def reopened(search):
+    return pickle.loads(pickle.dumps(search))
+
+
 def arrivals(migrations=1, **settings):
     """Return the island that each one's point came from, where only a migrant can beat the point at home."""
     count, found = settings.get("copies", 4), []
@@ -231,9 +235,14 @@ def test_the_best_offspring_climb_and_hand_on_what_they_found(inheritance):
 
 def test_a_baldwinian_search_may_be_stored_at_any_time():
     case = Case(Memetic(SMALL, 3, inheritance="baldwinian"), Real(-5, 5, 3))
-    assert_same_run(
-        finish(case.search(), case.f, lambda search: pickle.loads(pickle.dumps(search))), case.run()
-    )
+    assert_same_run(finish(case.search(), case.f, reopened), case.run())
+
+
+@pytest.mark.slow
+def test_an_island_that_was_copied_while_it_climbed_may_be_stored():
+    contest = Islands([Memetic(ES(2, 5), steps=3), RandomSearch(2)], 3, "contest", interval=3, migrants=0)
+    case = Case(contest, Real(-5, 5, 3), 20)
+    assert_same_run(finish(case.search(), case.f, reopened), case.run())
 
 
 @pytest.mark.slow
@@ -247,7 +256,7 @@ def test_a_memetic_search_goes_on_from_a_file_after_it_has_converged():
         assert stops > 2
         return search.result
 
-    assert_same_run(run(lambda search: pickle.loads(pickle.dumps(search))), run(lambda search: search))
+    assert_same_run(run(reopened), run(lambda search: search))
 
 
 def test_climbing_pays_for_its_evaluations():
