@@ -32,7 +32,7 @@ def annealing_with_pygmo():
     import pygmo
 
     def run(seed=0):
-        algorithm = pygmo.simulated_annealing(20, TEMPERATURES[1], STEPS // GENES, 1, 1, seed=seed)
+        algorithm = pygmo.simulated_annealing(*TEMPERATURES, STEPS // GENES, 1, 1, seed=seed)
         start = pygmo.population(pygmo.rastrigin(GENES), 1, seed=seed)
         return pygmo.algorithm(algorithm).evolve(start).champion_f[0]
 
