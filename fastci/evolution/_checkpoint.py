@@ -1,7 +1,9 @@
 """`checkpoint=`: keeping a run in a file, and going on from there."""
 
+import abc
 import os
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +20,7 @@ from fastci.evolution._result import Result
 from fastci.evolution._scoring import Scorer
 from fastci.evolution._settings import settings_of, with_later_defaults
 from fastci.evolution._snapshot import Snapshot
-from fastci.evolution._task import Task
+from fastci.evolution._task import Limits, Task
 
 # The wait between two writes is a share of the time so far, up to a limit, unless writing itself is slow.
 SHARE_AT_RISK, LONGEST_WAIT, WAIT_PER_WRITE = 0.1, 5.0, 30
@@ -50,23 +52,46 @@ class Checkpoint:
         return f"<Checkpoint at generation {0 if self.result is None else self.result.nit}>"
 
 
-class Keeper:
-    """A run with its file. It starts from the file if there is one."""
+class Keeper(abc.ABC):
+    """A run's file. A subclass makes its run with `seed`, which may be the file's, and then calls `_open`."""
 
-    def __init__(self, path: Any, task: Task, algorithm: Algorithm, scorers: list[Scorer], seed: Any) -> None:
+    def __init__(self, path: Any, seed: Any) -> None:
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a file's name, got {path!r}")
-        self._name, self._task, self._scorers = os.fspath(path), task, scorers
+        self._name = os.fspath(path)
         self._path = os.path.abspath(path)  # `f` may change the working directory.
-        found = self._read()
-        seed = found.snapshot.seed if found and seed is None else as_seed(seed)
-        self._settings = settings_of(task, algorithm, scorers) | {"seed": seed}
-        self._evolution = Evolution(task, algorithm, seed)
+        self._found = self._read()
+        self.seed = self._found.snapshot.seed if self._found and seed is None else as_seed(seed)
+
+    @abc.abstractmethod
+    def _generation(self) -> int | None:
+        """Return how many generations the run has ended, or None if it broke off within one."""
+
+    @abc.abstractmethod
+    def _snapshot(self) -> Snapshot: ...
+
+    @abc.abstractmethod
+    def _resume(self, snapshot: Snapshot, result: Result) -> None:
+        """Bring the new run to where the snapshot was taken, or raise one of `FAULTS`."""
+
+    def _open(
+        self, settings: dict[str, Any], limits: Limits, sign: float, target: Any, algorithm: Any = None
+    ) -> None:
+        """Start from the file, if there is one and it is this run's."""
+        self._settings, self._limits = settings | {"seed": self.seed}, limits
+        self._sign, self._target = sign, target
         self._written = -1  # The generation in the file.
+        found, self._found = self._found, None
         if found and found.result:  # A call that failed at once has left nothing to protect.
-            self._check_settings(with_later_defaults(found.settings, algorithm))
+            self._check_settings(
+                with_later_defaults(found.settings, algorithm) if algorithm else found.settings
+            )
             self._check_limits(found, found.result)
-            self._resume(found.snapshot, found.result)
+            try:
+                self._resume(found.snapshot, found.result)
+            except FAULTS as error:
+                raise FormatError(f"the checkpoint cannot be resumed: {error}", self._path) from error
+            self._written = self._generation() or -1
 
     def _read(self) -> Checkpoint | None:
         try:
@@ -92,44 +117,33 @@ class Keeper:
 
     def _check_limits(self, found: Checkpoint, result: Result) -> None:
         """Refuse limits under which an unbroken run might have ended sooner."""
-        limits, sign, target = self._evolution.limits, self._task.sign, self._task.target
+        limits, sign, target = self._limits, self._sign, self._target
+        pareto = np.ndim(result.fun) > 0
         for name, spent in (("generations", result.nit), ("evaluations", result.nfev)):
             if spent > (allowed := limits.keywords()[name]):
                 raise self._refuse(f"it has spent {spent} {name}, more than {name}={allowed}")
-        unwatched = self._task.pareto and found.patience == MAX_INT  # Then nobody has looked for news.
+        unwatched = pareto and found.patience == MAX_INT  # Then nobody has looked for news.
         if limits.patience < (MAX_INT if unwatched else min(found.patience, result.nit)):
             raise self._refuse(f"it may have stalled for longer than patience={limits.patience}")
         if target is not None and result.violation == 0:
             bar = np.multiply(sign, target)
             easier = found.target is None or (bar > np.multiply(sign, found.target)).any()
-            best = result.history.best[-1] if self._task.pareto else result.fun
+            best = result.history.best[-1] if pareto else result.fun
             if easier and np.all(sign * best <= bar):
-                raise self._refuse(
-                    f"it {'may have' if self._task.pareto else 'has'} gone past target={target}"
-                )
-
-    def _resume(self, snapshot: Snapshot, result: Result) -> None:
-        if result.nfev < self._evolution.candidates[1]:
-            return  # A small budget cut the start population short; now more of it counts.
-        try:
-            snapshot.put_into(self._evolution)
-        except FAULTS as error:
-            raise FormatError(f"the checkpoint cannot be resumed: {error}", self._path) from error
-        self._written = result.nit
+                raise self._refuse(f"it {'may have' if pareto else 'has'} gone past target={target}")
 
     def _write(self) -> None:
-        evolution, task = self._evolution, self._task
-        if evolution.generation != self._written and evolution.run.status["stop"] != state.HALFWAY:
-            snapshot = Snapshot.of(evolution)
-            archive.write(Checkpoint(self._settings, task.target, task.limits.patience, snapshot), self._path)
-            self._written = evolution.generation
+        if (generation := self._generation()) is not None and generation != self._written:
+            checkpoint = Checkpoint(self._settings, self._target, self._limits.patience, self._snapshot())
+            archive.write(checkpoint, self._path)
+            self._written = generation
 
-    def finish(self, callback: Any) -> Result:
-        """Run to the end. After an exception, Ctrl-C included, the file has the last whole generation."""
+    def follow(self, slices: Iterator[None]) -> None:
+        """Drive the run to its end. After an exception or Ctrl-C, the file has the last whole generation."""
         began = due = time.monotonic()
         self._write()  # A path that cannot be written should show before any evaluation.
         try:
-            for _ in self._evolution.drive(self._scorers, callback):
+            for _ in slices:
                 if (before := time.monotonic()) >= due:
                     self._write()
                     now = time.monotonic()
@@ -137,4 +151,25 @@ class Keeper:
                     due = now + max(wait, WAIT_PER_WRITE * (now - before))
         finally:
             self._write()
-        return self._evolution.result()
+
+
+class EvolutionKeeper(Keeper):
+    """The file of a run on the shared loop."""
+
+    def __init__(self, path: Any, task: Task, algorithm: Algorithm, scorers: list[Scorer], seed: Any) -> None:
+        super().__init__(path, seed)
+        self.evolution = Evolution(task, algorithm, self.seed)
+        self._open(
+            settings_of(task, algorithm, scorers), self.evolution.limits, task.sign, task.target, algorithm
+        )
+
+    def _generation(self) -> int | None:
+        return None if self.evolution.run.status["stop"] == state.HALFWAY else self.evolution.generation
+
+    def _snapshot(self) -> Snapshot:
+        return Snapshot.of(self.evolution)
+
+    def _resume(self, snapshot: Snapshot, result: Result) -> None:
+        # If a small budget cut the start population short and now more of it counts, the run starts anew.
+        if result.nfev >= self.evolution.candidates[1]:
+            snapshot.put_into(self.evolution)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from fastci._core.checks import as_int, as_seed
 from fastci._core.typing import Seed
 from fastci.evolution._algorithm import Algorithm
-from fastci.evolution._checkpoint import Keeper
+from fastci.evolution._checkpoint import EvolutionKeeper
 from fastci.evolution._evolution import Evolution
 from fastci.evolution._problem import Problem
 from fastci.evolution._result import Result
@@ -64,7 +64,7 @@ def minimize(
     patience : int, optional
         Stop once the best has gained no more than `tol` in this many generations.
     tol : float
-        If it is positive, `patience` is 50 by default.
+        If it is positive, the default `patience` is a twentieth of the default `generations`, at least 50.
     args : tuple
         Passed on to `f` and `constraints`.
     x0 : array of shape (size,) or (rows, size), optional
@@ -213,7 +213,9 @@ def _optimize(
         return run_one(task, algorithm, as_seed(seed), callback)
     with _scorers(task, executor) as scorers:
         if checkpoint is not None:
-            return Keeper(checkpoint, task, algorithm, scorers, seed).finish(callback)
+            keeper = EvolutionKeeper(checkpoint, task, algorithm, scorers, seed)
+            keeper.follow(keeper.evolution.drive(scorers, callback))
+            return keeper.evolution.result()
         evolution = Evolution(task, algorithm, as_seed(seed))
         for _ in evolution.drive(scorers, callback):
             pass

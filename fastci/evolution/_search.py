@@ -165,7 +165,7 @@ class Search:
             "maximize": self._goal.sign < 0,
             "n_objectives": self._goal.objectives,
             "target": self._goal.target,
-            **self._goal.limits.keywords(),
+            **self._evolution.limits.keywords(),
             "snapshot": Snapshot.of(self._evolution),
             "asked": self._asked,
         }

@@ -15,11 +15,11 @@ def _described(value: Any) -> Any:
     if is_compiled(value):
         return fingerprint(value)
     if isinstance(value, Algorithm):
-        return type(value).__name__, _fields(value)
+        return type(value).__name__, fields_of(value)
     return tuple(map(_described, value)) if isinstance(value, tuple) else value
 
 
-def _fields(algorithm: Any) -> dict[str, Any]:
+def fields_of(algorithm: Any) -> dict[str, Any]:
     return {field.name: _described(getattr(algorithm, field.name)) for field in dataclasses.fields(algorithm)}
 
 
@@ -36,7 +36,7 @@ def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict
         "the call": "minimize" if task.sign > 0 else "maximize",
         "space": task.space,
         "algorithm": type(algorithm).__name__,
-        **_fields(algorithm),
+        **fields_of(algorithm),
         "n_objectives": task.objectives,
         "f": fingerprint(task.f),
         "constraints": fingerprint(task.constraints),

@@ -80,9 +80,11 @@ class Snapshot:
 
     def _put_records(self, result: Result, evolution: Evolution) -> None:
         shape = result.nit, *evolution.scores.shape[1:]
-        best, mean = (_numbers(result.history[name], "the history", *shape) for name in ("best", "mean"))
+        best, mean = (
+            stored_numbers(result.history[name], "the history", *shape) for name in ("best", "mean")
+        )
         history = np.zeros((result.nit + 1, len(evolution.run.targets)), state.HISTORY)
-        history["nfev"][:-1] = _numbers(result.history.nfev, "the history", result.nit)[:, None]
+        history["nfev"][:-1] = stored_numbers(result.history.nfev, "the history", result.nit)[:, None]
         history["best"][:-1], history["average"][:-1] = (
             best.reshape(len(best), -1),
             mean.reshape(len(mean), -1),
@@ -90,19 +92,19 @@ class Snapshot:
         evolution.run = evolution.run._replace(history=history.reshape(-1))
         status = evolution.run.status
         status["generation"], status["evaluations"] = result.nit, result.nfev
-        generation, status["gain_value"], status["gain_violation"] = _numbers(self.gain, "gain", 3)
+        generation, status["gain_value"], status["gain_violation"] = stored_numbers(self.gain, "gain", 3)
         status["gain_generation"] = as_int(int(generation), "the generation of the gain", 0, result.nit)
         if not evolution.pareto:
-            value, violation = _numbers([result.fun, result.violation], "the best value", 2)
+            value, violation = stored_numbers([result.fun, result.violation], "the best value", 2)
             status["best_value"], status["best_violation"] = status["sign"] * value, violation
             evolution.run.best[:] = _cells(evolution.space, result.x, "x", 1)[0]
 
     def _put_population(self, result: Result, evolution: Evolution) -> int:
         run, cells = evolution.run, evolution.space._encode(result.population, "population")
         rows = as_int(len(cells), "the rows of population", 1, len(run.genes))
-        fitness = _numbers(result.fitness, "fitness", rows, *evolution.scores.shape[1:])
+        fitness = stored_numbers(result.fitness, "fitness", rows, *evolution.scores.shape[1:])
         run.genes[:rows], evolution.scores[:rows] = cells, run.status["sign"] * fitness
-        run.violations[:rows] = _numbers(self.violations, "violations", rows)
+        run.violations[:rows] = stored_numbers(self.violations, "violations", rows)
         if not (run.violations >= 0).all():
             raise ValueError("violations must be at least 0")
         run.status["population_stop"] = rows
@@ -125,7 +127,7 @@ class Snapshot:
                     )
                 kept.array[...] = counts
             else:
-                kept[...] = _numbers(self.memory[name], name, *kept.shape)
+                kept[...] = stored_numbers(self.memory[name], name, *kept.shape)
 
 
 def _check_rows(name: str, count: int, start: int, stop: int, evolution: Evolution) -> None:
@@ -133,7 +135,7 @@ def _check_rows(name: str, count: int, start: int, stop: int, evolution: Evoluti
         raise ValueError(f"{name} must have {stop - start} rows, got {count}")
 
 
-def _numbers(values: Any, name: str, *shape: int) -> Floats:
+def stored_numbers(values: Any, name: str, *shape: int) -> Floats:
     numbers = as_floats(values, name, finite=False)
     if numbers.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, got {numbers.shape}")

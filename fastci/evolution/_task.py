@@ -15,7 +15,7 @@ from fastci.evolution._problem import MOST_OBJECTIVES, Problem
 from fastci.evolution._scoring import Constraints, Objective, Objectives, Scorer, make_scorer
 from fastci.evolution._spaces import Space, as_space
 
-DEFAULT_PATIENCE = 50  # Where only `tol` is given.
+PATIENCE_SHARE = 20  # Where only `tol` is given, the patience is the default generations divided by this.
 
 
 class Limits(NamedTuple):
@@ -36,12 +36,12 @@ class Limits(NamedTuple):
         return min(self.max_generations, 1 + (self.max_evaluations - 1) // batch)
 
 
-def _as_limits(generations: Any, evaluations: Any, target: Any, patience: Any, tol: Any) -> Limits:
+def as_limits(generations: Any, evaluations: Any, target: Any, patience: Any, tol: Any) -> Limits:
     if generations is None:
         generations = DEFAULT_GENERATIONS if evaluations is None else MAX_INT
     tolerance = as_float(tol, "tol", 0)
     if tolerance and patience is None:
-        patience = DEFAULT_PATIENCE
+        patience = DEFAULT_GENERATIONS // PATIENCE_SHARE
     return Limits(
         as_int(generations, "generations", 1),
         MAX_INT if evaluations is None else as_int(evaluations, "evaluations", 1),
@@ -87,8 +87,9 @@ class Goal:
         self.targets = np.zeros(self.objectives)
         if self.pareto and target is not None:
             self.targets, target = _as_targets(target, self.objectives), 0.0
-        self.limits = _as_limits(target=target, **stopping)
+        self.limits = as_limits(target=target, **stopping)
         self._has_budget = stopping["generations"] is not None or stopping["evaluations"] is not None
+        self._usual_patience = stopping["patience"] is None and self.limits.tolerance > 0
         self.start = (
             np.empty((0, self.space._width), np.uint64) if x0 is None else self.space._encode(x0, "x0")
         )
@@ -127,7 +128,11 @@ class Goal:
         return plan
 
     def limits_of(self, plan: Plan) -> Limits:
-        return self.limits if self._has_budget else self.limits._replace(max_generations=plan.generations)
+        """Return the limits with the defaults that suit an algorithm, whose generations may be small."""
+        limits = self.limits if self._has_budget else self.limits._replace(max_generations=plan.generations)
+        if self._usual_patience:
+            return limits._replace(patience=max(limits.patience, plan.generations // PATIENCE_SHARE))
+        return limits
 
     def first_statuses(self, population: int, seeds: list[int], limits: Limits | None = None) -> Array:
         """Return a record of `state.STATUS` for each run."""

@@ -332,3 +332,9 @@ def test_ctrl_c_ends_an_endless_run():
     time.sleep(0.3)
     process.send_signal(signal.SIGINT)
     assert output_of(process) == "interrupted"
+
+
+def test_the_usual_patience_grows_where_generations_are_small():
+    flat = {"f": np.ndim, "space": Bits(3), "tol": 0.1, "seed": 0}
+    steady = GA(10, survival="steady_state", offspring=1)
+    assert [minimize(algorithm=each, **flat).nit for each in (GA(10), steady)] == [51, 501]

@@ -1,20 +1,15 @@
 """`checkpoint=` for colonies, in the files and by the rules of `minimize`."""
 
 import math
-import os
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from fastci._core import archive
-from fastci._core.checks import as_float, as_floats, as_int, as_seed
-from fastci._core.errors import FormatError
+from fastci._core.checks import as_float, as_floats, as_int
 from fastci._core.fingerprints import fingerprint
-from fastci._core.stored import FAULTS
 from fastci._core.typing import Array
 from fastci.evolution._ants.state import LEAST_PHEROMONE, MOST_PHEROMONE
-from fastci.evolution._checkpoint import Checkpoint, Keeper
+from fastci.evolution._checkpoint import Keeper
 from fastci.evolution._kernels import loop, state
 from fastci.evolution._result import Result
 from fastci.evolution._snapshot import Snapshot
@@ -32,28 +27,15 @@ def _fill(out: Array, values: Any, name: str, low: float = 0, high: float = math
 class ColonyKeeper(Keeper):
     """A colony's `Run` with its file. `problem` has the arguments that the run does not know, by name."""
 
-    _evolution: Any
-
     def __init__(self, path: Any, run: Any, problem: dict[str, Any]) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(f"checkpoint must be a file's name, got {path!r}")
-        self._name, self._path, self._task = os.fspath(path), os.path.abspath(path), run.goal
-        self._run, self._scorers, self._written = run, [], -1
-        self._evolution = SimpleNamespace(
-            limits=run.goal.limits, drive=lambda *_: run.drive(), result=run.result
-        )
-        found = self._read()
-        seed = found.snapshot.seed if found and run.seed is None else as_seed(run.seed)
-        self._settings = {name: fingerprint(value) for name, value in (problem | run.settings).items()}
-        self._settings |= {"the call": problem["the call"], "seed": seed}
-        run.begin(seed)
-        if found and found.result:
-            self._check_settings(found.settings)
-            self._check_limits(found, found.result)
-            try:
-                self._resume(found.snapshot, found.result)
-            except FAULTS as error:
-                raise FormatError(f"the checkpoint cannot be resumed: {error}", self._path) from error
+        super().__init__(path, run.seed)
+        self._run = run
+        settings = {name: fingerprint(value) for name, value in (problem | run.settings).items()}
+        run.begin(self.seed)
+        self._open(settings | {"the call": problem["the call"]}, run.goal.limits, 1.0, run.goal.target)
+
+    def _generation(self) -> int | None:
+        return None if self._run.halfway else int(self._run.colony.status["generation"])
 
     def _resume(self, snapshot: Any, result: Result) -> None:
         colony, memory, generation = self._run.colony, snapshot.memory, result.nit
@@ -78,20 +60,13 @@ class ColonyKeeper(Keeper):
         for name, entries in vars(result.history).items():
             _fill(history["average" if name == "mean" else name], entries, "the history")
         loop.review(colony)
-        self._written = generation
 
-    def _write(self) -> None:
+    def _snapshot(self) -> Snapshot:
         run, colony = self._run, self._run.colony
         status, generation = colony.status, int(colony.status["generation"])
-        if run.halfway or generation == self._written:
-            return
         memory = {name: colony.rule[name].item() for name in _SCALARS}
         memory |= {"pheromone": colony.pheromone, "solutions": colony.solutions[:, : colony.sizes.max()]}
         memory |= {"sizes": colony.sizes, "costs": colony.costs}
         gain = int(status["gain_generation"]), float(status["gain_value"]), float(status["gain_violation"])
         result = run.plain_result() if generation else None
-        snapshot = Snapshot(int(status["seed"]), np.empty(0), result, None, gain, memory)
-        archive.write(
-            Checkpoint(self._settings, run.goal.target, run.goal.limits.patience, snapshot), self._path
-        )
-        self._written = generation
+        return Snapshot(self.seed, np.empty(0), result, None, gain, memory)

@@ -155,7 +155,8 @@ class Run:
         if self._checkpoint is not None:
             from fastci.evolution._ants.checkpoint import ColonyKeeper
 
-            return ColonyKeeper(self._checkpoint, self, {"the call": call} | problem).finish(None)
+            ColonyKeeper(self._checkpoint, self, {"the call": call} | problem).follow(self.drive())
+            return self.result()
         self.begin(as_seed(self.seed))
         for _ in self.drive():
             pass
