@@ -88,7 +88,7 @@ class Result:
     `fitness` has a column for each objective.
     """
 
-    x: Array
+    x: Any
     fun: Any
     violation: float
     success: bool
@@ -96,7 +96,7 @@ class Result:
     nfev: int
     nit: int
     seed: int
-    population: Array = field(repr=False)
+    population: Any = field(repr=False)
     fitness: Floats = field(repr=False)
     history: History = field(repr=False)
 

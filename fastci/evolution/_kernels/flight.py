@@ -14,16 +14,13 @@ import numpy as np
 from numba.core import types
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.copying import copy
 from fastci._core.draws import GAMMA, HALF, LOW_HALF, mix
 from fastci._core.lanes import (
     any_lane,
-    at,
     convert,
     iota,
     load,
     load_first,
-    put,
     splat,
     store,
     store_first,
@@ -40,16 +37,6 @@ LOW, HIGH, FASTEST, SLOWEST, SCRATCH, VELOCITIES = range(6)  # Rows of the table
 PULLS, BORDERS, TURBULENCE, PLACES, ROUNDING, LEADERS, MUTATION = range(7)  # Purposes of draws.
 BLOCK = 2 * LANES  # The genes that move together.
 _SMALLEST = sys.float_info.min
-
-
-@helper
-def move_row(run: Run, source: int, target: int) -> None:
-    """Copy a row of the pool with its scores."""
-    width, count = run.genes.shape[1], run.objectives.shape[1]
-    copy(run.genes, source * width, run.genes, target * width, width)
-    for objective in range(count):
-        put(run.values, target * count + objective, at(run.values, source * count + objective))
-    put(run.violations, target, at(run.violations, source))
 
 
 @helper(inline=False)

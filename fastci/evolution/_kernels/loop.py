@@ -34,7 +34,7 @@ def beats(value: float, violation: float, other: float, other_violation: float) 
 
 
 @helper
-def _keep_best(run: Run) -> None:
+def keep_best(run: Run) -> None:
     status = run.status
     start, stop, sign = status.candidates_start, status.candidates_stop, status.sign
     values, violations = run.values[start:stop], run.violations[start:stop]
@@ -122,7 +122,7 @@ def advance(run: Run, step: int) -> None:
     """End the generation whose candidates have been scored. `run.history` must have room for it."""
     status = run.status
     status.stop = HALFWAY
-    _keep_best(run)
+    keep_best(run)
     take_step(run, step)
     entry = run.history[status.generation - 1]
     entry.nfev, entry.best = status.evaluations, status.sign * status.best_value

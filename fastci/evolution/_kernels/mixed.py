@@ -12,7 +12,7 @@ from fastci.evolution._kernels.subsets import by_count
 
 
 @helper
-def _is_whole(genome: Genome, gene: int) -> bool:
+def is_whole(genome: Genome, gene: int) -> bool:
     place, length = 0, len(genome.whole)
     while length > 1:
         half = length >> 1
@@ -23,7 +23,7 @@ def _is_whole(genome: Genome, gene: int) -> bool:
 @helper
 def _move(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
     """A whole gene moves by at least 1, and turns round if it is at the bound."""
-    if _is_whole(genome, gene):
+    if is_whole(genome, gene):
         x, cell, (low, high) = view(genes, np.float64), row * genome.size + gene, real_bounds(genome, gene)
         old = at(x, cell)
         noise = 1e-300 + abs(noise) if old == low else -1e-300 - abs(noise) if old == high else noise
@@ -34,7 +34,7 @@ def _move(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> No
 
 @helper
 def _reset(genes: Array, row: int, gene: int, genome: Genome, noise: float) -> None:
-    if _is_whole(genome, gene):
+    if is_whole(genome, gene):
         x, cell, (low, high) = view(genes, np.float64), row * genome.size + gene, real_bounds(genome, gene)
         put(x, cell, another_whole(int(np.rint(at(x, cell))), int(low), int(high), noise))
     else:

@@ -21,11 +21,11 @@ from fastci.evolution._kernels.pareto_pool import (
     Pool,
     breed,
     extent,
-    move,
     pool_of,
     scale_for,
     stream,
 )
+from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
 from fastci.random import bits, key, uniform
 
@@ -100,7 +100,7 @@ def _replace(run: Run, pool: Pool, ideal: Floats, settings: Floats, weights: Flo
                     break
     for problem in range(pool.size):
         if owners[problem] != problem:
-            move(run, owners[problem], problem)
+            copy_row(run, owners[problem], problem)
 
 
 @kernel

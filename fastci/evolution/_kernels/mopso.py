@@ -10,9 +10,10 @@ import math
 from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci.evolution._kernels.archives import admit
-from fastci.evolution._kernels.flight import LEADERS, MUTATION, move_row
+from fastci.evolution._kernels.flight import LEADERS, MUTATION
 from fastci.evolution._kernels.fronts import dominates
 from fastci.evolution._kernels.nearness import padded
+from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
 from fastci.random import key
 
@@ -27,7 +28,7 @@ def _remember(run: Run, particles: int, newest: bool) -> None:
         winner, loser = (own, i) if newest else (i, own)
         wins = dominates(F[winner], violations[winner], F[loser], violations[loser])
         if wins != newest or run.status.generation == 1:
-            move_row(run, i, own)
+            copy_row(run, i, own)
 
 
 @helper
@@ -54,7 +55,7 @@ def _archive(run: Run, particles: int, epsilon: float) -> int:
         if not particles <= row < particles + count:
             while taken[free]:
                 free += 1
-            move_row(run, row, free)
+            copy_row(run, row, free)
             free += 1
     return count
 

@@ -15,7 +15,7 @@ from fastci._core.draws import HALF, below, unit
 from fastci._core.lanes import at, bitcast, put, where
 from fastci._core.typing import Array, Floats, Word
 from fastci.evolution._kernels.genes import Genome, clipped, view
-from fastci.evolution._kernels.mixed import _is_whole
+from fastci.evolution._kernels.mixed import is_whole
 from fastci.evolution._kernels.mutation import flipped
 from fastci.evolution._kernels.state import Run
 from fastci.random import bits
@@ -91,7 +91,7 @@ def _whole_step(share: float, span: float) -> int:
 def _step_real(cells: Array, gene: int, genome: Genome, share: float) -> None:
     x = view(cells, np.float64)
     low, high = at(view(genome.low, np.float64), gene), at(view(genome.high, np.float64), gene)
-    step = float(_whole_step(share, high - low)) if _is_whole(genome, gene) else share * (high - low)
+    step = float(_whole_step(share, high - low)) if is_whole(genome, gene) else share * (high - low)
     put(x, gene, _stepped(at(x, gene), step, low, high))
 
 

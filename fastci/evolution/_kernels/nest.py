@@ -11,7 +11,7 @@ from numba.core import types
 
 from fastci._core.compiler import kernel
 from fastci._core.primitive import Site, Typed, primitive
-from fastci.evolution._kernels.loop import _keep_best, take_step
+from fastci.evolution._kernels.loop import keep_best, take_step
 from fastci.evolution._kernels.state import STATUS, Run
 
 SLOTS, OWN, TABLE = range(3)
@@ -63,7 +63,7 @@ def advance_inner(run: Run, slot: int, generation: int) -> None:
         np.int64(np.uint64(run.status.seed) * np.uint64(SEED_FACTOR) + np.uint64(slot + 1)) & SEED_MASK
     )
     status.generation, status.sign = generation - 1, 1.0
-    _keep_best(inner)
+    keep_best(inner)
     status.sign = run.status.sign
     take_step(inner, run.addresses[table[OPERATORS] - 1])
     table[MEMBERS] = status.population_stop - status.population_start

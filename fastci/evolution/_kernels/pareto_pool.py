@@ -11,12 +11,12 @@ from numba.core import types
 
 from fastci._core.calls import call
 from fastci._core.compiler import helper
-from fastci._core.copying import copy
 from fastci._core.lanes import at, maximum, minimum, put, where
 from fastci._core.typing import Array, Floats, Ints, Word
 from fastci.evolution._kernels.fronts import Fronts, fronts_in
 from fastci.evolution._kernels.genes import FLOATS, INDICES
 from fastci.evolution._kernels.nearness import padded
+from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
 from fastci.random import key
 
@@ -135,15 +135,6 @@ def lay_out(F: Floats, rows: Ints, best: int, points: Floats, columns: Floats) -
 
 
 @helper
-def move(run: Run, source: int, target: int) -> None:
-    width, m = run.genes.shape[1], run.objectives.shape[1]
-    copy(run.genes, source * width, run.genes, target * width, width)
-    for k in range(m):
-        put(run.values, target * m + k, at(run.values, source * m + k))
-    put(run.violations, target, at(run.violations, source))
-
-
-@helper
 def settle(run: Run, pool: Pool) -> None:
     """Move the kept candidates, and their costs, to the rows of the members that are not kept."""
     n, vacant, entrants, count = run.status.candidates_stop, pool.integers, pool.chosen, 0
@@ -155,7 +146,7 @@ def settle(run: Run, pool: Pool) -> None:
         put(entrants, entered, at(pool.kept, i))
         entered, i = entered + (at(pool.kept, i) >= pool.size), i + 1
     for i in range(count):
-        move(run, at(entrants, i), at(vacant, i))
+        copy_row(run, at(entrants, i), at(vacant, i))
         put(pool.costs, at(vacant, i), at(pool.costs, at(entrants, i)))
 
 
@@ -164,7 +155,7 @@ def renew(run: Run) -> None:
     """Let the candidates replace the whole population."""
     start = run.status.candidates_start
     for row in range(start):
-        move(run, start + row, row)
+        copy_row(run, start + row, row)
 
 
 @helper

@@ -7,8 +7,8 @@ from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at
 from fastci._core.typing import Floats
-from fastci.evolution._kernels.flight import move_row
 from fastci.evolution._kernels.loop import beats
+from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
 
 
@@ -25,7 +25,7 @@ def step(run: Run) -> None:
     leaders, reach = run.integers[:particles], run.integers[particles]
     for i in range(particles):
         if status.generation == 1 or _better(values, violations, particles + i, i) == i:
-            move_row(run, i, particles + i)
+            copy_row(run, i, particles + i)
     if reach:
         for i in range(particles):
             best = particles + i

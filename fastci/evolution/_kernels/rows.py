@@ -2,13 +2,14 @@
 
 from fastci._core.compiler import helper
 from fastci._core.copying import copy
+from fastci._core.lanes import at, put
 from fastci.evolution._kernels.loop import beats
 from fastci.evolution._kernels.state import Run
 
 
 @helper
 def copy_rows(run: Run, source: int, target: int, count: int) -> None:
-    """The two ranges must be the same, or apart."""
+    """For one objective. The two ranges must be the same, or apart."""
     width = run.genes.shape[1]
     copy(run.genes, source * width, run.genes, target * width, count * width)
     copy(run.values, source, run.values, target, count)
@@ -17,9 +18,11 @@ def copy_rows(run: Run, source: int, target: int, count: int) -> None:
 
 @helper
 def copy_row(run: Run, source: int, target: int) -> None:
-    width = run.genes.shape[1]
+    width, count = run.genes.shape[1], run.objectives.shape[1]
     copy(run.genes, source * width, run.genes, target * width, width)
-    run.values[target], run.violations[target] = run.values[source], run.violations[source]
+    for objective in range(count):
+        put(run.values, target * count + objective, at(run.values, source * count + objective))
+    put(run.violations, target, at(run.violations, source))
 
 
 @helper
