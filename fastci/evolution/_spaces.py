@@ -270,7 +270,8 @@ class Mixed(Real):
             return np.concatenate([np.full(part.size, value) for part, value in zip(parts, values)])
 
         bounds = [(0, 1) if isinstance(part, Bits) else (part.low, part.high) for part in parts]
-        super().__init__(*map(joined, zip(*bounds)))
+        low, high = map(joined, zip(*bounds))
+        super().__init__(low, high)
         whole = joined(getattr(part, "whole", not isinstance(part, Real)) for part in parts)
         object.__setattr__(self, "parts", parts)
         object.__setattr__(self, "whole", tuple(whole.tolist()))

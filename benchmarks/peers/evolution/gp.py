@@ -146,7 +146,7 @@ _PEERS = {
     "gp-elementary": evaluators(ELEMENTARY, None),
     "gp-multiplexer": (Peer("genoxide", multiplexer_by_genoxide, check_multiplexer),),
     "gp-regression": (
-        regressor("pyoperon", regression_by_operon, 9, note="float32; its own operators"),
+        regressor("pyoperon", regression_by_operon, 9, note="float32; it fits no constants"),
         regressor("gplearn", regression_by_gplearn, 1, share=0.2, note="no linear scaling, no limit on size"),
     ),
 }

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastci._core.compiler import helper
-from fastci._core.lanes import popcount, trailing_zeros
+from fastci._core.lanes import convert, popcount, trailing_zeros
 from fastci._core.typing import Array, Floats
 from fastci.evolution._kernels.genes import ONE
 from fastci.evolution._kernels.problems import by_rows
@@ -68,7 +68,7 @@ def _goldstein_price(x: Floats) -> float:
 def _leading_ones(cells: Array) -> int:
     count = 0
     for cell in cells:
-        run = np.int64(trailing_zeros(~cell))
+        run = convert(trailing_zeros(~cell), np.int64)
         count += run
         if run < 64:
             break
@@ -82,7 +82,7 @@ def _trap(cells: Array, size: int) -> int:
     for cell in cells:
         pairs = cell & (cell >> ONE)
         full = pairs & (pairs >> np.uint64(2)) & np.uint64(0x1111_1111_1111_1111)
-        total += (TRAP_BITS + 1) * np.int64(popcount(full)) - np.int64(popcount(cell))
+        total += (TRAP_BITS + 1) * convert(popcount(full), np.int64) - convert(popcount(cell), np.int64)
     return total
 
 

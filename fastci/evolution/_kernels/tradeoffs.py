@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import popcount
+from fastci._core.lanes import convert, popcount
 from fastci._core.typing import Array, Floats
 from fastci.evolution._kernels.genes import ONE, view
 
@@ -103,9 +103,9 @@ def _zdt5(cells: Array, f: Floats) -> None:
     """It has 80 bits: 30 for the place, and ten deceptive groups of 5."""
     rest, g = (cells[0] >> np.uint64(30)) | (cells[1] << np.uint64(34)), 0
     for group in range(10):
-        ones = np.int64(popcount((rest >> np.uint64(5 * group)) & np.uint64(31)))
+        ones = convert(popcount((rest >> np.uint64(5 * group)) & np.uint64(31)), np.int64)
         g += 1 if ones == 5 else 2 + ones
-    f[0] = 1 + np.int64(popcount(cells[0] & ((ONE << np.uint64(30)) - ONE)))
+    f[0] = 1 + convert(popcount(cells[0] & ((ONE << np.uint64(30), np.int64) - ONE)))
     f[1] = g / f[0]
 
 

@@ -22,7 +22,7 @@ BLOCK = 2 * LANES  # A word decides the crossover of two genes.
 
 
 @helper
-def _past(row: int, taken: int) -> int:
+def _past(row: Any, taken: Any) -> int:
     return row + (row >= taken)
 
 
@@ -57,7 +57,7 @@ def _choose_rows(
 @helper
 def _run_length(word: Word, rate: float, size: int) -> int:
     """Return how many genes in a row exponential crossover takes: one, and each next with this chance."""
-    return size if rate >= 1 else np.int64(minimum(1 + math.log(unit(word)) / math.log(rate), float(size)))
+    return size if rate >= 1 else int(minimum(1 + math.log(unit(word)) / math.log(rate), float(size)))
 
 
 @helper
@@ -86,7 +86,7 @@ def breed(
     for member in range(first, last):
         stream = bits(key, member)  # Its first five words are for the trial, and the rest for the genes.
         third, fourth = bits(stream, 2), bits(stream, 3)
-        leader = leaders[below(third >> HALF, len(leaders))]
+        leader = int(leaders[below(third >> HALF, len(leaders))])
         a, b, c, d, e = _choose_rows(
             member, leader, population, recipe, bits(stream, 0), bits(stream, 1), third
         )
