@@ -10,7 +10,7 @@ import numpy as np
 from fastci._core.blas import one_blas_thread
 from fastci._core.calls import address_of
 from fastci._core.checks import for_kernel
-from fastci._core.memory import aligned_zeros
+from fastci._core.memory import aligned_zeros, physical_memory
 from fastci._core.progress import paced
 from fastci._core.typing import Array, Ints
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Plan
@@ -21,6 +21,7 @@ from fastci.evolution._spaces import Space
 from fastci.evolution._task import Goal
 
 CELL_SECONDS = 1e-8  # A high guess at what the operators spend on a cell.
+HISTORY_SHARE = 0.25  # Of the machine's memory.
 
 
 def new_run(plan: Plan, space: Space, status: Any, targets: Array, generations: int) -> state.Run:
@@ -94,24 +95,34 @@ class Evolution:
 
     def advance(self) -> None:
         """End a generation whose candidates have been scored."""
-        self._reserve(1)
         with self.guard():
             self.loop.advance(self.run, self._step)
+        self._make_room()
 
     def run_compiled(self, count: int, args: tuple[Any, ...], objective: int, constraints: int = 0) -> None:
         """Run up to `count` generations in one kernel, which calls the scorers at these addresses."""
-        count = self._reserve(count)
+        count = min(count, len(self.run.history) // len(self.run.targets) - self.generation)
         addresses = objective, constraints, address_of(self.loop.advance, state.ADVANCE), self._step
         with self.guard():
             loop.run_generations(count, self.run, addresses, args, self.space._scratch())
+        self._make_room()
 
-    def _reserve(self, count: int) -> int:
-        """Make room in the history for at least one generation, and return how many of `count` fit."""
-        history, each = self.run.history, len(self.run.targets)
-        if self.generation * each == len(history):
-            doubled = np.tile(history.view(np.int64), 2)  # Records would be copied field by field.
-            self.run = self.run._replace(history=doubled.view(history.dtype))
-        return min(count, len(self.run.history) // each - self.generation)
+    def _make_room(self) -> None:
+        """Keep room in the history for another generation, or else end the run."""
+        history, status = (
+            self.run.history.view(np.int64),
+            self.run.status,
+        )  # Records are copied field by field.
+        if self.generation * len(self.run.targets) < len(self.run.history):
+            return
+        if status["stop"] not in state.OPEN:
+            return
+        if 2 * history.nbytes <= HISTORY_SHARE * physical_memory():
+            doubled = np.empty(2 * len(history), np.int64)
+            doubled[: len(history)] = history
+            self.run = self.run._replace(history=doubled.view(state.HISTORY))
+        else:
+            status["stop"] = state.FULL
 
     def _history(self) -> History:
         each = len(self.run.targets)

@@ -16,6 +16,7 @@ _REASONS = {
     state.TARGET: "reached the target",
     state.STALL: "stalled for `patience` generations",
     state.CALLBACK: "stopped by the callback",
+    state.FULL: "the history has filled its share of the memory",
     state.CONVERGED: "converged",
     state.EXHAUSTED: "evaluated every point",
     state.ILL_CONDITIONED: "the search distribution became ill-conditioned",

@@ -151,7 +151,7 @@ class Search:
         self._asked = False
 
     def _check_running(self) -> None:
-        if self._evolution.run.status["stop"] not in (state.RUNNING, state.CONVERGED, state.ILL_CONDITIONED):
+        if self._evolution.run.status["stop"] not in state.OPEN:
             raise RuntimeError(f"the search has stopped: {self.result.message}")
 
     def __repr__(self) -> str:

@@ -338,3 +338,11 @@ def test_the_usual_patience_grows_where_generations_are_small():
     flat = {"f": np.ndim, "space": Bits(3), "tol": 0.1, "seed": 0}
     steady = GA(10, survival="steady_state", offspring=1)
     assert [minimize(algorithm=each, **flat).nit for each in (GA(10), steady)] == [51, 501]
+
+
+@pytest.mark.parametrize("f", [problems.onemax, np.sum])
+def test_a_run_ends_with_its_result_before_its_history_fills_the_memory(f, monkeypatch):
+    monkeypatch.setattr("fastci.evolution._evolution.physical_memory", lambda: 4 * 24 * 3000)
+    result = minimize(f, Bits(3), GA(2), evaluations=10**12, seed=0)
+    assert (result.nit, result.fun, len(result.history.best)) == (2000, 0, 2000)
+    assert result.message == "the history has filled its share of the memory"

@@ -11,6 +11,8 @@ from fastci.evolution._kernels.genes import CELLS, FLOATS, GENOME, INDICES, ROWS
 
 RUNNING, GENERATIONS, EVALUATIONS, TARGET, STALL, CALLBACK = range(6)
 CONVERGED, EXHAUSTED, ILL_CONDITIONED = range(6, 9)  # The verdicts that a step may give.
+FULL = 9  # The history cannot grow.
+OPEN = RUNNING, CONVERGED, ILL_CONDITIONED  # A `Search` may go on from these.
 HALFWAY = -1  # Within a step. A run stays so, and is of no use, if an operator raises.
 
 STATUS = np.dtype(

@@ -105,7 +105,7 @@ def _zdt5(cells: Array, f: Floats) -> None:
     for group in range(10):
         ones = convert(popcount((rest >> np.uint64(5 * group)) & np.uint64(31)), np.int64)
         g += 1 if ones == 5 else 2 + ones
-    f[0] = 1 + convert(popcount(cells[0] & ((ONE << np.uint64(30), np.int64) - ONE)))
+    f[0] = 1 + convert(popcount(cells[0] & ((ONE << np.uint64(30)) - ONE)), np.int64)
     f[1] = g / f[0]
 
 
