@@ -109,18 +109,14 @@ class Evolution:
 
     def _make_room(self) -> None:
         """Keep room in the history for another generation, or else end the run."""
-        history, status = (
-            self.run.history.view(np.int64),
-            self.run.status,
-        )  # Records are copied field by field.
-        if self.generation * len(self.run.targets) < len(self.run.history):
+        run, status = self.run, self.run.status
+        if self.generation * len(run.targets) < len(run.history) or status["stop"] not in state.OPEN:
             return
-        if status["stop"] not in state.OPEN:
-            return
+        history = run.history.view(np.int64)  # Records would be copied field by field.
         if 2 * history.nbytes <= HISTORY_SHARE * physical_memory():
             doubled = np.empty(2 * len(history), np.int64)
             doubled[: len(history)] = history
-            self.run = self.run._replace(history=doubled.view(state.HISTORY))
+            self.run = run._replace(history=doubled.view(state.HISTORY))
         else:
             status["stop"] = state.FULL
 

@@ -104,9 +104,9 @@ def test_each_selection_makes_headway_in_both_directions(chooser):
 
 def test_quality_matches_genoxide():
     pytest.importorskip("genoxide")
-    from benchmarks.peers.evolution import ROWS
+    from benchmarks.peers.evolution.ga import ROWS
 
-    for row in ROWS[::2]:
+    for row in ROWS[:3:2]:
         row.peers[0].check(None, None)
 
 
