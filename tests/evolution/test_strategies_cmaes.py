@@ -240,6 +240,14 @@ def test_it_stops_where_there_is_nothing_to_gain(f):
     assert run(f, Real(-5, 5, 2)).message.startswith("converged")
 
 
+def test_it_stops_once_a_slanted_direction_is_lost_in_rounding():
+    def crease(X):
+        return np.sqrt(abs(X[:, 0] - 0.7 * X[:, 1] - 0.1)) + ((X[:, 1:] - 1.3) ** 2).sum(axis=1)
+
+    results = [run(crease, Real(-5, 5, 6), seed=seed) for seed in range(9)]
+    assert np.median([result.nit for result in results]) < 1000  # Going on takes 2300, and gains nothing.
+
+
 def test_tolerance_decides_how_far_it_goes():
     loose, usual, none = (
         run(lambda X: (X**2).sum(axis=1), Real(-5, 5, 2), CMAES(tolerance=tolerance)).fun

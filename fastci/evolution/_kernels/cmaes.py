@@ -24,7 +24,7 @@ from fastci._core.lanes import (
 from fastci._core.typing import Array, Floats, Ints, Lanes
 from fastci.evolution._kernels import cmaes_state as s
 from fastci.evolution._kernels.cholesky import add_products, factorise, solve, times_upper
-from fastci.evolution._kernels.cmaes_state import Layout
+from fastci.evolution._kernels.cmaes_state import EPSILON, Layout
 from fastci.evolution._kernels.costs import fill_costs
 from fastci.evolution._kernels.genes import LANES, WIDE, clipped
 from fastci.evolution._kernels.state import CONVERGED, ILL_CONDITIONED, RUNNING, Run
@@ -32,7 +32,6 @@ from fastci.evolution._kernels.steps import fill_normal, gene_at, nearest, write
 from fastci.random import key
 
 SAMPLE, PLACE, RESTART = range(3)
-EPSILON = 2.0**-52
 PULL = 0.2  # The share of its way to the nearest whole number that a held gene goes in each generation.
 MOST_REPAIRS = 100  # Of the covariance, in one run.
 
@@ -262,12 +261,11 @@ def _learn(run: Run, lay: Layout) -> int:
     total = _weigh(table, lay, run.genes[start:], order, free, integers[s.INTEGER] != 0)
     verdict = _move(reals, table, lay, integers[s.SIDE] > 0, total, costs[order[0]] == costs[order[-1]])
     integers[s.AGE] += 1
-    if (
-        integers[s.SIDE]
-        and integers[s.AGE] % integers[s.GAP] == 0
-        and not _renew_root(reals, integers, table, lay)
-    ):
-        return ILL_CONDITIONED
+    if integers[s.SIDE] and integers[s.AGE] % integers[s.GAP] == 0:
+        if not _renew_root(reals, integers, table, lay):
+            return ILL_CONDITIONED
+        if s.is_too_thin(table, lay):
+            return ILL_CONDITIONED if integers[s.REPAIRS] else CONVERGED
     return verdict or s.judge(reals, integers, run.values[start:], run.violations[start:], order)
 
 

@@ -20,6 +20,7 @@ from fastci.random import uniform
 
 HEAD = 16
 MOST_DOUBLINGS = 9
+EPSILON = 2.0**-52
 
 # In `run.reals`. The covariance is DECAY times what is stored. A record is a value and then a violation.
 TOLERANCE, MASS, PATH_RATE, STEP_RATE, DAMPING, RANK_ONE, RANK_MU, DECAY, FADING, ANCHOR = range(10)
@@ -129,6 +130,19 @@ def reset(reals: Floats, integers: Ints, at: Layout, scale: float, stream: Word)
     reals[DECAY] = reals[FADING] = 1.0
     reals[ANCHOR] = reals[BEST] = reals[MEDIAN] = math.nan
     integers[AGE] = integers[LEVEL] = integers[STALE] = integers[REPAIRS] = 0
+
+
+@helper
+def is_too_thin(table: Floats, at: Layout) -> bool:
+    """Say whether some gene is so tied to those before it that what is left of its step is lost in rounding.
+
+    Rounding then decides the ranks, and the run would wander for thousands of generations.
+    """
+    thin = False
+    for j in range(at.size):
+        step, grain = abs(table[STEP * at.width + j]), 10 * EPSILON * abs(table[MEAN * at.width + j])
+        thin |= step * table[at.root + j * at.width + j] < grain < step / 100
+    return thin
 
 
 @helper
