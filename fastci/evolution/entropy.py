@@ -23,6 +23,7 @@ __all__ = ["continuous_law", "discrete_law", "entropy", "integer_steps", "step_p
 
 _MOST_POINTS = 10**6  # Of a law that has no closed form.
 _TAIL = 40  # In deviations. Further out, a normal law's probabilities are 0 as floats.
+_ROUNDING = 1e-9  # A moment that is off by this share may be so through rounding.
 
 
 def entropy(
@@ -126,7 +127,9 @@ def discrete_law(
         case ((True, True), True, _, False) | ((False, False), True, True, False):
             centre = as_float(_as_inside(mean, low, high), "mean", -LARGEST_INTEGER, LARGEST_INTEGER)
             spread = None if variance is None else as_float(variance, "variance", positive=True)
-            return stats.rv_discrete(values=_tabulate(low, high, centre, spread))()
+            shift = round(centre)  # SciPy sums powers of the points, which cancel if these are far from 0.
+            points, probabilities = _tabulate(low - shift, high - shift, centre - shift, spread)
+            return stats.rv_discrete(values=(points, probabilities))(loc=shift)
     raise ValueError(
         "these ends and moments give no law; the table in discrete_law's help lists those that do"
     )
@@ -135,14 +138,14 @@ def discrete_law(
 def _tabulate(low: float, high: float, mean: float, variance: float | None) -> tuple[Ints, Floats]:
     if variance is not None:
         least, most = mean % 1 * (1 - mean % 1), (mean - low) * (high - mean)
-        if not least <= variance <= most:
+        if not least * (1 - _ROUNDING) <= variance <= most * (1 + _ROUNDING):
             raise ValueError(f"variance must be from {least:g} to {most:g} for this mean, got {variance}")
-        if math.isinf(low):
-            reach = _TAIL * (math.sqrt(variance) + 1)
+        variance, reach = min(max(variance, least), most), _TAIL * (math.sqrt(variance) + 1)
+        if low < mean - reach and mean + reach < high:
             low, high = math.floor(mean - reach), math.ceil(mean + reach)
     if high - low >= _MOST_POINTS:
         raise LimitError(
-            f"the law has {high - low + 1:.0f} points, above the limit of {_MOST_POINTS}; use continuous_law"
+            f"the law has {high - low + 1:.9g} points, above the limit of {_MOST_POINTS}; use continuous_law"
         )
     points = np.arange(int(low), int(high) + 1)
     offsets = points - mean
@@ -160,12 +163,15 @@ def _match(features: Floats, multipliers: Floats) -> Floats:
     """
     from scipy.special import logsumexp, softmax
 
+    least = math.inf
     for _ in range(200):
         exponents = features @ multipliers
         probabilities: Floats = softmax(exponents)
         gradient = probabilities @ features
-        if (np.abs(gradient) <= 1e-13 * (probabilities @ np.abs(features)) + 1e-30).all():
+        error = (np.abs(gradient) / (probabilities @ np.abs(features) + 1e-17)).max()
+        if error <= 1e-13 or least <= error <= _ROUNDING:
             break
+        least = min(least, error)
         centred = features - gradient
         step = np.linalg.lstsq((centred.T * probabilities) @ centred, gradient)[0]
         bar = logsumexp(exponents) + 1e-12

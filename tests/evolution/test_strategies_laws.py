@@ -82,12 +82,13 @@ def test_the_lectures_other_discrete_laws():
 @pytest.mark.parametrize(
     ("low", "high", "mean", "variance"),
     [(0, 20, 6, 4.2), (0, 1000, 0.01, None), (0, 1000, 3, 2000), (-5, 5, 4.999999, None), (0, 10**4, 5, 1e-3),
-     (-math.inf, math.inf, 0.3, 900), (-math.inf, math.inf, 1e6 + 0.5, 0.25), (0, 1, 0.25, 0.1875)],
+     (-math.inf, math.inf, 0.3, 900), (-math.inf, math.inf, 1e6 + 0.5, 0.25), (0, 1, 0.1, 0.09),
+     (0, 10**15, 10**12, 4)],
 )  # fmt: skip
 def test_a_law_has_its_moments(low, high, mean, variance):
-    table = entropy.discrete_law(low, high, mean=mean, variance=variance).dist
-    assert table.pk @ table.xk == pytest.approx(mean, rel=1e-9)
-    assert variance is None or table.pk @ (table.xk - mean) ** 2 == pytest.approx(variance, rel=1e-8)
+    law = entropy.discrete_law(low, high, mean=mean, variance=variance)
+    assert law.mean() == pytest.approx(mean, rel=1e-9)
+    assert variance is None or law.var() == pytest.approx(variance, rel=1e-8)
 
 
 def test_no_other_law_with_the_same_moments_has_as_much_entropy():
