@@ -1,21 +1,28 @@
 """The evaluations that CMA-ES needs on COCO's BBOB suite, beside those of the package `cma`.
 
-    python -m benchmarks.bbob [FUNCTION ...] [--instances 15] [--budget 100000] [--dimensions 10]
+    python -m benchmarks.bbob [FUNCTION ...] [--traces FILE] [--instances 15] [--budget 50000]
+                              [--dimensions 10]
 
-Both search from -5 to 5 with a deviation of 2, from random points, and restart with twice the population. A
-function is judged at the hardest precision, down to 1e-8, that half of all their runs reach. The expected
-evaluations are those spent on it in all runs, divided by the successes. The command fails if the geometric
-mean of the ratios exceeds 1.15.
+Both search each instance once, from -5 to 5 with a deviation of 2, and restart with twice the population.
+Every start is random from -4 to 4, and all else is each package's default. A function is judged at the
+hardest precision, down to 1e-8, that half of all their runs reach. The expected evaluations are those spent
+on it in all runs, divided by the successes, or by 1 if there is none. The command fails if the geometric mean
+of the ratios exceeds 1.15.
+
+It takes about 20 minutes, nearly all of them in `cma`, whose runs `--traces` keeps in a file for next time.
 """
 
 import argparse
 import contextlib
+import importlib.metadata
+import json
 import statistics
 import sys
+from pathlib import Path
 
 import numpy as np
 
-PRECISIONS = 10.0 ** np.arange(4, -9, -1)
+PRECISIONS = (10.0 ** (np.arange(40, -41, -1) / 5)).tolist()  # Five in each decade, as in COCO.
 BOUND, SIGMA, RESTARTS, LIMIT = 5, 2.0, 9, 1.15
 
 
@@ -59,46 +66,63 @@ def with_cma(f, dimensions, seed):
     )
 
 
-def runs_of(solver, function, dimensions, instances, budget):
-    runs = [Counted(function, dimensions, instance, budget) for instance in range(1, instances + 1)]
-    for seed, f in enumerate(runs, 1):
-        with contextlib.suppress(Finished):
-            solver(f, dimensions, seed)
-    return runs
+def trace(solver, function, dimensions, instance, budget):
+    """Return the evaluations after which one run first reached each precision, and all that it used."""
+    f = Counted(function, dimensions, instance, budget)
+    with contextlib.suppress(Finished):
+        solver(f, dimensions, instance)
+    return f.hits, f.used
 
 
-def expected(runs, level):
+def trace_of_cma(path, *setting):
+    """Return `trace` for `cma`, from the file at `path` if there is one and an earlier run is in it."""
+    if path is None:
+        return trace(with_cma, *setting)
+    name = [importlib.metadata.version("cma"), *setting]
+    with path.open("a+") as file:
+        file.seek(0)
+        for known, hits, used in map(json.loads, file):
+            if known == name:
+                return hits, used
+        hits, used = trace(with_cma, *setting)
+        print(json.dumps([name, hits, used]), file=file)
+    return hits, used
+
+
+def expected(traces, level):
     """Return the expected evaluations for one of the precisions, and the number of successes."""
-    successes = sum(len(run.hits) > level for run in runs)
-    spent = sum(run.hits[level] if len(run.hits) > level else run.used for run in runs)
-    return spent / successes if successes else float("inf"), successes
+    successes = sum(len(hits) > level for hits, _ in traces)
+    spent = sum(hits[level] if len(hits) > level else used for hits, used in traces)
+    return spent / max(successes, 1), successes
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("functions", nargs="*", type=int, default=range(1, 25), metavar="FUNCTION")
-    for name, default in {"instances": 15, "budget": 100_000, "dimensions": 10}.items():
+    parser.add_argument("--traces", type=Path, metavar="FILE")
+    for name, default in {"instances": 15, "budget": 50_000, "dimensions": 10}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     if not all(1 <= function <= 24 for function in options.functions):
         parser.error("the functions are numbered from 1 to 24")
+    if min(options.instances, options.budget, options.dimensions - 1) < 1:
+        parser.error("it takes at least 1 instance, 1 evaluation and 2 dimensions")
     ratios = []
     print("| function | precision | fastci | solved | cma | solved | ratio |\n" + "|--:" * 7 + "|")
     for function in options.functions:
-        setting = function, options.dimensions, options.instances, options.budget
-        both = [runs_of(solver, *setting) for solver in (with_fastci, with_cma)]
-        level = max(statistics.median_high(len(run.hits) for run in both[0] + both[1]) - 1, 0)
-        (ours, solved), (theirs, also_solved) = (expected(runs, level) for runs in both)
-        ratios.append(ours / theirs)
-        cells = (
-            f"{PRECISIONS[level]:.0e}",
-            f"{ours:.0f}",
-            solved,
-            f"{theirs:.0f}",
-            also_solved,
-            f"{ratios[-1]:.2f}",
+        settings = [(function, options.dimensions, i + 1, options.budget) for i in range(options.instances)]
+        both = (
+            [trace(with_fastci, *setting) for setting in settings],
+            [trace_of_cma(options.traces, *setting) for setting in settings],
         )
-        print(f"| f{function} | {' | '.join(map(str, cells))} |", flush=True)
+        level = max(statistics.median_high(len(hits) for hits, _ in both[0] + both[1]) - 1, 0)
+        (ours, solved), (theirs, also_solved) = (expected(traces, level) for traces in both)
+        ratios.append(ours / theirs)
+        print(
+            f"| f{function} | {PRECISIONS[level]:.2g} | {ours:.0f} | {solved} "
+            f"| {theirs:.0f} | {also_solved} | {ratios[-1]:.2f} |",
+            flush=True,
+        )
     ratio = statistics.geometric_mean(ratios)
     print(f"\nGeometric mean of the ratios: {ratio:.2f} (at most {LIMIT})")
     return int(not ratio <= LIMIT)
