@@ -9,7 +9,7 @@ hardest precision, down to 1e-8, that half of all their runs reach. The expected
 on it in all runs, divided by the successes, or by 1 if there is none. The command fails if the geometric mean
 of the ratios exceeds 1.15.
 
-It takes about 20 minutes, nearly all of them in `cma`, whose runs `--traces` keeps in a file for next time.
+It takes about 17 minutes, nearly all of them in `cma`, whose runs `--traces` keeps in a file for next time.
 """
 
 import argparse
