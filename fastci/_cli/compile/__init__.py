@@ -30,7 +30,7 @@ def run(parts: Sequence[str]) -> int:
         tried = " or ".join(map(str, cache_folders()))
         print(f"fastci: cannot write to {tried}; set NUMBA_CACHE_DIR to another folder", file=sys.stderr)
         return 1
-    print(f"Compiling into {folder}. From an empty cache, each part takes up to a minute.")
+    print(f"Compiling into {folder}. From an empty cache, a part may take a few minutes.")
     for part in parts:
         print(f"{part:12}", end="", flush=True)
         began = time.perf_counter()
