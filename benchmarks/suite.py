@@ -17,7 +17,7 @@ class Workloads:
         for name in WORKLOADS:
             warm_call(name)
 
-    setup_cache.timeout = 900
+    setup_cache.timeout = 2400
 
     def setup(self, name):
         fastci.set_options(threads=1, progress=False)
