@@ -8,6 +8,7 @@ the loop rounds the whole genes of a `Mixed` one. It may end the run by setting 
 A step reads the candidates from `run.genes`, since `Search.tell` may have replaced them. It must be safe
 for values that are NaN, as are those that a small budget leaves out of the start population. It draws from
 `key(status.seed, 0, status.generation, purpose)`, and never looks at the budget, which may grow.
+It calls no BLAS, whose bits depend on its threads.
 """
 
 import abc
@@ -34,7 +35,6 @@ class Plan(NamedTuple):
     integers: Ints
     generations: int = DEFAULT_GENERATIONS  # The limit where the user sets no budget.
     seconds: float = 0.0  # A high guess at a step's time, if that grows faster than the pool.
-    blas: bool = False  # Whether the step calls BLAS or LAPACK, which are then held to one thread.
 
 
 class Counts(NamedTuple):

@@ -1,13 +1,11 @@
 """One run of any algorithm: its state, stepping it, and reading its result."""
 
-import contextlib
 import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastci._core.blas import one_blas_thread
 from fastci._core.calls import address_of
 from fastci._core.checks import for_kernel
 from fastci._core.memory import aligned_zeros, physical_memory
@@ -61,10 +59,8 @@ class Evolution:
         room = min(self.max_generations, DEFAULT_GENERATIONS)
         self.run = run = new_run(plan, self.space, status, goal.sign * goal.targets, room)
         self.loop = front_loop if self.pareto else loop
-        self.guard = one_blas_thread if plan.blas else contextlib.nullcontext
         run.genes[: len(goal.start)] = goal.start
-        with self.guard():
-            algorithm._begin(run, self.space, len(goal.start))
+        algorithm._begin(run, self.space, len(goal.start))
         if len(run.genome.whole):
             genes.round_whole(run.genes[: plan.first], run.genome, np.uint64(seed))
         self._step = address_of(plan.step, state.STEP)
@@ -95,16 +91,14 @@ class Evolution:
 
     def advance(self) -> None:
         """End a generation whose candidates have been scored."""
-        with self.guard():
-            self.loop.advance(self.run, self._step)
+        self.loop.advance(self.run, self._step)
         self._make_room()
 
     def run_compiled(self, count: int, args: tuple[Any, ...], objective: int, constraints: int = 0) -> None:
         """Run up to `count` generations in one kernel, which calls the scorers at these addresses."""
         count = min(count, len(self.run.history) // len(self.run.targets) - self.generation)
         addresses = objective, constraints, address_of(self.loop.advance, state.ADVANCE), self._step
-        with self.guard():
-            loop.run_generations(count, self.run, addresses, args, self.space._scratch())
+        loop.run_generations(count, self.run, addresses, args, self.space._scratch())
         self._make_room()
 
     def _make_room(self) -> None:

@@ -56,7 +56,7 @@ def nested_plan(own: Plan, inner: list[Plan], space: Space, before: int) -> Nest
     for row, plan in zip(table, inner):
         reals[_part(row, nest.REALS)], integers[_part(row, nest.INTEGERS)] = plan.reals, plan.integers
     own = own._replace(rows=rows, operators=(*operators,), reals=reals, integers=integers)
-    whole = NestedPlan(*own._replace(blas=any(plan.blas for plan in inner)))
+    whole = NestedPlan(*own)
     whole.inner = inner
     return whole
 

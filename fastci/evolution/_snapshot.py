@@ -70,8 +70,7 @@ class Snapshot:
             self._put_records(self.result, evolution)
             rows = self._put_population(self.result, evolution)
             self._put_memory(evolution)
-            with evolution.guard():
-                evolution.algorithm._revive(evolution.run, evolution.plan, len(candidates))
+            evolution.algorithm._revive(evolution.run, evolution.plan, len(candidates))
             _check_rows("population", rows, evolution.population.start, evolution.population.stop, evolution)
             evolution.run.status["verdict"] = _VERDICTS[self.verdict]
             evolution.loop.review(evolution.run)
