@@ -139,7 +139,7 @@ def test_reading_text(tmp_path, name, pack):
         read_text(path, 5)
 
 
-@pytest.mark.parametrize("data", [b"plain", gzip.compress(b"text" * 100)[:-12]])
+@pytest.mark.parametrize("data", [b"plain", gzip.compress(b"text" * 100, mtime=0)[:-12]])
 def test_a_broken_archive(tmp_path, data):
     (tmp_path / "a.gz").write_bytes(data)
     with pytest.raises(fastci.FormatError, match=r"a\.gz: the file cannot be unzipped"):
