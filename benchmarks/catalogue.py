@@ -3,12 +3,12 @@
 import textwrap
 from pathlib import Path
 
-from benchmarks import bayes, evolution, fuzzy
+from benchmarks import bayes, evolution, fuzzy, hybrid
 from benchmarks.neural import deep, energy, hopfield, lvq, mlp, rbf, regression, som
 
 WORKLOADS = {
     w.name: w
-    for module in (mlp, deep, som, lvq, rbf, regression, hopfield, energy, evolution, fuzzy, bayes)
+    for module in (mlp, deep, som, lvq, rbf, regression, hopfield, energy, evolution, fuzzy, hybrid, bayes)
     for w in module.WORKLOADS
 }
 HOT_LOOPS = [name for name, workload in WORKLOADS.items() if workload.hot_loop]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from fastci._core.lazy import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
-    from fastci import bayes, compat, evolution, fuzzy, neural, random
+    from fastci import bayes, compat, evolution, fuzzy, hybrid, neural, random
     from fastci._core.errors import DeviceError, FormatError, LimitError
     from fastci._core.options import set_options
     from fastci._jit import jit
@@ -21,6 +21,7 @@ __all__ = [
     "compat",
     "evolution",
     "fuzzy",
+    "hybrid",
     "jit",
     "load",
     "neural",
@@ -40,6 +41,9 @@ __getattr__, __dir__ = _lazy_exports(
         **dict.fromkeys(("load", "save"), "fastci._storage"),
         **dict.fromkeys(("read_sweep", "sweep"), "fastci._sweep"),
         "set_options": "fastci._core.options",
-        **{name: f"fastci.{name}" for name in ("bayes", "compat", "evolution", "fuzzy", "neural", "random")},
+        **{
+            name: f"fastci.{name}"
+            for name in ("bayes", "compat", "evolution", "fuzzy", "hybrid", "neural", "random")
+        },
     },
 )

@@ -144,8 +144,8 @@ def _bayes():
 
 def samples():
     found = _neural() | _classic() | _deep() | _evolution() | _fuzzy() | _bayes()
-    for path in sorted(Path(__file__).parent.glob("evolution/samples/*.py")):
-        group = importlib.import_module(f"tests.evolution.samples.{path.stem}").samples()
+    for path in sorted(Path(__file__).parent.glob("*/samples/*.py")):
+        group = importlib.import_module(f"tests.{path.parents[1].name}.samples.{path.stem}").samples()
         found |= {f"{path.stem}: {name}": sample for name, sample in group.items()}
     return found
 

@@ -1,10 +1,5 @@
-"""Workloads of the evolutionary and swarm methods: those of each module here."""
+"""Workloads of the evolutionary and swarm methods."""
 
-import importlib
-import pkgutil
+from benchmarks.parts import gathered
 
-WORKLOADS = tuple(
-    workload
-    for module in pkgutil.iter_modules(__path__)
-    for workload in importlib.import_module(f"{__name__}.{module.name}").WORKLOADS
-)
+WORKLOADS = gathered(__name__, "WORKLOADS")

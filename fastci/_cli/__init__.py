@@ -12,7 +12,7 @@ _COMMANDS = {
     "compile": "fill the compile cache, for a login node or an image",
     "info": "print versions, the processor, the threads, the GPU and the compile cache",
 }
-PARTS = "mlp", "deep", "som", "lvq", "rbf", "hopfield", "energy", "evolution", "fuzzy", "bayes"
+PARTS = "mlp", "deep", "som", "lvq", "rbf", "hopfield", "energy", "evolution", "fuzzy", "hybrid", "bayes"
 
 
 def _part(name: str) -> str:

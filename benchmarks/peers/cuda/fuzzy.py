@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from benchmarks.fuzzy import OUTPUT_TERMS, TASKS
-from benchmarks.peers.fuzzy import POINTS, SAMPLED
+from benchmarks.fuzzy.inference import OUTPUT_TERMS, TASKS
+from benchmarks.peers.fuzzy.inference import POINTS, SAMPLED
 from benchmarks.peers.row import Peer, Row
 
 CHUNK = 2**20  # The strengths of all rules for all cases would fill the card.

@@ -1,10 +1,5 @@
-"""The evolutionary and swarm methods beside their peers: the rows of each module here."""
+"""The evolutionary and swarm methods beside their peers."""
 
-import importlib
-import pkgutil
+from benchmarks.parts import gathered
 
-ROWS = tuple(
-    row
-    for module in pkgutil.iter_modules(__path__)
-    for row in importlib.import_module(f"{__name__}.{module.name}").ROWS
-)
+ROWS = gathered(__name__, "ROWS")

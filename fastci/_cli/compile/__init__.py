@@ -6,6 +6,7 @@ The calls go through the public API, so the kernels get the very types that user
 import contextlib
 import importlib
 import os
+import pkgutil
 import sys
 import time
 import warnings
@@ -24,8 +25,16 @@ def _writable_folder() -> Path | None:
     return None
 
 
+def _exercise(name: str) -> None:
+    if hasattr(module := importlib.import_module(name), "__path__"):
+        for each in pkgutil.iter_modules(module.__path__):
+            _exercise(f"{name}.{each.name}")
+    else:
+        module.exercise()
+
+
 def run(parts: Sequence[str]) -> int:
-    """Each part is a module here, with a function `exercise`."""
+    """Each part is a module here with a function `exercise`, or a package of such modules."""
     if (folder := _writable_folder()) is None:
         tried = " or ".join(map(str, cache_folders()))
         print(f"fastci: cannot write to {tried}; set NUMBA_CACHE_DIR to another folder", file=sys.stderr)
@@ -35,7 +44,7 @@ def run(parts: Sequence[str]) -> int:
         print(f"{part:12}", end="", flush=True)
         began = time.perf_counter()
         with warnings.catch_warnings(action="ignore"):  # Such short runs do not converge.
-            importlib.import_module(f"{__name__}.{part}").exercise()
+            _exercise(f"{__name__}.{part}")
         print(f"{time.perf_counter() - began:6.1f} s")
     print(f"The folder holds {len(list(folder.glob('*.kernel')))} kernels.")
     return 0

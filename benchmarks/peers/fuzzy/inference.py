@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from benchmarks.fuzzy import OUTPUT_TERMS, TASKS
+from benchmarks.fuzzy.inference import OUTPUT_TERMS, TASKS
 from benchmarks.peers.row import Peer, Row
 
 POINTS = 100

@@ -1,0 +1,5 @@
+"""The fuzzy methods beside their peers."""
+
+from benchmarks.parts import gathered
+
+ROWS = gathered(__name__, "ROWS")

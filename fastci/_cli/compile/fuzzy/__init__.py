@@ -1,0 +1,1 @@
+"""Each module here exercises one group of the fuzzy methods."""
