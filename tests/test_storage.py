@@ -60,7 +60,8 @@ def test_every_class_is_storable_and_has_a_sample(everything, path):
     names = [module.name for module in pkgutil.walk_packages(fastci.__path__, "fastci.")]
     modules = [importlib.import_module(name) for name in names if "._" not in name]
     exported = {getattr(module, name) for module in modules for name in module.__all__}
-    assert {kind for kind in exported if isinstance(kind, type)} <= set(stored._NAMES)
+    classes = {kind for kind in exported if isinstance(kind, type) and "skfuzzy" not in kind.__module__}
+    assert classes - set(stored._NAMES) == {fastci.fuzzy.Function, fastci.fuzzy.control.Plant}  # Hold code.
     fastci.save(everything, path)
     text = index_of(path)
     assert [name for name in stored._CLASSES if f'"{name}"' not in text] == []

@@ -36,7 +36,7 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import stack_array
 from fastci._core.memory import CACHE_LINE, aligned_zeros, round_up
 from fastci._core.primitive import Site, Typed, primitive
-from fastci._core.typing import Floats
+from fastci._core.typing import Array, Floats
 
 _ENTRY, _MODEL, _INPUTS, _OUTPUTS, _OUT_START, _SCRATCH_START, _FLOATS = range(7)
 _LINE = CACHE_LINE // 8
@@ -66,8 +66,16 @@ def _keep(block: Any, data: Any) -> int:
     return _write_to(block, data)
 
 
+def pinned(data: tuple[Any, ...]) -> tuple[Array, types.Type]:
+    """Return a block with a tuple's machine form, and the type of a pointer to it. The caller keeps both."""
+    block = aligned_zeros(_keep(np.empty(0, np.uint8), data), np.uint8)
+    _keep(block, data)
+    return block, types.CPointer(numba.typeof(data))
+
+
 @primitive
-def _as_pointer(address: types.Integer) -> Typed:
+def as_pointer(address: types.Integer) -> Typed:
+    """`as_pointer(address)`: what `call` passes for a pointer of any type."""
     return types.voidptr, lambda site: site.builder.inttoptr(site.raw[0], cgutils.voidptr_t)
 
 
@@ -94,7 +102,7 @@ def _answer(fields: Any, x: Any, out: Any, room: Floats) -> None:
     for i in range(len(x)):
         inputs[i] = x[i]
     scratch = room[fields[_SCRATCH_START] : fields[_FLOATS]]
-    call(fields[_ENTRY], _as_pointer(fields[_MODEL]), inputs, outputs, scratch)
+    call(fields[_ENTRY], as_pointer(fields[_MODEL]), inputs, outputs, scratch)
     for i in range(len(out)):
         out[i] = outputs[i]
 
@@ -202,9 +210,8 @@ class RowKernel:
         rebuild: Callable[[], "RowKernel"],
     ) -> None:
         """Nothing may change the arrays in `data`. `rebuild` gets pickled, and makes an equal kernel."""
-        block = aligned_zeros(_keep(np.empty(0, np.uint8), data), np.uint8)
-        _keep(block, data)
-        entry = address_of(row, (types.CPointer(numba.typeof(data)), _ROW, _ROW, _ROW))
+        block, pointer = pinned(data)
+        entry = address_of(row, (pointer, _ROW, _ROW, _ROW))
         out_start = round_up(n_inputs, _LINE)
         scratch_start = out_start + round_up(n_outputs, _LINE)
         sizes = n_inputs, n_outputs, out_start, scratch_start, scratch_start + scratch_floats

@@ -14,8 +14,8 @@ It calls no BLAS, whose bits depend on its threads.
 import abc
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+from fastci._core.functions import is_compiled
 from fastci._core.typing import Array, Floats, Ints
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound
 from fastci.evolution._spaces import Space

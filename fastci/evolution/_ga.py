@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_choice, as_float, as_int
+from fastci._core.functions import is_compiled
 from fastci._core.memory import round_up
 from fastci._core.stored import storable
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Memory, Plan
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import ga, ga_general, ga_survival
 from fastci.evolution._kernels.state import Run

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fastci._core.calls import address_of
 from fastci._core.checks import as_bool, as_seed
+from fastci._core.functions import is_parallel
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.threads import run_blocks
 from fastci._core.typing import Array, Seed
 from fastci.evolution._algorithm import Algorithm
-from fastci.evolution._compiled import is_parallel
 from fastci.evolution._evolution import Evolution
 from fastci.evolution._result import History, Outcome, Results
 from fastci.evolution._task import Task

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from fastci.evolution._compiled import NUMBERS, is_compiled, point_type, result_type
+from fastci._core.functions import NUMBERS, is_compiled, point_type, result_type
 from fastci.evolution._kernels import distances
 from fastci.evolution._operators import Bound
 from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space

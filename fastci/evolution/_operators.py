@@ -10,9 +10,9 @@ from numba.core import types
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_bool, as_float, as_floats, as_seed
+from fastci._core.functions import NUMBERS, is_compiled, point_type, result_type
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.evolution._compiled import NUMBERS, is_compiled, point_type, result_type
 from fastci.evolution._kernels import adapters, state
 from fastci.evolution._kernels.costs import fill_costs
 from fastci.evolution._spaces import (

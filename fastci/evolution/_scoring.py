@@ -13,10 +13,7 @@ from numba.core import types
 
 from fastci._core.calls import address_of
 from fastci._core.checks import as_numbers
-from fastci._core.progress import paced
-from fastci._core.threads import run_rows
-from fastci._core.typing import Array, Floats
-from fastci.evolution._compiled import (
+from fastci._core.functions import (
     NUMBERS,
     is_compiled,
     is_constant,
@@ -27,6 +24,9 @@ from fastci.evolution._compiled import (
     result_type,
     type_of_arguments,
 )
+from fastci._core.progress import paced
+from fastci._core.threads import run_rows
+from fastci._core.typing import Array, Floats
 from fastci.evolution._kernels import adapters, state
 from fastci.evolution._problem import Problem
 from fastci.evolution._spaces import Space

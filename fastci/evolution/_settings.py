@@ -4,8 +4,8 @@ import dataclasses
 from typing import Any
 
 from fastci._core.fingerprints import fingerprint
+from fastci._core.functions import is_compiled
 from fastci.evolution._algorithm import Algorithm
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._scoring import Scorer
 from fastci.evolution._task import Task
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from fastci._core.executors import Workers, check_executor
+from fastci._core.functions import is_compiled
 from fastci._core.typing import Array, Floats
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._problem import Problem
 from fastci.evolution._scoring import Scorer
 from fastci.evolution._task import Task

@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_bool, as_choice, as_floats, as_numbers, as_seed, for_kernel
 from fastci._core.fingerprints import digest, fingerprint
+from fastci._core.functions import is_compiled
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._kernels import codes as kernels
 from fastci.evolution._spaces import Bits, Integer, Permutation, Real, as_points, as_size, as_space
 

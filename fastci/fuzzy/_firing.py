@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from fastci.fuzzy._kernels import shapes
+from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, Operation, pack
-from fastci.fuzzy._kernels.norms import fold
 from fastci.fuzzy._program import UNLIMITED, Program
 from fastci.fuzzy._rules import Hedged, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._tables import MAX_TABLE, Entry, Table, neighbour_order

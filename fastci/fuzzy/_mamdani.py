@@ -11,8 +11,8 @@ from fastci.fuzzy._cells import Cells, OutputSet, Shapes
 from fastci.fuzzy._firing import Firing, Vote
 from fastci.fuzzy._kernels import maxima, panels, quadrature
 from fastci.fuzzy._kernels.closed import banded_centroid, envelope_centroid
+from fastci.fuzzy._kernels.folds import accumulate
 from fastci.fuzzy._kernels.machine import addresses, link, pack, words
-from fastci.fuzzy._kernels.norms import accumulate
 from fastci.fuzzy._kernels.sampled import on_grid
 from fastci.fuzzy._variable import Variable
 

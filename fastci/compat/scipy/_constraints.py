@@ -10,11 +10,11 @@ from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint
 
 from fastci._core.calls import address_of
 from fastci._core.checks import as_floats
+from fastci._core.functions import is_compiled, point_type, result_type
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
 from fastci.compat.scipy import _kernels as kernels
 from fastci.evolution import _scoring
-from fastci.evolution._compiled import is_compiled, point_type, result_type
 
 _WRONG_SHAPE = (
     "An array returned from a Constraint has the wrong shape. It must be (M,) for a point, or with "

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_numbers
+from fastci._core.functions import is_compiled
 from fastci._core.options import thread_limit
 from fastci._core.typing import Floats
 from fastci.evolution import _scoring
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._problem import Problem
 from fastci.evolution._spaces import Real
 

@@ -10,6 +10,15 @@ from numba.core import types
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_float, as_int, as_numbers
+from fastci._core.functions import (
+    NUMBERS,
+    is_compiled,
+    is_constant,
+    point_type,
+    read_only,
+    result_type,
+    type_of_arguments,
+)
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats, Ints
 from fastci.evolution._ants import walks
@@ -24,15 +33,6 @@ from fastci.evolution._ants.run import (
     closeness,
 )
 from fastci.evolution._ants.state import EDGES, LIST_LANES, PATH, Colony
-from fastci.evolution._compiled import (
-    NUMBERS,
-    is_compiled,
-    is_constant,
-    point_type,
-    read_only,
-    result_type,
-    type_of_arguments,
-)
 from fastci.evolution._scoring import Objective
 
 MOST_STEPS = 10**8

@@ -14,9 +14,9 @@ from fastci._core.cuda import driver
 from fastci._core.cuda.kernels import THREADS
 from fastci._core.cuda.memory import download, empty, rows_of, upload, upload_all, zeros
 from fastci._core.cuda.rows import spare_bytes
+from fastci._core.functions import is_compiled
 from fastci._core.progress import SLICE_SECONDS, paced
 from fastci._core.typing import Array, Floats
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._cuda import generation, summary
 from fastci.evolution._cuda.objectives import Objective, as_objective
 from fastci.evolution._cuda.selection import CHOOSERS, LEADER

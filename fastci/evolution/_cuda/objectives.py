@@ -12,9 +12,9 @@ from fastci._core.cuda.foreign import adopt, dtype_on_gpu, is_on_gpu
 from fastci._core.cuda.kernels import device_function
 from fastci._core.cuda.memory import upload
 from fastci._core.cuda.translate import stands_in_for
+from fastci._core.functions import NUMBERS, is_compiled, read_only, result_type, type_of_arguments
 from fastci._core.lanes import convert, popcount
 from fastci._core.typing import Array, Floats
-from fastci.evolution._compiled import NUMBERS, is_compiled, read_only, result_type, type_of_arguments
 from fastci.evolution._kernels import problems
 from fastci.evolution._kernels.genes import ONE
 from fastci.evolution._problem import Problem

@@ -7,8 +7,8 @@ import numpy as np
 
 from fastci._core.checks import as_int
 from fastci._core.fingerprints import fingerprint
+from fastci._core.functions import is_compiled
 from fastci.evolution._checkpoint import Keeper
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.run import Run
 from fastci.evolution._gp.tree import Forest

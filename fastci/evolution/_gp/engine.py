@@ -9,10 +9,10 @@ from numba.core import types
 
 from fastci._core.calls import address_of
 from fastci._core.checks import as_floats, as_matrix, for_kernel
+from fastci._core.functions import NUMBERS, is_compiled, result_type
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints
-from fastci.evolution._compiled import NUMBERS, is_compiled, result_type
 from fastci.evolution._gp import fitting, machine, scoring
 from fastci.evolution._gp.functions import BUILT_IN, MAX_ARITY, WIDTH, built_in, looped
 from fastci.evolution._gp.language import Language

@@ -11,9 +11,9 @@ import numpy as np
 
 from fastci._core.checks import as_floats, as_int
 from fastci._core.errors import LimitError
+from fastci._core.functions import is_compiled
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Ints
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._gp import text
 from fastci.evolution._gp.functions import BUILT_IN, MAX_ARITY
 from fastci.evolution._gp.nodes import FUNCTION, IF, NOT, RANDOM, VARIABLE, Grammar, survey

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_floats, as_int, as_numbers
 from fastci._core.errors import LimitError
 from fastci._core.fingerprints import digest, fingerprint
+from fastci._core.functions import is_compiled
 from fastci._core.typing import Floats
 from fastci._jit import jit
-from fastci.evolution._compiled import is_compiled
 from fastci.evolution._pareto.indicators import nearest_squares
 from fastci.evolution._problem import MOST_OBJECTIVES, Problem
 

@@ -1,17 +1,18 @@
-"""T-norms and t-conorms, on scalars or lanes, and the operation that joins registers by them.
+"""T-norms, t-conorms and implications, on scalars or lanes.
 
 Each is written so that its neutral element changes no bit, and so that rounding never leaves [0, 1].
 """
 
 import functools
 from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from fastci._core.compiler import helper
 from fastci._core.lanes import convert, maximum, minimum, where
-from fastci._core.typing import Floats, Ints, Lanes
-from fastci.fuzzy._kernels.machine import Operation, operand, word
+from fastci._core.typing import Lanes
 
 Norm = Callable[[Lanes, Lanes], Lanes]
+Key: TypeAlias = Any  # A checked name, or a `Weber`.
 
 
 @helper
@@ -97,6 +98,56 @@ def _sum(a: Lanes, b: Lanes) -> Lanes:
     return a + b
 
 
+@helper
+def _goedel(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, b, convert(1, a))
+
+
+@helper
+def _goguen(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, b / a, convert(1, a))
+
+
+@helper
+def _lukasiewicz_implication(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, negation(a) + b, convert(1, a))
+
+
+@helper
+def _drastic_residuum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a == 1, b, convert(1, a))
+
+
+@helper
+def _einstein_residuum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, minimum((b + b * negation(a)) / (a + b * negation(a)), convert(1, a)), convert(1, a))
+
+
+@helper
+def _hamacher_residuum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, minimum(b * (a / (a - b * negation(a))), convert(1, a)), convert(1, a))
+
+
+@helper
+def _nilpotent_residuum(a: Lanes, b: Lanes) -> Lanes:
+    return where(a > b, maximum(negation(a), b), convert(1, a))
+
+
+@helper
+def _zadeh(a: Lanes, b: Lanes) -> Lanes:
+    return maximum(negation(a), minimum(a, b))
+
+
+@helper
+def _kleene_dienes(a: Lanes, b: Lanes) -> Lanes:
+    return maximum(negation(a), b)
+
+
+@helper
+def _reichenbach(a: Lanes, b: Lanes) -> Lanes:
+    return negation(a) + a * b
+
+
 T_NORMS: dict[str, Norm] = {
     "min": _min,
     "product": _product,
@@ -116,33 +167,61 @@ T_CONORMS: dict[str, Norm] = {
     "nilpotent": _nilpotent_maximum,
 }
 AGGREGATIONS: dict[str, Norm] = {**T_CONORMS, "sum": _sum}
+_RESIDUA: dict[str, Norm] = {
+    "min": _goedel,
+    "product": _goguen,
+    "lukasiewicz": _lukasiewicz_implication,
+    "drastic": _drastic_residuum,
+    "einstein": _einstein_residuum,
+    "hamacher": _hamacher_residuum,
+    "nilpotent": _nilpotent_residuum,
+}
+IMPLICATIONS: dict[str, Norm] = {
+    "lukasiewicz_implication": _lukasiewicz_implication,
+    "goedel": _goedel,
+    "goguen": _goguen,
+    "zadeh": _zadeh,
+    "kleene_dienes": _kleene_dienes,
+    "reichenbach": _reichenbach,
+}
 
 
 @functools.cache
-def fold(t_norm: str, aggregation: str) -> Operation:
-    """Return the operation that aggregates the t-norms of pairs. Arguments: a count, pairs of registers."""
-    inner, outer = T_NORMS[t_norm], AGGREGATIONS[aggregation]
+def _weber(lam: float) -> tuple[Norm, Norm, Norm]:
+    """Return the t-norm, its dual and its residuum."""
+    share = 1 / (1 + lam)
 
     @helper
-    def operation(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-        total = zero
-        for pair in range(word(code, here)):
-            first = here + 1 + 2 * pair
-            both = inner(operand(code, first, registers, zero), operand(code, first + 1, registers, zero))
-            total = outer(total, both)
-        return total
-
-    return operation
-
-
-@functools.cache
-def accumulate(t_norm: str, aggregation: str) -> Operation:
-    """Return the operation that adds one pair's t-norm to a total. Arguments: the three registers."""
-    inner, outer = T_NORMS[t_norm], AGGREGATIONS[aggregation]
+    def both(a: Lanes, b: Lanes) -> Lanes:
+        return maximum(a * b - convert(share, a) * (negation(a) * negation(b)), convert(0, a))
 
     @helper
-    def operation(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-        both = inner(operand(code, here + 1, registers, zero), operand(code, here + 2, registers, zero))
-        return outer(operand(code, here, registers, zero), both)
+    def either(a: Lanes, b: Lanes) -> Lanes:
+        return minimum(_algebraic_sum(a, b) + convert(share, a) * (a * b), convert(1, a))
 
-    return operation
+    @helper
+    def implies(a: Lanes, b: Lanes) -> Lanes:
+        rest = convert(share, a) * negation(a)
+        return where(a > b, (b + rest) / (a + rest), convert(1, a))
+
+    return both, either, implies
+
+
+def t_norm(key: Key) -> Norm:
+    """Return a t-norm's helper."""
+    return T_NORMS[key] if isinstance(key, str) else _weber(key.lam)[0]
+
+
+def aggregation(key: Key) -> Norm:
+    """Return the helper of a t-conorm, or of "sum"."""
+    return AGGREGATIONS[key] if isinstance(key, str) else _weber(key.lam)[1]
+
+
+def residuum(key: Key) -> Norm:
+    """Return the helper for the supremum of the c whose t-norm with a is at most b."""
+    return _RESIDUA[key] if isinstance(key, str) else _weber(key.lam)[2]
+
+
+def implication(key: Key) -> Norm:
+    """Return the helper of a logical implication, or of a t-norm that stands for one."""
+    return IMPLICATIONS[key] if key in IMPLICATIONS else t_norm(key)
