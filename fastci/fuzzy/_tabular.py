@@ -1,0 +1,119 @@
+"""Sets and relations on finite universes: arrays of degrees, their labels, and their products."""
+
+import math
+import sys
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastci._core.checks import as_floats, for_kernel
+from fastci._core.machine import VECTOR_BYTES
+from fastci._core.memory import aligned_zeros, check_memory
+from fastci._core.threads import run_rows
+from fastci._core.typing import Floats
+from fastci.fuzzy._kernels import norms
+from fastci.fuzzy._kernels.products import ROWS, TERMS, product_kernel, rank_terms, zadeh_bound
+from fastci.fuzzy._norms import NormName
+
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Table:
+    """A user's array, with a pandas index or None for each axis."""
+
+    name: str
+    values: Floats
+    labels: tuple[Any, ...]
+
+    def along(self, axis: int, other: "Table", other_axis: int) -> "Table":
+        """Return this table with an axis in the order of one of `other`, which must be the same universe."""
+        ours, theirs = self.labels[axis], other.labels[other_axis]
+        if ours is not None and theirs is not None and not ours.equals(theirs):
+            if not (ours.is_unique and theirs.is_unique):
+                raise ValueError(f"{self.name} and {other.name} cannot be aligned, as labels are repeated")
+            if len(odd := ours.symmetric_difference(theirs, sort=False)):
+                raise ValueError(
+                    f"{other.name} and {self.name} must have the same labels, but {odd[0]!r} has no match"
+                )
+            labels = list(self.labels)
+            labels[axis] = theirs
+            return Table(self.name, self.values.take(ours.get_indexer(theirs), axis), tuple(labels))
+        if self.values.shape[axis] != other.values.shape[other_axis]:
+            raise ValueError(
+                f"the shapes of {other.name}, {other.values.shape}, and {self.name}, {self.values.shape}, "
+                f"do not fit: {other.values.shape[other_axis]} elements meet {self.values.shape[axis]}"
+            )
+        return self
+
+
+def as_table(values: Any, name: str, *ndims: int, high: float = 1.0) -> Table:
+    """Return numbers from 0 to `high`, with one of `ndims` dimensions, or by default with any but none."""
+    array = as_floats(values, name, finite=False)
+    if array.ndim not in (ndims or range(1, array.ndim + 1)):
+        wanted = " or ".join(map(str, ndims)) or "1 or more"
+        raise ValueError(f"{name} must have {wanted} dimensions, got shape {array.shape}")
+    if array.size and not (array.min() >= 0 and array.max() <= high):
+        place = np.unravel_index(np.argmin((array >= 0) & (array <= high)), array.shape)
+        raise ValueError(f"{name} must lie from 0 to {high:g}, got {array[place]} at {list(map(int, place))}")
+    pandas = sys.modules.get("pandas")
+    has_labels = pandas and isinstance(values, pandas.Series | pandas.DataFrame)
+    return Table(name, array, tuple(values.axes) if has_labels else (None,) * array.ndim)
+
+
+def as_square(values: Any, name: str, high: float = 1.0) -> Table:
+    """Return a relation of a universe with itself, its columns in the order of its rows."""
+    table = as_table(values, name, 2, high=high)
+    if len(table.values) != table.values.shape[1]:
+        raise ValueError(f"{name} must be square, got shape {table.values.shape}")
+    return table.along(1, Table(f"the rows of {name}", table.values, table.labels), 0)
+
+
+def labelled(values: Floats, labels: tuple[Any, ...]) -> Any:
+    """Return a float, a Series or a DataFrame if that suits, and else the array."""
+    if values.ndim == 0:
+        return float(values)
+    if values.ndim > 2 or all(axis is None for axis in labels):
+        return values
+    pandas = sys.modules["pandas"]
+    return (pandas.Series if values.ndim == 1 else pandas.DataFrame)(values, *labels, copy=False)
+
+
+def product(A: Floats, B: Floats, norm: NormName, start: Floats | None = None) -> Floats:
+    """Return the maximum over k of the t-norm of `A[..., k]` and `B[k, ...]`, and of `start`."""
+    join = norms.t_norm(norm)
+    return _fold(A, B, join, join, False, start)
+
+
+def implied(A: Floats, B: Floats, implication: norms.Norm) -> Floats:
+    """Return the minimum over k of the implication from `A[..., k]` to `B[k, ...]`."""
+    # Zadeh's alone can grow with its premise.
+    bound = zadeh_bound if implication is norms.IMPLICATIONS["zadeh"] else implication
+    return _fold(A, B, implication, bound, True, None)
+
+
+def _fold(
+    A: Floats, B: Floats, join: norms.Norm, bound: norms.Norm, lowest: bool, start: Floats | None
+) -> Floats:
+    shape, terms = A.shape[:-1] + B.shape[1:], len(B)
+    rows, columns = math.prod(A.shape[:-1]), math.prod(B.shape[1:])
+    check_memory(8 * rows * columns, f"a relation of shape {shape}", "use smaller universes")
+    out = np.full(shape, float(lowest)) if start is None else np.array(start, order="C")
+    if not out.size:
+        return out
+    A, B, flat = (
+        for_kernel(A.reshape(rows, terms)),
+        for_kernel(B.reshape(terms, columns)),
+        out.reshape(rows, -1),
+    )
+    width = VECTOR_BYTES if columns > VECTOR_BYTES // 4 else VECTOR_BYTES // 8  # Eight registers, or one.
+    multiply, jobs = product_kernel(join, bound, lowest, width), -(-rows // ROWS) * -(-columns // width)
+    for first in range(0, terms, TERMS):
+        count = min(TERMS, terms - first)
+        ranks = first, np.empty((rows, count), np.uint16), np.empty((rows, 3))
+        run_rows("ranking", rank_terms, rows, A, *ranks, row_seconds=1e-9 * (count + 16))
+        seconds, panel = 5e-10 * (min(rows, ROWS) + 8) * (count + 16), partial(aligned_zeros, count * width)
+        run_rows("composing", multiply, jobs, A, B, *ranks, flat, row_seconds=seconds, scratch=panel)
+    return out
