@@ -1,0 +1,1 @@
+"""What the modules `sets`, `logic`, `extension` and `words` are made of."""
