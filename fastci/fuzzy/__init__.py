@@ -21,27 +21,31 @@ if _TYPE_CHECKING:
     from fastci.fuzzy._clustering.cmeans import FuzzyCMeans
     from fastci.fuzzy._cornered import Piecewise, PiShape, Singleton, SShape, Trapezoid, Triangle, ZShape
     from fastci.fuzzy._curves import (
+        Arc,
         Bell,
         Concave,
         Cosine,
         Gaussian,
+        SemiEllipse,
         Sigmoid,
         SigmoidDifference,
         SigmoidProduct,
         Spike,
         TwoSidedGaussian,
     )
+    from fastci.fuzzy._explanation import Explanation
     from fastci.fuzzy._formula import Formula
     from fastci.fuzzy._function import Function
     from fastci.fuzzy._norms import Weber
     from fastci.fuzzy._read import read
-    from fastci.fuzzy._system import Explanation, System
-    from fastci.fuzzy._terms import Constant, Linear
+    from fastci.fuzzy._system import System
+    from fastci.fuzzy._terms import Constant, Linear, Scaled
     from fastci.fuzzy._type2.system import Type2System
     from fastci.fuzzy._variable import Output, Variable
     from fastci.fuzzy._write import write
 
 __all__ = [
+    "Arc",
     "Bell",
     "Concave",
     "Constant",
@@ -57,6 +61,8 @@ __all__ = [
     "Piecewise",
     "RuleBlock",
     "SShape",
+    "Scaled",
+    "SemiEllipse",
     "Sigmoid",
     "SigmoidDifference",
     "SigmoidProduct",
@@ -87,11 +93,12 @@ __all__ = [
 __getattr__, __dir__ = _lazy_exports(
     globals(),
     {
+        "Arc": "fastci.fuzzy._curves",
         "Bell": "fastci.fuzzy._curves",
         "Concave": "fastci.fuzzy._curves",
         "Constant": "fastci.fuzzy._terms",
         "Cosine": "fastci.fuzzy._curves",
-        "Explanation": "fastci.fuzzy._system",
+        "Explanation": "fastci.fuzzy._explanation",
         "Formula": "fastci.fuzzy._formula",
         "Function": "fastci.fuzzy._function",
         "FuzzyCMeans": "fastci.fuzzy._clustering.cmeans",
@@ -102,6 +109,8 @@ __getattr__, __dir__ = _lazy_exports(
         "Piecewise": "fastci.fuzzy._cornered",
         "RuleBlock": "fastci.fuzzy._blocks",
         "SShape": "fastci.fuzzy._cornered",
+        "Scaled": "fastci.fuzzy._terms",
+        "SemiEllipse": "fastci.fuzzy._curves",
         "Sigmoid": "fastci.fuzzy._curves",
         "SigmoidDifference": "fastci.fuzzy._curves",
         "SigmoidProduct": "fastci.fuzzy._curves",

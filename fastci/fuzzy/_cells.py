@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastci._core.errors import LimitError
 from fastci._core.typing import Floats
 from fastci.fuzzy._firing import hedge_calls
+from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, Operation
 from fastci.fuzzy._program import UNLIMITED, Program
@@ -40,11 +41,17 @@ def _graded_rule(levels: int) -> tuple[Floats, Floats]:
 class OutputSet(NamedTuple):
     """A term under the hedges that a conclusion gives it."""
 
-    term: FuzzySet
+    term: Any  # A fuzzy set; or where it is only sampled, a formula too.
     hedges: Hedges
 
     def calls(self) -> list[tuple[Operation, bytes]]:
         return [self.term._call(), *hedge_calls(self.hedges)]
+
+    def degree(self, program: Program, source: int) -> int:
+        """Return the register of its degree at `source`."""
+        if isinstance(self.term, Formula):
+            return program.apply(hedge_calls(self.hedges), self.term._degree(program, source))
+        return program.apply(self.calls(), source)
 
 
 class Cells(NamedTuple):
@@ -65,9 +72,11 @@ class Shapes:
 
     def __init__(self, name: str, bounds: tuple[float, float], sets: Sequence[OutputSet]) -> None:
         self.name, self.sets, (self.low, self.high) = name, sets, bounds
-        self.straight = all(term._straight and set(hedges) <= {"not"} for term, hedges in sets)
+        self.straight = all(
+            isinstance(term, FuzzySet) and term._straight and set(hedges) <= {"not"} for term, hedges in sets
+        )
         self._program = Program([UNLIMITED])
-        self._program.outputs += [self._program.apply(each.calls(), FIRST_INPUT) for each in sets]
+        self._program.outputs += [each.degree(self._program, FIRST_INPUT) for each in sets]
 
     def at(self, y: Floats) -> Floats:
         """Return the degrees, of shape (points, sets)."""

@@ -3,14 +3,15 @@
 import abc
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from fastci._core.checks import as_float, as_matrix
 from fastci._core.stored import storable
 from fastci.fuzzy._kernels import shapes
 from fastci.fuzzy._kernels.machine import Operation, pack
-from fastci.fuzzy._terms import FuzzySet, as_place
+from fastci.fuzzy._terms import Calls, FuzzySet, Scaled, as_place, stretch
 
 
 def _slope(rise: float, run: float) -> float:
@@ -21,7 +22,7 @@ def _slope(rise: float, run: float) -> float:
 class FourCorners(FuzzySet):
     """A set that rises from a to b and falls from c to d."""
 
-    _unbounded = True
+    _unbounded: ClassVar[bool] = True
 
     @abc.abstractmethod
     def _given_corners(self) -> tuple[float, float, float, float]: ...
@@ -51,6 +52,45 @@ class FourCorners(FuzzySet):
         if self._straight:
             return a, b, c, d
         return a, b, c, d, (a + b) / 2, (c + d) / 2, *([self._peak(c, b)] if c < b else [])
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        a, b, c, d = self._corners()
+        rises, falls = b > low, c < high
+        if rises == falls:
+            return None
+        line = stretch(a, b - a) if rises else stretch(d, c - d)
+        return [line] if self._straight else [(shapes.softened, b""), line]
+
+
+@storable("fuzzy.Singleton")
+@dataclass(frozen=True)
+class Singleton(FourCorners):
+    """Has the degree 1 at `value`, and 0 elsewhere.
+
+    An output that has only singletons is defuzzified on their points.
+
+    >>> Singleton(2)([1.9, 2])
+    array([0., 1.])
+    """
+
+    value: float
+    _straight = True
+    _unbounded = False
+
+    def _given_corners(self) -> tuple[float, float, float, float]:
+        return self.value, self.value, self.value, self.value
+
+
+def point_of(term: object) -> float | None:
+    """Return the value of a singleton of any height, or None for another term."""
+    term = term.term if isinstance(term, Scaled) else term
+    return term.value if isinstance(term, Singleton) else None
+
+
+def points_of(terms: Iterable[object]) -> list[float]:
+    """Return the sorted values of terms that are all singletons, or else nothing."""
+    points: set[Any] = set(map(point_of, terms))
+    return [] if None in points else sorted(points)
 
 
 @storable("fuzzy.Triangle")
@@ -172,3 +212,14 @@ class Piecewise(FuzzySet):
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
         return [x for x, _ in self.points]
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        points = list(self.points)[:: 1 if self.points[0][1] < self.points[-1][1] else -1]
+        degrees = [degree for _, degree in points]
+        if degrees != sorted(degrees) or degrees[0] == degrees[-1]:
+            return None
+        points = points[degrees.count(degrees[0]) - 1 : degrees.index(degrees[-1]) + 1]  # Less level ends.
+        top, unit = points[-1][0], points[0][0] - points[-1][0]
+        # Counted from the top, a level stretch gives the first x that has its degree.
+        shares = Piecewise([(degree, (x - top) / (unit or 1)) for x, degree in points])
+        return [shares._call(), stretch(top, unit)]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fastci._core.stored import storable
-from fastci.fuzzy._kernels import shapes
+from fastci.fuzzy._kernels import arcs, shapes
 from fastci.fuzzy._kernels.machine import Operation, pack
-from fastci.fuzzy._terms import SMALLEST, FuzzySet
+from fastci.fuzzy._terms import SMALLEST, Calls, FuzzySet, stretch
 
 
 @storable("fuzzy.Gaussian")
@@ -95,6 +95,9 @@ class Sigmoid(FuzzySet):
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
         return [self.centre]
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        return [(arcs.logit, b""), stretch(self.centre, 1 / self.slope)]
 
 
 @dataclass(frozen=True)
@@ -200,3 +203,47 @@ class Concave(FuzzySet):
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
         return [self.end]
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        return [(arcs.odds_against, b""), stretch(self.end, self.inflection - self.end)]
+
+
+@dataclass(frozen=True)
+class _Round(FuzzySet):
+    start: float
+    end: float
+
+    def _check(self) -> None:
+        if abs(self.end - self.start) < SMALLEST:
+            raise ValueError(f"the parameters of {self} must differ")
+
+    def _knots(self, low: float, high: float) -> Sequence[float]:
+        return self.start, (self.start + self.end) / 2, self.end
+
+
+@storable("fuzzy.Arc")
+class Arc(_Round):
+    """A quarter of an ellipse, from 0 at `start` to 1 at `end`, where it stays. `end` may lie on either side.
+
+    >>> Arc(0, 5)([2, 7]).round(9)
+    array([0.8, 1. ])
+    """
+
+    def _call(self) -> tuple[Operation, bytes]:
+        return arcs.arcs, 2 * pack(self.start, 1 / (self.end - self.start))
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        return [(arcs.chord, b""), stretch(self.end, self.start - self.end)]
+
+
+@storable("fuzzy.SemiEllipse")
+class SemiEllipse(_Round):
+    """Half an ellipse, with its feet at `start` and `end`.
+
+    >>> SemiEllipse(0, 10)([2, 5, 11]).round(9)
+    array([0.8, 1. , 0. ])
+    """
+
+    def _call(self) -> tuple[Operation, bytes]:
+        slope = 2 / (self.end - self.start)
+        return arcs.arcs, pack(self.start, slope, self.end, -slope)

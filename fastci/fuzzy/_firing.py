@@ -1,15 +1,18 @@
 """From rules to the registers that hold their strengths, and the heights of the terms that they conclude."""
 
 import collections
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._kernels import shapes
 from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, Operation, pack
+from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import UNLIMITED, Program
-from fastci.fuzzy._rules import Hedged, Hedges, Is, Joined, Premise, Rule
+from fastci.fuzzy._rules import Anything, Hedged, Hedges, Is, Joined, Known, Premise, Rule, statements
 from fastci.fuzzy._tables import MAX_TABLE, Entry, Table, neighbour_order
 from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
@@ -31,24 +34,49 @@ class Vote(NamedTuple):
 
 
 class Firing:
-    """Adds premises to a program. What several rules share is computed once."""
+    """Adds premises to a program. What several rules share is computed once.
+
+    The truths of the premises in `given` are more inputs of the program, after its own.
+
+    Attributes
+    ----------
+    columns
+        Each input's register.
+    known
+        The registers of premises that do not follow from the inputs.
+    """
 
     def __init__(
-        self, inputs: Mapping[str, Variable], conjunction: str, disjunction: str, on_gpu: bool = False
+        self,
+        inputs: Mapping[str, Variable],
+        conjunction: NormName,
+        disjunction: NormName,
+        on_gpu: bool = False,
+        given: Sequence[Premise] = (),
     ) -> None:
-        self.program = Program([v.range if v.clip else UNLIMITED for v in inputs.values()])
+        limits = [v.range if v.clip else UNLIMITED for v in inputs.values()]
+        self.program = Program(limits, [(0.0, 1.0)] * len(given))
+        self.columns = {name: register for register, name in enumerate(inputs, FIRST_INPUT)}
+        self.known = {premise: register for register, premise in enumerate(given, FIRST_INPUT + len(inputs))}
         self._conjunction, self._disjunction, self.on_gpu = conjunction, disjunction, on_gpu
-        self._columns = {name: column for column, name in enumerate(inputs)}
         self._inputs = inputs
         self._truths: dict[Premise, int] = {}
-        self._orders = {name: neighbour_order(variable.terms) for name, variable in inputs.items()}
+        vague = {part.variable for premise in given for part, _ in statements(premise)}
+        orders = {name: neighbour_order(variable.terms) for name, variable in inputs.items()}
+        self._orders = {name: order for name, order in orders.items() if order and name not in vague}
+
+    def under(self, conjunction: NormName, disjunction: NormName) -> Self:
+        """Return one that adds to the same program, under other norms."""
+        other = copy.copy(self)
+        other._conjunction, other._disjunction, other._truths = conjunction, disjunction, {}
+        return other
 
     def strength(self, vote: Vote) -> int:
         """Return the register of a rule's truth, times its weight, under the vote's hedges."""
         weighing = [(shapes.scaled, pack(vote.rule.weight))] * (vote.rule.weight != 1)
         return self.program.apply(weighing + hedge_calls(vote.hedges), self._truth(vote.rule.premise))
 
-    def heights(self, groups: Sequence[Sequence[Vote]], aggregation: str) -> list[int]:
+    def heights(self, groups: Sequence[Sequence[Vote]], aggregation: NormName) -> list[int]:
         """Return a register for each group, with the aggregate of its votes' strengths."""
         table = self.table_of(groups, planes=2, rules_more=len(groups))
         looked_up = table.fire(len(groups), aggregation) if table else None
@@ -64,19 +92,19 @@ class Firing:
                 heights.append(looked_up + index)
         return heights
 
-    def factors(self, groups: Sequence[Sequence[Vote]], aggregation: str) -> list[tuple[int, int]]:
+    def factors(self, groups: Sequence[Sequence[Vote]], aggregation: NormName) -> list[tuple[int, int]]:
         """Return two registers for each group, whose product is its height."""
         if self._conjunction == "product" and all(len(votes) == 1 for votes in groups):
             return [self._halves(vote) for (vote,) in groups]
         return [(height, ONE) for height in self.heights(groups, aggregation)]
 
-    def either(self, registers: Iterable[int], aggregation: str) -> int:
+    def either(self, registers: Iterable[int], aggregation: NormName) -> int:
         """Return the register of an aggregate."""
         # Only the product keeps a sum that is above 1; otherwise the conjunction's step is at hand.
         t_norm = "product" if aggregation == "sum" else self._conjunction
         return self._fold(t_norm, aggregation, [(register, ONE) for register in registers])
 
-    def _fold(self, t_norm: str, aggregation: str, pairs: Sequence[tuple[int, int]]) -> int:
+    def _fold(self, t_norm: NormName, aggregation: NormName, pairs: Sequence[tuple[int, int]]) -> int:
         if len(pairs) == 1 and pairs[0][1] == ONE:
             return pairs[0][0]
         sources = [register for pair in pairs for register in pair]
@@ -107,10 +135,18 @@ class Firing:
         return self._truths[premise]
 
     def _new_truth(self, premise: Premise) -> int:
+        if self.known and premise in self.known:
+            return self.known[premise]
         if isinstance(premise, Is):
-            term = self._inputs[premise.variable].terms[premise.term]
+            term, x = self._inputs[premise.variable].terms[premise.term], self.columns[premise.variable]
+            if isinstance(term, Formula):
+                return term._degree(self.program, x, self.columns)
             assert isinstance(term, FuzzySet)
-            return self.program.apply([term._call()], FIRST_INPUT + self._columns[premise.variable])
+            return self.program.apply([term._call()], x)
+        if isinstance(premise, Known):
+            return premise.register
+        if isinstance(premise, Anything):
+            return ONE
         if isinstance(premise, Hedged):
             return self.program.apply(hedge_calls(premise.hedges), self._truth(premise.premise))
         # The parts come before any halving, which keeps the recursion shallow.
@@ -146,5 +182,5 @@ class Firing:
         premise = vote.rule.premise
         if vote.hedges or not isinstance(premise, Joined) or premise.word != "and":
             return ()
-        parts = [part for part in premise.parts if isinstance(part, Is) and self._orders[part.variable]]
+        parts = [part for part in premise.parts if isinstance(part, Is) and part.variable in self._orders]
         return tuple(sorted(parts)) if len({part.variable for part in parts}) == len(premise.parts) else ()

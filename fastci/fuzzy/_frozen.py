@@ -1,5 +1,7 @@
 """Parts for objects that cannot be changed."""
 
+import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
@@ -44,6 +46,12 @@ def as_named(items: Mapping[str, Value], name: str, kind: Any, described: str) -
         if not isinstance(value, kind):
             raise TypeError(f"{name} must hold {described}, got {value!r} for {key!r}")
     return named
+
+
+def by_constructor(instance: Any) -> Any:
+    """Return what `__reduce__` needs to pickle a dataclass's arguments alone."""
+    arguments = {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
+    return functools.partial(type(instance), **arguments), ()
 
 
 class derived(Generic[Value]):

@@ -12,13 +12,15 @@ import numpy as np
 from fastci._core.checks import for_kernel
 from fastci._core.export import RowKernel
 from fastci._core.memory import aligned_zeros
-from fastci._core.threads import run_rows
+from fastci._core.progress import Progress
+from fastci._core.threads import block_size, run_rows
 from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._kernels import machine
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, STACK_REGISTERS, WIDE, Operation, pack
 
 UNLIMITED = (-math.inf, math.inf)
+_LABEL = "fuzzy inference"
 _WORD_SECONDS = 1e-10  # About what a word of code costs a row.
 _SCRATCH_BYTES = 32 << 20
 _LONGEST_TUPLE = 64  # Longer ones are slow to compile.
@@ -27,19 +29,27 @@ _LONGEST_TUPLE = 64  # Longer ones are slow to compile.
 class Program:
     """A list of operations on registers, of which the first hold the inputs, clipped to `limits`.
 
+    `extra` has the limits of further columns, which users' functions do not see.
+
     Attributes
     ----------
     outputs
         The registers whose values a run returns. They must be set before the first run.
     row_seconds
         A guess at one row's time.
+    in_order
+        Whether a batch's rows must pass through one set of registers, which start as 0, in their order.
     """
 
-    def __init__(self, limits: Sequence[tuple[float, float]]) -> None:
+    def __init__(
+        self, limits: Sequence[tuple[float, float]], extra: Sequence[tuple[float, float]] = ()
+    ) -> None:
+        self.inputs = len(limits)
         self.outputs: list[int] = []
         self.row_seconds = 2e-9
-        self._limits = limits
-        self._depths = [0] * (FIRST_INPUT + len(limits))
+        self.in_order = False
+        self._limits = [*limits, *extra]
+        self._depths = [0] * (FIRST_INPUT + len(self._limits))
         self._known: dict[tuple[Operation, bytes], int] = {}
         self._steps: dict[tuple[int, Operation], list[tuple[int, bytes]]] = collections.defaultdict(list)
 
@@ -98,14 +108,19 @@ class Program:
     def run(self, read: Callable[[int, int], Floats], out: Floats) -> None:
         """Fill `out`, of shape (rows, outputs). `read(start, stop)` gives those rows, aligned and float64."""
         run, width = self._run_rows, self._width
-        run_rows(
-            "fuzzy inference",
-            lambda start, stop, registers: run(read(start, stop), out[start:stop], registers),
-            len(out),
-            row_seconds=self.row_seconds,
-            multiple=width,
-            scratch=lambda: aligned_zeros(self.registers * width),
-        )
+        scratch = functools.partial(aligned_zeros, self.registers * width)
+
+        def work(start: int, stop: int, registers: Floats) -> None:
+            run(read(start, stop), out[start:stop], registers)
+
+        if not self.in_order:
+            run_rows(_LABEL, work, len(out), row_seconds=self.row_seconds, multiple=width, scratch=scratch)
+            return
+        block, registers = block_size(len(out), self.row_seconds, width), scratch()
+        with Progress(_LABEL, len(out)) as progress:
+            for start in range(0, len(out), block):
+                work(start, stop := min(start + block, len(out)), registers)
+                progress.reach(stop)
 
     def on_points(self, x: Floats) -> Floats:
         """Return the outputs, of shape (points, outputs), of a program with one input."""

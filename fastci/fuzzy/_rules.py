@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from fastci._core.errors import LimitError
@@ -13,12 +13,22 @@ MAX_NESTING = 50
 # A hedge is an exponent, or one of the words "not", "extremely" and "seldom". The innermost comes first.
 Hedge: TypeAlias = float | str
 Hedges: TypeAlias = tuple[Hedge, ...]
-Premise: TypeAlias = "Is | Hedged | Joined"
+Premise: TypeAlias = "Is | Anything | Known | Hedged | Joined"
 
 
 class Is(NamedTuple):
     variable: str
     term: str
+
+
+class Anything(NamedTuple):
+    variable: str
+
+
+class Known(NamedTuple):
+    """A truth that a program holds already. No text spells it."""
+
+    register: int
 
 
 class Hedged(NamedTuple):
@@ -49,6 +59,18 @@ _HEDGES: dict[str, Hedge] = {
     "not": "not", "very": 2.0, "somewhat": 0.5, "extremely": "extremely", "seldom": "seldom"
 }  # fmt: skip
 _KEYWORDS = {"if", "then", "is", "and", "or", "with", "power", "more", *_HEDGES}
+
+
+def statements(premise: Premise) -> Iterator[tuple[Is, Hedges]]:
+    """Yield each term that a premise names, with the hedges that stand directly on it."""
+    if isinstance(premise, Is):
+        yield premise, ()
+    elif isinstance(premise, Joined):
+        for part in premise.parts:
+            yield from statements(part)
+    elif isinstance(premise, Hedged):
+        inner = premise.premise
+        yield from [(inner, premise.hedges)] if isinstance(inner, Is) else statements(inner)
 
 
 def quoted(name: str) -> str:
@@ -90,12 +112,18 @@ class Parser:
         rule       = "if" either "then" conclusion {("and" | ",") conclusion} ["with" number]
         either     = both {"or" both}
         both       = factor {"and" factor}
-        factor     = {hedge} ("(" either ")" | input "is" {hedge} term)
+        factor     = {hedge} ("(" either ")" | input "is" {hedge} (term | "any"))
         conclusion = {hedge} ("(" conclusion ")" | output "is" {hedge} term)
+
+    If `chained`, an output may stand for an input, and `links` collects the terms that are so named.
     """
 
-    def __init__(self, inputs: Mapping[str, Variable], outputs: Mapping[str, Variable]) -> None:
-        self._inputs, self._outputs = _Names(inputs), _Names(outputs)
+    def __init__(
+        self, inputs: Mapping[str, Variable], outputs: Mapping[str, Variable], chained: bool = False
+    ) -> None:
+        self.links: dict[Is, None] = {}
+        self._inputs, self._outputs = _Names([*inputs, *(outputs if chained else ())]), _Names(outputs)
+        self._expected = f"an input ({_Names(inputs)})"
         self._terms = {name: _Names(variable.terms) for name, variable in {**inputs, **outputs}.items()}
         self._tokens: list[str] = []
         self._place = self._depth = 0
@@ -129,29 +157,37 @@ class Parser:
     def _factor(self) -> Premise:
         hedges, name = self._hedged_name(self._inputs)
         if name is not None:
-            inner, term = self._term_of(name)
-            premise: Premise = Is(name, term)
+            inner, premise = self._statement(name)
             hedges = inner + hedges
         else:
-            self._open(f"an input ({self._inputs})")
+            self._open(self._expected)
             premise = self._either()
             self._close()
         return Hedged(premise, hedges) if hedges else premise
+
+    def _statement(self, variable: str) -> tuple[Hedges, Premise]:
+        hedges, term = self._term_of(variable, "any")
+        if term is None:
+            return hedges, Anything(variable)
+        if variable in self._outputs.names:
+            self.links[Is(variable, term)] = None
+        return hedges, Is(variable, term)
 
     def _conclusion(self) -> Conclusion:
         hedges, name = self._hedged_name(self._outputs)
         if name is not None:
             set_hedges, term = self._term_of(name)
+            assert term is not None
             return Conclusion(name, term, set_hedges, hedges)
         self._open(f"an output ({self._outputs})")
         inner = self._conclusion()
         self._close()
         return inner._replace(strength_hedges=inner.strength_hedges + hedges)
 
-    def _term_of(self, variable: str) -> tuple[Hedges, str]:
+    def _term_of(self, variable: str, *otherwise: str) -> tuple[Hedges, str | None]:
         self._expect("is")
         hedges, term = self._hedged_name(self._terms[variable])
-        if term is None:
+        if term is None and not (otherwise and self._take(*otherwise)):
             self._fail(f"a term of {variable!r} ({self._terms[variable]})")
         return hedges, term
 

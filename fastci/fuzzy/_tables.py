@@ -10,6 +10,7 @@ from fastci._core.typing import Array
 from fastci.fuzzy._cornered import FourCorners
 from fastci.fuzzy._kernels.machine import Operation, pack
 from fastci.fuzzy._kernels.table import fire_table, weigh_table
+from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._terms import Term
 
@@ -40,7 +41,7 @@ class Table:
     def __init__(
         self,
         program: Program,
-        conjunction: str,
+        conjunction: NormName,
         degrees: Sequence[Sequence[int]],
         places: Sequence[Sequence[int]],
         entries: Sequence[Entry],
@@ -54,7 +55,7 @@ class Table:
         held = {(entry.group, entry.member) for entry in self._entries}
         return [[v for m, v in enumerate(votes) if (g, m) not in held] for g, votes in enumerate(groups)]
 
-    def fire(self, groups: int, aggregation: str) -> int:
+    def fire(self, groups: int, aggregation: NormName) -> int:
         """Add the operation that finds each group's height. Return the first of their registers."""
         first = self._program.reserve(groups, self._sources)
         heights = first + self._plane([entry.group for entry in self._entries])

@@ -2,9 +2,9 @@
 
 import abc
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_float, as_floats
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
-from fastci.fuzzy._kernels.machine import FIRST_INPUT, Operation
+from fastci.fuzzy._kernels import arcs
+from fastci.fuzzy._kernels.machine import FIRST_INPUT, Operation, pack
 from fastci.fuzzy._program import UNLIMITED, Program
+
+Calls: TypeAlias = list[tuple[Operation, bytes]]  # Operations in a chain, with their parameters.
 
 SMALLEST, LARGEST = 1e-100, 1e100  # Between them, reciprocals and moments stay finite.
 
@@ -67,6 +70,10 @@ class FuzzySet(abc.ABC):
     def _is_point(self) -> bool:
         return False
 
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        """Return the way from a degree to its x, if the set only rises or only falls from `low` to `high`."""
+        return None
+
     def _check(self) -> None:  # noqa: B027
         """Raise unless the parameters suit each other."""
 
@@ -77,6 +84,68 @@ class FuzzySet(abc.ABC):
     @abc.abstractmethod
     def _knots(self, low: float, high: float) -> Sequence[float]:
         """Return points between which the degree is smooth and monotone, at least from `low` to `high`."""
+
+
+def stretch(origin: float, unit: float) -> tuple[Operation, bytes]:
+    """Return the call for origin + unit x."""
+    return arcs.stretched, pack(origin, unit)
+
+
+@storable("fuzzy.Scaled")
+@dataclass(frozen=True)
+class Scaled(FuzzySet):
+    """A fuzzy set's degrees times a `height` above 0 and up to 1.
+
+    >>> from fastci.fuzzy import Triangle
+    >>> Scaled(Triangle(0, 2, 4), 0.5)([1, 2])
+    array([0.25, 0.5 ])
+    """
+
+    term: FuzzySet
+    height: float
+
+    def __post_init__(self) -> None:
+        term, height = self.term, as_float(self.height, "Scaled's height", high=1, positive=True)
+        if not isinstance(term, FuzzySet):
+            raise TypeError(f"Scaled's term must be a fuzzy set, got {term!r}")
+        if isinstance(term, Scaled):
+            term, height = term.term, height * term.height
+        vars(self).update(term=term, height=as_float(height, "Scaled's height", SMALLEST))
+
+    @property
+    def _straight(self) -> bool:  # type: ignore[override]
+        return self.term._straight
+
+    def _is_point(self) -> bool:
+        return self.term._is_point()
+
+    def _call(self) -> tuple[Operation, bytes]:
+        operation, parameters = self.term._call()
+        return arcs.under_height(operation), pack(parameters, self.height)
+
+    def _knots(self, low: float, high: float) -> Sequence[float]:
+        return self.term._knots(low, high)
+
+    def _inverse(self, low: float, high: float) -> Calls | None:
+        inverse = self.term._inverse(low, high)
+        return inverse and [(arcs.share_of, pack(self.height)), *inverse]
+
+
+class Expression(abc.ABC):
+    """A term that is any function of a row."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The variables that it names."""
+        return ()
+
+    @abc.abstractmethod
+    def _value(self, program: Program, registers: Mapping[str, int], needed: int) -> int:
+        """Return the register of its value, which counts only where the register `needed` is not 0."""
+
+
+class IntervalTerm:
+    """A term whose degrees are intervals."""
 
 
 @storable("fuzzy.Constant")
@@ -112,4 +181,4 @@ class Linear:
         object.__setattr__(self, "intercept", as_float(self.intercept, "Linear's intercept"))
 
 
-Term = FuzzySet | Constant | Linear
+Term = FuzzySet | Constant | Linear | Expression | IntervalTerm

@@ -3,12 +3,14 @@
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from fastci._core.checks import as_bool, as_float, as_floats
 from fastci._core.stored import storable
-from fastci.fuzzy._frozen import as_named
+from fastci.fuzzy._frozen import as_named, by_constructor
+from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._settings import own_settings
 from fastci.fuzzy._terms import SMALLEST, Term, as_place
 
 
@@ -22,7 +24,7 @@ class Variable:
     range : (float, float)
         The lowest and the highest value. An output's sets are defuzzified within it.
     terms : mapping of str to term
-        Fuzzy sets, or for a Takagi-Sugeno output, `Constant` and `Linear`.
+        Fuzzy sets, or for a Takagi-Sugeno output, `Constant`, `Linear`, `Formula` and `Function`.
     clip : bool
         Whether an input outside the range is moved to its nearer end.
     default : float
@@ -56,4 +58,44 @@ class Variable:
 
     def __reduce__(self) -> Any:
         """Go through the constructor, which restores the one NaN."""
-        return type(self), (self.range, self.terms, self.clip, self.default)
+        return by_constructor(self)
+
+
+@storable("fuzzy.Output")
+@dataclass(frozen=True)
+class Output(Variable):
+    """An output with settings of its own, so that one system can have Mamdani and Takagi-Sugeno outputs.
+
+    Parameters
+    ----------
+    range, terms, default
+        As in `Variable`.
+    clip : bool
+        Whether a result outside the range is moved to its nearer end.
+    defuzzifier, aggregation, resolution, sampling, merge_equal
+        As in `System`, whose settings count where these are None.
+    hold : bool
+        Whether a row without a value repeats the last value of its batch, if there is one, instead of taking
+        the default. Nothing is kept between calls.
+
+    Examples
+    --------
+    >>> from fastci.fuzzy import Constant, System, Triangle
+    >>> x = Variable((0, 9), {"low": Triangle(0, 1, 2)})
+    >>> y = Output((0, 5), {"on": Constant(7)}, clip=True, defuzzifier="weighted_average", hold=True)
+    >>> System({"x": x}, {"y": y}, ["if x is low then y is on"]).evaluate([[9], [1], [9]]).ravel()
+    array([nan,  5.,  5.])
+    """
+
+    clip: bool = False
+    _: KW_ONLY
+    defuzzifier: str | None = None
+    aggregation: NormName | None = None
+    resolution: int | None = None
+    sampling: str | None = None
+    merge_equal: bool | None = None
+    hold: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self).update(own_settings(self), hold=as_bool(self.hold, "hold"))

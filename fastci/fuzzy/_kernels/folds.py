@@ -27,9 +27,9 @@ def fold(t_norm: Key, aggregation: Key) -> Operation:
 
 
 @functools.cache
-def accumulate(t_norm: Key, aggregation: Key) -> Operation:
-    """Return the operation that adds one pair's t-norm to a total. Arguments: the three registers."""
-    inner, outer = norms.t_norm(t_norm), norms.aggregation(aggregation)
+def accumulate(implication: Key, aggregation: Key) -> Operation:
+    """Return the operation that adds one pair's implication to a total. Arguments: the three registers."""
+    inner, outer = norms.implication(implication), norms.aggregation(aggregation)
 
     @helper
     def operation(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:

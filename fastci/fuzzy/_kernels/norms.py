@@ -53,7 +53,7 @@ def _hamacher_product(a: Lanes, b: Lanes) -> Lanes:
 
 @helper
 def _nilpotent_minimum(a: Lanes, b: Lanes) -> Lanes:
-    return where(minimum(a, b) > negation(maximum(a, b)), minimum(a, b), convert(0, a))
+    return where((a + b > 1) | (maximum(a, b) == 1), minimum(a, b), convert(0, a))
 
 
 @helper
@@ -213,7 +213,9 @@ def t_norm(key: Key) -> Norm:
 
 
 def aggregation(key: Key) -> Norm:
-    """Return the helper of a t-conorm, or of "sum"."""
+    """Return the helper of a t-conorm, of "sum", or of "min", which joins constraints."""
+    if key == "min":
+        return _min
     return AGGREGATIONS[key] if isinstance(key, str) else _weber(key.lam)[1]
 
 

@@ -3,12 +3,13 @@
 The range is cut into panels, in each of which every set is smooth and monotone. Sets are evaluated by
 routines of the machine itself, on a few registers whose lanes run over y.
 
-    arguments = default, tolerance, centre of the range, mode, option, place of the accumulating routine,
+    arguments = default, tolerance, centre of the range, mode, option, the aggregation's neutral degree,
                 number of panels, the panels, the routines
     panel     = low, high, count, and for each set that is not 0 there:
                 its height's register, the place of its routine, its least and its greatest degree
 
-Places count from the start of the arguments.
+The word before a set's routine is the place of the one that accumulates it. Places count from the start of the
+arguments.
 """
 
 import functools
@@ -24,7 +25,7 @@ from fastci.fuzzy._kernels.machine import MISSING, WIDE, Operation, real, run_ro
 
 NODES = 32
 Y, DEGREE, HEIGHT, TOTAL = range(4)  # The routines' registers.
-DEFAULT, TOLERANCE, CENTRE, MODE, OPTION, ACCUMULATE, COUNT, PANELS = range(8)  # The arguments.
+DEFAULT, TOLERANCE, CENTRE, MODE, OPTION, NEUTRAL, COUNT, PANELS = range(8)  # The arguments.
 
 # Modes: what is known of the norms. Under max, a set that stays below another is passed over.
 MIN_MAX, PRODUCT_MAX, OTHER_MAX, NOT_MAX = range(4)
@@ -73,7 +74,7 @@ def ceiling_of(job: Job, panel: int) -> float:
 def sample(job: Job, panel: int, floor: float) -> bool:
     """Set TOTAL to the output set's degrees at Y. Return whether any set may rise above `floor`."""
     code, here, heights, work = job
-    store(work, TOTAL * NODES, splat(floor, NODES))
+    store(work, TOTAL * NODES, splat(floor + real(code, here + NEUTRAL), NODES))
     evaluated, scales = 0, at(code, here + MODE) == PRODUCT_MAX
     for entry in range(panel + 3, next_panel(code, panel), 4):
         height, routine = heights[at(code, entry)], at(code, entry + 1)
@@ -82,7 +83,7 @@ def sample(job: Job, panel: int, floor: float) -> bool:
                 run_routine(code, here + routine, work)
                 evaluated = routine
             store(work, HEIGHT * NODES, splat(height, NODES))
-            run_routine(code, here + at(code, here + ACCUMULATE), work)
+            run_routine(code, here + at(code, here + routine - 1), work)
     return evaluated != 0
 
 

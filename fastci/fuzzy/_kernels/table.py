@@ -18,6 +18,7 @@ import numpy as np
 from fastci._core.compiler import helper
 from fastci._core.lanes import at, bitcast, convert, put, splat, where
 from fastci._core.typing import Floats, Ints, Lanes
+from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._kernels.machine import (
     FIRST_INPUT,
     Operation,
@@ -29,7 +30,7 @@ from fastci.fuzzy._kernels.machine import (
     rows_in,
     word,
 )
-from fastci.fuzzy._kernels.norms import AGGREGATIONS, T_NORMS
+from fastci.fuzzy._kernels.norms import Key
 
 _FIRST, _COUNT, _CELLS, _SPARE, _INPUTS, _AXES = range(6)
 
@@ -64,8 +65,8 @@ def _neighbours(code: Ints, axis: int, registers: Floats, zero: Lanes) -> tuple[
 
 
 @functools.cache
-def _corner_finder(conjunction: str) -> Callable[[Ints, int, Floats, Lanes], tuple[int, int]]:
-    conjoin = T_NORMS[conjunction]
+def _corner_finder(conjunction: Key) -> Callable[[Ints, int, Floats, Lanes], tuple[int, int]]:
+    conjoin = norms.t_norm(conjunction)
 
     @helper
     def find_corners(code: Ints, here: int, registers: Floats, zero: Lanes) -> tuple[int, int]:
@@ -86,9 +87,9 @@ def _corner_finder(conjunction: str) -> Callable[[Ints, int, Floats, Lanes], tup
 
 
 @functools.cache
-def fire_table(conjunction: str, aggregation: str) -> Operation:
+def fire_table(conjunction: Key, aggregation: Key) -> Operation:
     """Return the operation that fills `count` registers with heights. The second plane names each rule's."""
-    find_corners, aggregate = _corner_finder(conjunction), AGGREGATIONS[aggregation]
+    find_corners, aggregate = _corner_finder(conjunction), norms.aggregation(aggregation)
 
     @helper
     def operation(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
@@ -108,7 +109,7 @@ def fire_table(conjunction: str, aggregation: str) -> Operation:
 
 
 @functools.cache
-def weigh_table(conjunction: str) -> Operation:
+def weigh_table(conjunction: Key) -> Operation:
     """Return the operation that fills two registers with the sums of weighted functions and of weights.
 
     The second plane holds the intercepts, and `count` more the coefficients of the first inputs.

@@ -1,0 +1,86 @@
+"""What every kind of system can do once it has a program."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+from fastci._core.checks import as_numbers
+from fastci._core.export import RowKernel
+from fastci.fuzzy._batch import Batch
+from fastci.fuzzy._frozen import by_constructor, derived
+from fastci.fuzzy._program import Program
+from fastci.fuzzy._variable import Variable
+
+
+class Runnable:
+    """The base of a frozen dataclass that has `inputs`, `outputs` and a derived `_program`."""
+
+    inputs: Mapping[str, Variable]
+    outputs: Mapping[str, Variable]
+
+    def __call__(self, *values: float) -> Any:
+        """Return the output for one value of each input: a float, or a tuple if there are several outputs."""
+        try:
+            return self._row_function(values)
+        except (TypeError, OverflowError):
+            pass  # The checks below name the argument.
+        return self._checked_call(values)
+
+    def as_kernel(self) -> RowKernel:
+        """Return a compiled `f(x, out)`, which writes the outputs for one row of inputs into `out`.
+
+        It runs inside `@njit` and `prange` code, as an argument or as a global, and gives `evaluate`'s bits.
+        There, an `x` or `out` of the wrong length fills `out` with NaN.
+
+        Examples
+        --------
+        >>> import numba
+        >>> import numpy as np
+        >>> from fastci.fuzzy import Linear, System, Triangle
+        >>> x = Variable((0, 1), {"high": Triangle(0, 1, 1)})
+        >>> y = Variable((0, 9), {"line": Linear([8], 1)})
+        >>> system = System({"x": x}, {"y": y}, ["if x is high then y is line"], defuzzifier="weighted_sum")
+        >>> @numba.njit
+        ... def answer(f, x):
+        ...     out = np.empty(f.n_outputs)
+        ...     f((x,), out)
+        ...     return out[0]
+        >>> answer(system.as_kernel(), 0.5)
+        2.5
+        """
+        return self._program.row_kernel(rebuild=self.as_kernel)
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a system that differs in the given arguments of the constructor."""
+        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+
+    def __reduce__(self) -> Any:
+        """Pickle the arguments alone: a program holds addresses."""
+        return by_constructor(self)
+
+    def _answers(self, X: Any, batch: Batch, program: Program) -> Any:
+        """Return the outputs for the batch that was made of `X`, in the form that suits `X`."""
+        if not isinstance(X, Mapping):
+            return batch.run(program)
+        out = batch.run(program, by_output=True)
+        return {name: out[index, ...] for index, name in enumerate(self.outputs)}
+
+    def _checked_call(self, values: tuple[Any, ...]) -> Any:
+        if len(values) != len(self.inputs):
+            raise TypeError(
+                f"the system takes one number for each of {', '.join(self.inputs)}, got {len(values)} "
+                "arguments; evaluate takes arrays"
+            )
+        row = [as_numbers(value, name) for name, value in zip(self.inputs, values)]
+        for name, number in zip(self.inputs, row):
+            if number.ndim:
+                raise TypeError(f"{name} must be one number, got shape {number.shape}; evaluate takes arrays")
+        return self._row_function(tuple(map(float, row)))
+
+    @derived
+    def _program(self) -> Program:
+        raise NotImplementedError
+
+    @derived
+    def _row_function(self) -> Callable[[tuple[float, ...]], Any]:
+        return self._program.row_function()
