@@ -1,0 +1,35 @@
+"""What several of the drop-in's modules need."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from fastci._core.typing import Array, Floats
+
+METHODS = "centroid", "bisector", "mom", "som", "lom"  # In the order of the kernels' numbers.
+
+
+class ParameterError(ValueError, AssertionError):
+    """A bad parameter, for which scikit-fuzzy fails an assertion."""
+
+
+def also_known_as(module: str, *names: str) -> None:
+    """Let a module be imported by the names of the submodules that scikit-fuzzy has in its place."""
+    sys.modules.update({f"{module}.{name}": sys.modules[module] for name in names})
+
+
+def method_number(mode: Any, name: str) -> int:
+    """Return the number of the first defuzzifier that `mode` mentions."""
+    for number, method in enumerate(METHODS):
+        if isinstance(mode, str) and method in mode.lower():
+            return number
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, METHODS))}, got {mode!r}")
+
+
+def crossings(points: Array, degrees: Array, level: float) -> Floats:
+    """Return where a sampled set passes a level, with repeats. At level 0 these are its support's ends."""
+    inside = degrees >= level if level else degrees > 0
+    cells = np.flatnonzero(inside[1:] != inside[:-1])
+    left, low = points[cells], degrees[cells]
+    return left + (level - low) * (points[cells + 1] - left) / (degrees[cells + 1] - low)

@@ -1,0 +1,137 @@
+"""A set of rules."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from fastci.compat.skfuzzy.control import _edits
+from fastci.compat.skfuzzy.control._plan import Layout, Plan, in_order
+from fastci.compat.skfuzzy.control.rule import Rule, flow_graph
+
+
+class ControlSystem:
+    """A rule or an iterable of rules, and the variables that they mention.
+
+    It is compiled when a simulation first computes, and again after any change to its rules, terms or arrays.
+    """
+
+    _layout: Layout | None = None
+    _plan: Plan | None = None
+
+    def __init__(self, rules: Rule | Iterable[Rule] | None = None) -> None:
+        self._rules: dict[Rule, None] = {}
+        self._labels: dict[Any, Rule] = {}
+        self._repeated: list[tuple[Rule, Rule]] = []
+        self._drawn: list[Rule] = []
+        for rule in () if rules is None else rules if isinstance(rules, Iterable) else [rules]:
+            self.addrule(rule)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_layout": None, "_plan": None}
+
+    def __copy__(self) -> "ControlSystem":
+        twin = object.__new__(type(self))
+        vars(twin).update(self.__getstate__(), _rules=self._rules.copy(), _labels=self._labels.copy())
+        twin._repeated, twin._drawn = self._repeated.copy(), self._drawn.copy()
+        return twin
+
+    def addrule(self, rule: Rule) -> None:
+        """Add a rule. As in scikit-fuzzy, two rules with one label are refused when a further one comes."""
+        if not isinstance(rule, Rule):
+            raise ValueError(f"rules must be instances of Rule, got {rule!r}")
+        for one, other in self._repeated:
+            if one.label == other.label:
+                raise ValueError(f"two rules have the label {one.label!r}")
+        _ = rule.antecedent, rule.consequent  # These raise if they are not set.
+        if (namesake := self._labels.setdefault(str(rule.label), rule)) is not rule:
+            self._repeated.append((namesake, rule))
+        self._rules[rule] = self._layout = self._plan = None
+        self.add_rule_n(rule)
+
+    def add_rule_n(self, rule: Rule) -> None:
+        """Add a rule to `graph_n` alone."""
+        self._drawn.append(rule)
+
+    @property
+    def rules(self) -> "RuleOrderGenerator":
+        """The rules, in the order in which they are computed."""
+        return RuleOrderGenerator(self)
+
+    @property
+    def antecedents(self) -> Iterator[Any]:
+        """An iterator over the inputs."""
+        return iter(self._current_layout().inputs)
+
+    @property
+    def consequents(self) -> Iterator[Any]:
+        """An iterator over the outputs, intermediate ones included."""
+        return iter(self._current_layout().outputs)
+
+    @property
+    def fuzzy_variables(self) -> Iterator[Any]:
+        """An iterator over all variables."""
+        return iter(self._current_layout().variables)
+
+    @property
+    def graph(self) -> Any:
+        """The networkx graph of variables, terms and rules. It is frozen: edit the rules themselves."""
+        import networkx
+
+        layout = self._current_layout()
+        if layout.graph is None:
+            layout.graph = networkx.freeze(flow_graph(self._rules))
+        return layout.graph
+
+    @property
+    def graph_n(self) -> tuple[Any, list[list[Any]]]:
+        """The union of the rules' `graph_n`, undirected, and all their colours."""
+        import networkx
+
+        union, colours = networkx.Graph(), []
+        for rule in self._drawn:
+            graph, found = rule.graph_n
+            union.update(graph.edges, graph.nodes)
+            colours += found
+        return union, colours
+
+    @property
+    def colors(self) -> list[list[Any]]:
+        """The colours of `graph_n`."""
+        return self.graph_n[1]
+
+    def view(self) -> None:
+        """Show `graph`."""
+        from fastci.compat.skfuzzy.control.visualization import ControlSystemVisualizer, show
+
+        show(*ControlSystemVisualizer(self).view())
+
+    def view_n(self) -> None:
+        """Show `graph_n`."""
+        from fastci.compat.skfuzzy.control.visualization import ControlSystemVisualizer, show
+
+        show(*ControlSystemVisualizer(self).view_n())
+
+    def _current_layout(self) -> Layout:
+        layout = self._layout
+        if layout is None or layout.edit is not _edits.latest[0]:
+            layout = self._layout = Layout(list(self._rules))
+        return layout
+
+    def _new_plan(self) -> Plan:
+        self._layout = None  # A universe may have changed in place.
+        plan = self._plan = Plan(list(self._rules), self._current_layout())
+        return plan
+
+
+class RuleOrderGenerator:
+    """Iterates over a system's rules. One that uses an output's term waits until a rule has concluded it."""
+
+    def __init__(self, control_system: ControlSystem) -> None:
+        self.control_system = control_system
+
+    @property
+    def all_rules(self) -> list[Rule]:
+        """The rules, in the order in which they were added."""
+        return list(self.control_system._rules)
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(list(in_order(self.all_rules)))
