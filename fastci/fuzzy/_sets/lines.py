@@ -84,3 +84,19 @@ def merged(intervals: Floats) -> Floats:
     highs = np.maximum.accumulate(highs)
     gaps = lows[1:] > highs[:-1]
     return np.column_stack([lows[np.r_[True, gaps]], highs[np.r_[gaps, True]]])
+
+
+def nested(levels: Floats, cuts: Sequence[Floats]) -> list[Floats]:
+    """Return cuts at rising levels, each moved into the one below. Raise if rounding does not explain that."""
+    result = list(cuts[:1])
+    for index, inner in enumerate(cuts[1:]):
+        outer = result[index]
+        if len(inner):
+            slack = 1e-9 * abs(outer[np.isfinite(outer)]).max(initial=0)
+            around = np.r_[outer, [[np.nan, np.nan]]][np.searchsorted(outer[:, 1] + slack, inner[:, 1])]
+            if not (inner[:, 0] >= around[:, 0] - slack).all():
+                low, high = levels[index : index + 2]
+                raise ValueError(f"cuts must be nested, but the one at {high:g} leaves the one at {low:g}")
+            inner = inner.clip(around[:, :1], around[:, 1:])
+        result.append(inner)
+    return result

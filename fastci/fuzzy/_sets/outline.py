@@ -12,6 +12,7 @@ from fastci._core.checks import as_floats
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats, Ints
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
+from fastci.fuzzy._sets.degrees import as_degrees
 from fastci.fuzzy._terms import LARGEST, FuzzySet
 
 FAR = 1e3 * LARGEST  # It stands for infinity: no term's parameter is near it.
@@ -135,6 +136,15 @@ def outline_of(term: FuzzySet) -> Outline:
     places, first = np.unique(x[kept], return_index=True)
     degrees = y[kept][first]
     return Outline(term, places, np.where(degrees < 1e-20, 0, degrees))  # Rounding lifts a cosine's foot.
+
+
+def profile(fuzzy_set: object, name: str, within: Range | None = None) -> Floats:
+    """Return degrees, in order, that show all of a set's extremes: an outline's, or an array itself."""
+    if isinstance(fuzzy_set, FuzzySet):
+        return outline_of(fuzzy_set).within(within).y
+    if within is not None:
+        raise ValueError("within is a range for terms; slice an array of degrees instead")
+    return as_degrees(fuzzy_set, name, allow_nan=False)
 
 
 def _spread(points: Floats) -> tuple[Floats, Floats]:
