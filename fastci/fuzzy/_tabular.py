@@ -117,3 +117,17 @@ def _fold(
         seconds, panel = 5e-10 * (min(rows, ROWS) + 8) * (count + 16), partial(aligned_zeros, count * width)
         run_rows("composing", multiply, jobs, A, B, *ranks, flat, row_seconds=seconds, scratch=panel)
     return out
+
+
+def as_weights(weights: Any, count: int, rows: Any = None) -> Floats:
+    """Return a share for each of `count` observations. A Series is aligned with their labels, `rows`."""
+    if not count:
+        raise ValueError("the data are empty; there must be at least one observation")
+    if weights is None:
+        return np.full(count, 1 / count)
+    table = as_table(weights, "weights", 1, high=1e300)
+    values = table.along(0, Table("the data", np.empty(count), (rows,)), 0).values
+    if not values.any():
+        raise ValueError("weights must not all be 0")
+    total = values.sum()
+    return values / (1.0 if abs(total - 1) < 1e-14 else total)  # Shares keep their bits.

@@ -1,0 +1,23 @@
+"""Relations and similarities under the usual norms, random sets, and statistics of fuzzy data."""
+
+import numpy as np
+
+from fastci.fuzzy import possibility, relations, statistics
+
+_T_NORMS = "min", "product", "lukasiewicz"
+
+
+def exercise() -> None:
+    for size in 2, 100:  # Narrow and wide results have a kernel each.
+        R = np.tri(size)
+        for tnorm in _T_NORMS:
+            relations.greatest_solution(R, R, tnorm)
+            relations.transitive_closure(R, tnorm)
+        relations.from_rules(R, R, "zadeh")
+    relations.transitive_closure(np.eye(2))
+    for tnorm in _T_NORMS:
+        relations.minimal_solutions([[1, 1]], [0.5], tnorm)
+    possibility.RandomSet([[1, 0]]).hits([1, 1])
+    data = [(0, 1, 2), (3, 4, 5)]
+    statistics.variance(data)
+    statistics.distance(data, data)

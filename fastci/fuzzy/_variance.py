@@ -1,0 +1,112 @@
+"""The least and the greatest variance of a point from each of some intervals."""
+
+import numpy as np
+
+from fastci._core.errors import LimitError
+from fastci._core.typing import Floats
+from fastci.fuzzy._kernels.samples import pull
+from fastci.fuzzy._observations import Split
+
+MOST_STATES = 10**7
+
+
+def least_variance(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
+    """Each point moves as near to one centre as it can. Without gaps, the problem is convex."""
+    from scipy.optimize import brentq
+
+    if split:
+        return _least_with_gaps(low, high, weights, split)
+    left, right = high.min(), low.max()
+    if right <= left:
+        return 0.0
+    scale = right - left
+    way = lambda centre: pull(centre, low, high, weights)[0] / scale  # noqa: E731
+    centre = brentq(way, left, right, xtol=max(1e-14 * scale, 1e-300), maxiter=500, disp=False)
+    return pull(centre, low, high, weights)[1]
+
+
+def _least_with_gaps(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
+    """Sweep the centre. The sum is one parabola between the places where an end starts or stops pulling."""
+    whole = np.setdiff1d(np.arange(len(low)), list(split))
+    ends = np.concatenate([np.column_stack([low, high])[whole], *split.values()])
+    owner = np.concatenate([whole, *(np.full(len(cut), row) for row, cut in split.items())])
+    ends -= weights @ low
+    gaps = np.where(owner[1:] == owner[:-1], ends[1:, 0] / 2 + ends[:-1, 1] / 2, np.nan)
+    starts = np.r_[np.nan_to_num(np.r_[np.nan, gaps], nan=ends.min()), ends[:, 1]]
+    stops = np.r_[ends[:, 0], np.nan_to_num(np.r_[gaps, np.nan], nan=ends.max())]
+    moments = np.tile(weights[owner], 2) * ends.T.ravel() ** np.arange(3)[:, None]
+    places, index = np.unique(np.r_[starts, stops], return_inverse=True)
+    total, first, second = (np.bincount(index, np.r_[m, -m]).cumsum()[:-1] for m in moments)
+    centres = np.clip(first / np.maximum(total, 1e-15), places[:-1], places[1:])
+    centre = centres[np.argmin(second - 2 * first * centres + total * centres**2)]
+    ways = np.full(len(low), np.inf)
+    np.minimum.at(ways, owner, abs(np.clip(centre, *ends.T) - centre))
+    return float(weights @ ways**2)
+
+
+def greatest_variance(low: Floats, high: Floats, weights: Floats, tol: float) -> float:
+    """Return the variance at the best corner of the box, or at one within the share `tol` of it.
+
+    With middles y about their mean, half widths r, c = w r and sides s = ±1, the mean is S = Σ s c. For any E,
+    the variance is Σ w (y² + r²) + E² + 2 Σ s c (y - E) - (S - E)². So each point should take the side that
+    faces away from E, and S should meet E. Sorting finds the E at which that leaves one point undecided.
+    """
+    middles, halves = (low + high) / 2, (high - low) / 2
+    middles -= np.einsum("i,i", weights, middles)
+    middles -= np.einsum("i,i", weights, middles)  # Again, for what rounding left of a large mean.
+    spread = float(np.einsum("i,i", weights, middles**2 + halves**2))
+    if spread == 0:
+        return 0.0
+    order = np.argsort(middles)
+    y, c = middles[order] / spread**0.5, (weights * halves)[order] / spread**0.5
+    means = c.sum() - 2 * np.r_[0, np.cumsum(c)]  # With the first k points on their low sides.
+    k = int(np.count_nonzero(means[1:] > y))
+    centre = min(means[k], y[k]) if k < len(y) else means[k]
+    bound, miss = 1 + centre**2 + 2 * np.einsum("i,i", c, abs(y - centre)), means[k] - centre
+    loss = min(miss**2, (miss - 2 * c[k]) ** 2) if miss else 0.0
+    if loss > tol * (bound - loss):
+        near = np.flatnonzero((c > 0) & (4 * c * abs(y - centre) < loss))
+        moves = np.where(near < k, 2, -2) * c[near]
+        loss = _least_loss(miss, moves, abs(y[near] - centre), loss, tol * max(bound - loss, 0))
+    return float(max(bound - loss, 0) * spread)
+
+
+def _least_loss(miss: float, moves: Floats, prices: Floats, best: float, slack: float) -> float:
+    """Minimise (miss + Σ move)² + Σ 2 price |move| over the subsets of `moves`, to within `slack`.
+
+    This is a knapsack problem, and is solved as those are: by a table of sums that grows from the cheapest
+    move on, and drops each sum that could not win even if the remaining moves were divisible.
+    """
+    items, counts = np.unique(
+        np.column_stack([prices, abs(moves), moves]).round(15), axis=0, return_counts=True
+    )
+    sums, costs, states = np.array([miss]), np.zeros(1), 0
+    grain = max(slack / (8 * len(moves) * best**0.5), 1e-15)  # Sums nearer than this count as one.
+    for (price, _, move), count in zip(items.tolist(), counts.tolist()):
+        for copies in _parts(count):
+            reach = np.minimum(abs(sums), price)
+            alive = costs + reach * (2 * abs(sums) - reach) < best - slack / 2
+            if not alive.any():
+                return best
+            sums, costs = sums[alive], costs[alive]
+            sums, costs = (
+                np.r_[sums, sums + copies * move],
+                np.r_[costs, costs + 2 * price * copies * abs(move)],
+            )
+            best = min(best, (costs + sums**2).min())
+            if (states := states + len(sums)) > MOST_STATES:
+                raise LimitError(
+                    f"the greatest variance needs more than {MOST_STATES} partial sums, as many intervals "
+                    "have nearly the same middle; raise tol"
+                )
+            cells = np.rint(sums / grain)
+            order = np.lexsort((costs, cells))
+            order = order[np.r_[True, np.diff(cells[order]) > 0]]
+            sums, costs = sums[order], costs[order]
+    return best
+
+
+def _parts(count: int) -> list[int]:
+    """Return few numbers whose subsets sum to each number up to `count`."""
+    powers = [1 << bit for bit in range(count.bit_length() - 1)]
+    return [*powers, count - sum(powers)]
