@@ -1,0 +1,1 @@
+"""ANFIS: a Takagi-Sugeno system that is fitted to data."""

@@ -1,0 +1,1 @@
+"""NEFCON: a Mamdani controller that learns from a fuzzy error."""

@@ -1,0 +1,263 @@
+"""`NEFCON`: the settings, and the phases of learning."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from fastci._core import functions
+from fastci._core.checks import as_choice, as_float, as_int, as_seed
+from fastci._core.compiler import kernel
+from fastci._core.errors import LimitError
+from fastci._core.export import RowKernel
+from fastci._core.memory import check_memory
+from fastci._core.progress import paced
+from fastci._core.stored import storable
+from fastci._core.typing import Floats, Ints, Seed
+from fastci.fuzzy._blocks import RuleBlock
+from fastci.fuzzy._control.plant import Plant, as_row_kernel
+from fastci.fuzzy._frozen import as_named
+from fastci.fuzzy._rules import quoted
+from fastci.fuzzy._system import System
+from fastci.fuzzy._variable import Variable
+from fastci.hybrid._nefcon.kernels import (
+    GUESS,
+    RULES,
+    SIGNED,
+    TRY,
+    TUNE,
+    UNSIGNED,
+    USE,
+    Memory,
+    Rules,
+    Sets,
+    learn,
+)
+from fastci.hybrid._nefcon.layout import sets_of, with_corners
+from fastci.hybrid._premises import ANY, grid, numbered, table_of, texts_of
+
+MAX_GRID = 1_000_000
+_CLEAR_SIGN = 0.5  # A sign counts as known once the mean of E is this share of the mean of |E|.
+_INFERENCE: dict[str, Any] = {"conjunction": "min", "implication": "product", "aggregation": "sum"}
+
+
+@functools.lru_cache(maxsize=256)
+def _as_row(error: Callable[[Floats], float]) -> Callable[..., None]:
+    @kernel(allocates=True)
+    def row(nothing: Any, state: Floats, out: Floats, scratch: Floats) -> None:
+        out[0] = error(state)
+
+    return row
+
+
+def _critic(error: Any, size: int) -> RowKernel:
+    """Return the error as a kernel that takes the first entries of a state of this size."""
+    if functions.is_compiled(error):
+        result = functions.result_type(error, "error(state)", (functions.point_type(np.float64),))
+        if not isinstance(result, functions.NUMBERS):
+            raise TypeError(f"error must return one number, but returns {result}")
+        return RowKernel(_as_row(error), (0,), size, 1, 0, functools.partial(_critic, error, size))
+    critic = as_row_kernel(error, "error")
+    if critic.n_outputs != 1 or critic.n_inputs > size:
+        raise ValueError(f"error must have one output, and at most the state's {size} entries as inputs")
+    return critic
+
+
+@storable("hybrid.NEFCON")
+@dataclass(frozen=True, eq=False)
+class NEFCON:
+    """Learns the rules of a Mamdani controller and tunes its sets, while it controls a plant.
+
+    Parameters
+    ----------
+    inputs, outputs : mapping of str to Variable
+        With `Triangle` and `Trapezoid` terms. The inputs are the first entries of the plant's state, and the
+        one output is its action.
+    error : System, or function under `fastci.jit` or `numba.njit`
+        The extended fuzzy error of a state, from -1 to 1. Its size says how bad the state is, and its sign
+        is that of the action that would help. A step is not learnt from where it is NaN.
+    rules : sequence of str
+        Rules that are known. They stay as they are, and no rule is learnt for a case that they speak of.
+    method : {"incremental", "elimination", None}
+        Whether to start from no rules and add one for each case that arises, or from all and strike some out.
+        None only tunes the sets of the given rules.
+    rule_steps, tuning_steps : int
+        The plant's steps for learning rules, half for each of two phases, and then for tuning the sets.
+    learning_rate : float
+        How far a step shifts the output's sets at an error of 1, as a share of its range.
+    min_use : float
+        A learnt rule whose mean strength is no more than this is dropped.
+
+    References
+    ----------
+    Kruse et al., *Computational Intelligence*, section 21.1.2.
+
+    Examples
+    --------
+    >>> import fastci
+    >>> from fastci.fuzzy import Triangle
+    >>> @fastci.jit
+    ... def drift(state, action):
+    ...     state[0] += 0.05 * state[0] + 0.2 * action[0]
+    ...     return state[0] ** 2 if abs(state[0]) < 2 else math.inf
+    >>> @fastci.jit
+    ... def error(state):
+    ...     return -state[0]
+    >>> x = Variable((-1, 1), {t: Triangle(p - 1, p, p + 1) for t, p in [("low", -1), ("ok", 0), ("high", 1)]})
+    >>> system = NEFCON({"x": x}, {"u": x}, error).learn(Plant(drift, [[-1], [1]], 50), seed=0)
+    >>> system.rules
+    ('if x is low then u is high', 'if x is ok then u is ok', 'if x is high then u is low')
+    """
+
+    inputs: Mapping[str, Variable]
+    outputs: Mapping[str, Variable]
+    error: Any
+    _: KW_ONLY
+    rules: Sequence[str] = ()
+    method: str | None = "incremental"
+    rule_steps: int = 100_000
+    tuning_steps: int = 20_000
+    learning_rate: float = 0.001
+    min_use: float = 1e-5
+
+    def __post_init__(self) -> None:
+        if not (functions.is_compiled(self.error) or hasattr(self.error, "as_kernel")):
+            raise TypeError(f"error must be a System, or a function under fastci.jit, got {self.error!r}")
+        vars(self).update(
+            inputs=as_named(self.inputs, "inputs", Variable, "variables"),
+            outputs=as_named(self.outputs, "outputs", Variable, "variables"),
+            rules=RuleBlock(self.rules).rules,
+            rule_steps=as_int(self.rule_steps, "rule_steps", 2),
+            tuning_steps=as_int(self.tuning_steps, "tuning_steps"),
+            learning_rate=as_float(self.learning_rate, "learning_rate", 0, 1),
+            min_use=as_float(self.min_use, "min_use", 0, 1),
+        )
+        if not self.inputs or len(self.outputs) != 1 or set(self.inputs) & set(self.outputs):
+            raise ValueError("NEFCON needs at least one input, and one output of another name")
+        if self.method is not None:
+            as_choice(self.method, "method, if not None,", ("incremental", "elimination"))
+            ((name, output),) = self.outputs.items()
+            if not output.range[0] <= 0 <= output.range[1]:
+                raise ValueError(
+                    f"rules are learnt by the action's sign, so the range of {name!r} must hold 0"
+                )
+        elif not self.rules:
+            raise ValueError("method=None only tunes sets, so it needs rules")
+        self._given(self._sets()[1])
+
+    def learn(self, plant: Plant, seed: Seed = None) -> System:
+        """Return the controller that is learnt on `plant`, whose episodes are drawn at random from its starts.
+
+        It joins premises by min, scales the conclusions by their strengths, and takes the centroid of their
+        sum. Where no rule fires it gives the output's default, or 0 if that is NaN.
+        """
+        if not isinstance(plant, Plant):
+            raise TypeError(f"plant must be a Plant, got {type(plant).__name__}")
+        seed, (sets, labels), size = as_seed(seed), self._sets(), plant.starts.shape[1]
+        world = plant._handle(len(self.inputs), 1), plant.starts, plant.steps, _critic(self.error, size)
+        rules, count = self._first_rules(labels)
+        lengths = size, len(self.inputs), len(rules.premises), (len(labels), 2), 1, 1
+        state, seen, *others = map(np.zeros, lengths)
+        winners, degrees = np.zeros(len(seen), np.int64), np.ones(len(sets.inputs) + 1)
+        memory = Memory(np.array([count, 0, 0]), state, seen, degrees, winners, *others)
+
+        def run(phase: int, steps: int, rules: Rules) -> None:
+            for start, stop in paced("NEFCON", steps, 1e-6 + 1e-8 * rules.premises.size):
+                learn(start, stop, phase, seed, self.learning_rate, *world, sets, rules, memory)
+
+        if self.method is not None:
+            run(GUESS, self.rule_steps // 2, rules)
+            _narrow(rules, memory.masses[:, 1], sets.high - sets.low)
+            run(TRY, self.rule_steps - self.rule_steps // 2, rules)
+            rules = _chosen(rules, self.min_use * self.rule_steps)
+            memory.counters[RULES] = len(rules.premises)
+            if not len(rules.premises):
+                raise ValueError(
+                    "no rule was learnt: in each state, the error was NaN or an input had no term"
+                )
+        run(TUNE, self.tuning_steps, rules)
+        return self._system(sets, labels, rules)
+
+    def _sets(self) -> tuple[Sets, list[str]]:
+        return sets_of(self.inputs, *next(iter(self.outputs.items())))
+
+    def _given(self, labels: list[str]) -> tuple[Ints, list[int], list[float]]:
+        """Return the premises, the conclusions and the weights of the known rules."""
+        parsed = System(self.inputs, self.outputs, self.rules)._parsed if self.rules else []
+        for index, rule in enumerate(parsed):
+            if (
+                len(rule.conclusions) > 1
+                or rule.conclusions[0].set_hedges
+                or rule.conclusions[0].strength_hedges
+            ):
+                raise ValueError(f"rules[{index}] must conclude one term, with no hedge")
+        conclusions = [labels.index(rule.conclusions[0].term) for rule in parsed]
+        return table_of(parsed, self.inputs), conclusions, [rule.weight for rule in parsed]
+
+    def _first_rules(self, labels: list[str]) -> tuple[Rules, int]:
+        """Return the rules' arrays, and how many rules there are."""
+        (given, conclusions, weights), counts = (
+            self._given(labels),
+            [len(v.terms) for v in self.inputs.values()],
+        )
+        cells, grows = math.prod(counts), self.method == "incremental"
+        if self.method == "elimination" and cells > MAX_GRID:
+            raise LimitError(
+                f"elimination starts from {cells:,} premises, above the limit of {MAX_GRID:,}; "
+                'use fewer terms, or method="incremental"'
+            )
+        room = 0 if self.method is None else min(cells, self.rule_steps) if grows else cells
+        size = room * (24 * len(counts) + 24 * len(labels) + 80)
+        check_memory(size, f"room for {room:,} rules", "use fewer terms or rule_steps")
+        new = grid(counts) if self.method == "elimination" else np.zeros((room, len(counts)), np.int64)
+        for row in given if not grows else ():
+            new = new[~((new == row) | (row == ANY)).all(axis=1)]
+        total = len(given) + len(new)
+        rules = Rules(
+            np.ascontiguousarray(numbered(np.vstack([given, new]), self.inputs)),
+            np.pad(np.array(conclusions, np.int64), (0, len(new))),
+            np.concatenate([weights, np.ones(len(new))]),
+            len(given),
+            grows,
+            np.zeros((total, 3)),
+            np.tile([0, len(labels)], (total, 1)),
+            np.zeros((total, len(labels), 2)),
+        )
+        return rules, len(given) if grows else total
+
+    def _system(self, sets: Sets, labels: list[str], rules: Rules) -> System:
+        ((name, output),), parts = self.outputs.items(), np.split(sets.inputs, sets.firsts[1:-1])
+        inputs = {key: with_corners(v, v.terms, part) for (key, v), part in zip(self.inputs.items(), parts)}
+        premises = texts_of(rules.premises[rules.given :] - sets.firsts[:-1], inputs)
+        learnt = [
+            f"if {premise} then {quoted(name)} is {quoted(labels[term])}"
+            for premise, term in zip(premises, rules.conclusions[rules.given :])
+        ]
+        output = with_corners(output, labels, sets.outputs, default=sets.default)
+        return System(inputs, {name: output}, [*self.rules, *learnt], **_INFERENCE)
+
+
+def _narrow(rules: Rules, centroids: Floats, span: float) -> None:
+    """End the first phase: keep a guess and its neighbours, or the conclusions that are not of the wrong sign."""
+    if rules.grows:
+        rules.allowed[:] = (rules.conclusions[:, None] + [-1, 2]).clip(0, len(centroids))
+        return
+    clear = _CLEAR_SIGN * rules.sums[:, UNSIGNED]
+    negative, positive = int((centroids < -1e-9 * span).sum()), int((centroids > 1e-9 * span).sum())
+    rules.allowed[rules.sums[:, SIGNED] > clear, 0] = min(negative, len(centroids) - 1)
+    rules.allowed[rules.sums[:, SIGNED] < -clear, 1] = max(len(centroids) - positive, 1)
+
+
+def _chosen(rules: Rules, least_use: float) -> Rules:
+    """End the second: the conclusion that lowered the error most stays, unless its rule was hardly used."""
+    uses, changes = rules.trials[rules.given :].transpose(2, 0, 1)
+    best = np.divide(changes, uses, out=np.full_like(uses, math.inf), where=uses > 0).argmin(axis=1)
+    tried = uses.any(axis=1)
+    rules.conclusions[rules.given :][tried] = best[tried]
+    used = rules.given + np.flatnonzero((rules.sums[rules.given :, USE] > least_use) & (tried | rules.grows))
+    kept = np.concatenate([np.arange(rules.given), used[np.lexsort(rules.premises[used].T[::-1])]])
+    arrays = {name: value[kept] for name, value in rules._asdict().items() if isinstance(value, np.ndarray)}
+    return rules._replace(grows=False, **arrays)
