@@ -1,0 +1,185 @@
+"""Alternating optimisation: memberships from prototypes, and prototypes from memberships."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastci._core.memory import check_memory
+from fastci._core.progress import Progress
+from fastci._core.typing import Floats
+from fastci.fuzzy._clustering.data import LABEL, LEAST_PULL, Data, Sums
+from fastci.fuzzy._clustering.prototypes import Prototypes, apply
+from fastci.fuzzy._clustering.settings import Settings
+from fastci.fuzzy._clustering.start import hard_sums, moved
+from fastci.fuzzy._clustering.tiles import FLOOR
+from fastci.fuzzy._clustering.validity import indices
+
+_WIDEST = 1e100  # Squares of lengths from its inverse up to it can be stored, with room for a ridge.
+
+
+class Run(NamedTuple):
+    model: Prototypes
+    costs: list[float]  # The objective before each step.
+    converged: bool
+
+
+class Trainer:
+    def __init__(self, data: Data, settings: Settings) -> None:
+        self._data, self._settings = data, settings
+        squares = settings.shaped or settings.objective in ("possibilistic", "agglomeration")
+        if squares and (span := float(data.spans.max()) / data.scale) and not 1 / _WIDEST <= span <= _WIDEST:
+            raise ValueError(f"this variant needs X to span from 1e-100 to 1e100, got {span:g}; rescale it")
+        if settings.shaped:
+            size = 8 * 16 * settings.n_clusters * data.X.shape[1] ** 2
+            check_memory(size, "fitting the covariances", "use fewer features, or metric='euclidean'")
+
+    @functools.cached_property
+    def _mean(self) -> Floats:
+        origin = np.zeros((1, self._data.X.shape[1]))
+        return moved(origin, hard_sums(self._data, origin, "pulls"))
+
+    @functools.cached_property
+    def _variances(self) -> Floats:
+        """Of each feature, in the data's units. A constant feature gets the largest."""
+        data = self._data
+        found = np.diag(hard_sums(data, self._mean, "scatter").scatter[0]) / data.total
+        varies = found > np.maximum(FLOOR, (1e-14 * self._mean[0]) ** 2)
+        found = np.maximum(found / data.scale / data.scale, 1e-250, where=varies, out=np.zeros(len(found)))
+        return np.where(varies, found, found.max() or 1.0)
+
+    @functools.cached_property
+    def _least_move(self) -> float:
+        """The squared distance that counts as none."""
+        if not self._settings.tol:
+            return 0.0
+        return (
+            self._settings.tol**2
+            * hard_sums(self._data, self._mean).cost
+            / self._data.total
+            / self._mean.size
+        )
+
+    def _covariances(self, old: Prototypes, centres: Floats, sums: Sums) -> Floats:
+        """Return the scatter about the new centres, with a ridge that keeps it positive definite."""
+        full, scale = sums.pulls > LEAST_PULL, self._data.scale
+        moments = sums.scatter / np.where(full, sums.pulls, 1)[:, None, None] / scale / scale
+        moments, moves = (moments + moments.swapaxes(1, 2)) / 2, (centres - old.centres) / scale
+        ridge = self._settings.reg_covar * self._variances + 1e-11 * np.einsum("ikk->ik", moments)
+        found = moments - moves[:, :, None] * moves[:, None] + ridge[:, None] * np.eye(centres.shape[1])
+        found[~full] = old.covariances[~full] if len(old.covariances) else np.diag(self._variances)
+        return found
+
+    def _wanted(self) -> list[str]:
+        settings = self._settings
+        sizes = settings.uses_priors or settings.objective == "possibilistic"
+        return ["pulls", *["sizes"] * sizes, *["scatter"] * settings.shaped]
+
+    def _updated(self, old: Prototypes, sums: Sums, step: int) -> Prototypes:
+        settings, total, centres = self._settings, self._data.total, moved(old.centres, sums)
+        new = old._replace(centres=centres)
+        if settings.shaped:
+            new = new._replace(covariances=self._covariances(old, centres, sums))
+        if settings.uses_priors:
+            new = new._replace(priors=sums.sizes / total)
+        if (
+            settings.objective == "possibilistic"
+            and isinstance(settings.eta, str)
+            and settings.eta == "updated"
+        ):
+            new = new._replace(
+                eta=np.divide(sums.spreads, sums.pulls, out=old.eta.copy(), where=sums.pulls > LEAST_PULL)
+            )
+        if settings.objective == "agglomeration":
+            kept = new.priors >= min(settings.min_share, new.priors.max())
+            strength = (
+                settings.gamma
+                * settings.decay**step
+                * sums.spreads.sum()
+                / total
+                / np.square(new.priors).sum()
+            )
+            covariances = new.covariances[kept] if settings.shaped else new.covariances
+            priors = new.priors[kept] / new.priors[kept].sum()
+            new = Prototypes(centres[kept], covariances, priors, competition=float(strength))
+        return new
+
+    def _is_settled(self, old: Prototypes, new: Prototypes) -> bool:
+        tol = self._settings.tol
+        if len(old.centres) != len(new.centres):
+            return False
+        if np.square(new.centres - old.centres).sum(1).max() > self._least_move:
+            return False
+        if self._settings.shaped:
+            widths = np.sqrt(np.einsum("ikk->ik", new.covariances))
+            change = np.abs(new.covariances - old.covariances) / widths[:, None] / widths[:, :, None]
+            if not change.max() <= tol:
+                return False
+        return bool(
+            np.all(abs(new.priors - old.priors) <= tol) and np.all(abs(new.eta - old.eta) <= tol * old.eta)
+        )
+
+    def _first(self, centres: Floats) -> Prototypes:
+        """Return prototypes with these centres. The rest comes from the memberships of the standard objective."""
+        settings, model = self._settings, Prototypes(centres)
+        wanted = self._wanted()
+        if len(wanted) == 1:
+            return model
+        sums = apply(self._data, _standard(settings, "euclidean"), model, wanted)
+        if settings.shaped:
+            model = model._replace(covariances=self._covariances(model, centres, sums))
+        if settings.uses_priors:
+            model = model._replace(priors=sums.sizes / self._data.total)
+        return model
+
+    def _descend(self, model: Prototypes) -> Run:
+        costs, wanted = list[float](), self._wanted()
+        with Progress(LABEL, self._settings.max_iter) as progress:
+            for step in range(self._settings.max_iter):
+                sums = apply(self._data, self._settings, model, wanted)
+                old, model = model, self._updated(model, sums, step)
+                costs.append(sums.cost)
+                if self._is_settled(old, model):
+                    return Run(model, costs, True)
+                progress.reach(step + 1)
+        return Run(model, costs, False)
+
+    def _merit(self, run: Run) -> float:
+        """The lower, the better. Objectives with different numbers of clusters cannot be compared."""
+        if self._settings.objective == "agglomeration":
+            index = indices(self._data, self._settings, run.model)["xie_beni"]
+            return math.inf if math.isnan(index) else index
+        return apply(self._data, self._settings, run.model, ()).cost
+
+    def _possibilistic(self, starts: Iterable[Floats], given: bool) -> Run:
+        """Restarts serve the preceding run alone: this objective is lowest where all centres coincide."""
+        settings, scale = self._settings, self._data.scale
+        plain = _standard(settings, settings.metric)
+        model = self._first(*starts) if given else Trainer(self._data, plain).fit(starts, given).model
+        if isinstance(settings.eta, str):
+            sums = apply(self._data, plain, model, ("pulls", "sizes"))
+            return self._descend(model._replace(eta=sums.spreads / np.maximum(sums.pulls, LEAST_PULL)))
+        return self._descend(model._replace(eta=settings.eta * scale * scale))
+
+    def fit(self, starts: Iterable[Floats], given: bool) -> Run:
+        """Return the best run from these centres. Unless they are `given`, some variants begin with a plain run."""
+        settings = self._settings
+        if settings.objective == "possibilistic":
+            return self._possibilistic(starts, given)
+        if not given and (settings.likelihood or settings.objective == "agglomeration"):
+            plain = Trainer(self._data, _standard(settings, "euclidean"))
+            starts = (plain._descend(Prototypes(centres)).model.centres for centres in starts)
+        runs = (self._descend(self._first(centres)) for centres in starts)
+        best, merit = next(runs), None
+        for run in runs:
+            merit = self._merit(best) if merit is None else merit
+            if (new := self._merit(run)) < merit:
+                best, merit = run, new
+        return best
+
+
+def _standard(settings: Settings, metric: str) -> Settings:
+    return dataclasses.replace(settings, objective="standard", metric=metric)
