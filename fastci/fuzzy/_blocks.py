@@ -69,7 +69,8 @@ class RuleBlock:
     >>> from fastci.fuzzy import Constant, System, Triangle, Variable
     >>> x = Variable((0, 1), {"low": Triangle(0, 0, 1), "high": Triangle(0, 1, 1)})
     >>> y = Variable((0, 9), {"off": Constant(0), "on": Constant(9)})
-    >>> block = RuleBlock(["if x is low then y is off", "if x is high then y is on"], activation=("highest", 1))
+    >>> rules = ["if x is low then y is off", "if x is high then y is on"]
+    >>> block = RuleBlock(rules, activation=("highest", 1))
     >>> System({"x": x}, {"y": y}, [block], defuzzifier="weighted_average")(0.75)
     9.0
     """

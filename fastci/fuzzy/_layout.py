@@ -21,7 +21,7 @@ from fastci.fuzzy._variable import Output
 
 
 class Layout:
-    """Makes one program, by one call of `answers`, `strengths` or `output_set`. `given` is `Firing`'s."""
+    """Makes one program, by one call of one of its methods. `given` is `Firing`'s."""
 
     def __init__(self, base: RuleBase, on_gpu: bool = False, given: Sequence[Premise] = ()) -> None:
         self._base = base
@@ -60,6 +60,12 @@ class Layout:
             )
         return self._program
 
+    def strongest(self) -> Program:
+        """Return the program for the strength of the strongest rule about each output."""
+        for firing, votes in map(self._votes, self._base.conclusions.values()):
+            self._program.outputs += firing.heights([votes], "max")
+        return self._program
+
     def output_set(self, name: str, y: Floats) -> Program:
         """Return the program for the degrees of an output's aggregated set at `y`."""
         if self._base.conclusions[name]:
@@ -90,7 +96,7 @@ class Layout:
         return self._activated[rule]
 
     def _votes(self, conclusions: Sequence[tuple[int, Conclusion]]) -> tuple[Firing, list[Vote]]:
-        """Return the `Firing` of most of these rules, and their votes, in which others' strengths are known."""
+        """Return the `Firing` of most of these rules, and the votes, with others' strengths known."""
         base, votes = self._base, []
         counts = collections.Counter(self._firings[base.owners[rule]] for rule, _ in conclusions)
         firing = max(counts, key=counts.__getitem__, default=self._main)

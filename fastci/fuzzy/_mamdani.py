@@ -31,7 +31,7 @@ _MAX_PAIRS = 100_000  # With more lines that may cross, a search that passes ove
 
 
 def merging(implication: NormName, aggregation: NormName) -> NormName | None:
-    """Return what may join the strengths of rules that conclude one set before the implication, if anything."""
+    """Return what may join the strengths of rules with one set before the implication, if anything."""
     if implication in IMPLICATIONS:
         return None if implication == "zadeh" else "max"  # The others fall as the strength rises.
     return aggregation if aggregation == "max" or (implication, aggregation) == ("product", "sum") else None
@@ -163,7 +163,8 @@ class Mamdani:
     def _on_panels(self) -> int:
         method, shapes = self._settings, self._shapes
         # Two sets that are cut at one height leave a notch where they cross, which nodes could miss.
-        cells = shapes.uncrossed() if self._norms == ("min", "max") else shapes.monotone
+        # Constraints leave a bump there.
+        cells = shapes.uncrossed() if self._norms == ("min", "max") or self._constrains else shapes.monotone
         if method.defuzzifier in _MAXIMA:
             defuzzify, tolerance = maxima.maxima, (1e-11 if shapes.straight else 1e-6) * self._span
         else:

@@ -155,7 +155,7 @@ class RuleBase:
         if not isinstance(term, FuzzySet):
             return f'is a {kind}, which needs defuzzifier="weighted_average" or "weighted_sum"'
         if term._is_point() and not discrete and (settings.resolution is None or point_of(term) is not None):
-            return 'has no width; make all the terms Singletons, or Constants with defuzzifier="weighted_average"'
+            return 'has no width; use only Singletons, or Constants with defuzzifier="weighted_average"'
         return None
 
     def _fault_of_weighted(self, term: Term, name: str) -> str | None:
@@ -169,8 +169,8 @@ class RuleBase:
             and not term._inverse(*self.outputs[name].range)
         ):
             return (
-                f"is a {type(term).__name__}, but {self.settings[name].defuzzifier} needs Constant or Linear terms, "
-                "formulas, functions, singletons, or sets that only rise or only fall"
+                f"is a {type(term).__name__}, but {self.settings[name].defuzzifier} needs Constant or "
+                "Linear terms, formulas, functions, singletons, or sets that only rise or only fall"
             )
         return None
 

@@ -1,5 +1,6 @@
 """Rules, and the text in which they are written."""
 
+import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -100,7 +101,7 @@ class _Names:
         return None
 
     def __str__(self) -> str:
-        shown = list(self.names)[:12]
+        shown = itertools.islice(self.names, 12)
         return (", ".join(map(repr, shown)) or "it has none") + (", ..." if len(self.names) > 12 else "")
 
 

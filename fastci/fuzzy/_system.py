@@ -60,7 +60,7 @@ class System(Runnable):
     defuzzifier : str
         For fuzzy sets: "centroid", "bisector", "mean_of_maxima", "smallest_of_maxima", "largest_of_maxima",
         "smallest_magnitude_of_maxima" or "largest_magnitude_of_maxima". For functions, and for monotone sets
-        as in Tsukamoto's method: "weighted_average" or "weighted_sum", where every rule counts by its strength.
+        as in Tsukamoto's method: "weighted_average" or "weighted_sum", which count every rule.
     resolution : int or None
         The number of points at which an output's sets are sampled. None is exact for piecewise-linear sets,
         and within 1e-6 of the range for others.
@@ -150,7 +150,7 @@ class System(Runnable):
         return Explanation(out[..., : ends[0]], terms)
 
     def output_set(self, X: ArrayLike | Mapping[str, ArrayLike], output: str, y: ArrayLike) -> Floats:
-        """Return the degrees at the points `y` of a Mamdani output's aggregated set, before it is defuzzified.
+        """Return the degrees at the points `y` of the set that a Mamdani output's rules give together.
 
         `X` is what `evaluate` takes. The result has the shape (rows, points), or a raster's for `rows`.
 

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-from dataclasses import astuple
 
 import numpy as np
 from scipy.special import expit
@@ -41,6 +40,10 @@ SHAPES = {
     "Cosine": lambda x, c, w: np.where(abs(x - c) < w / 2, (1 + np.cos(2 * np.pi * (x - c) / w)) / 2, 0),
     "Spike": lambda x, c, w: np.exp(-10 * abs(x - c) / w),
     "Concave": lambda x, i, e: (e - i) / (2 * e - i - (np.minimum if i < e else np.maximum)(x, e)),
+    "Arc": lambda x, s, e: np.sqrt(1 - np.clip((e - x) / (e - s), 0, 1) ** 2),
+    "SemiEllipse": lambda x, s, e: np.sqrt(np.maximum(1 - ((2 * x - s - e) / (e - s)) ** 2, 0)),
+    "Singleton": lambda x, value: (x == value) * 1.0,
+    "Scaled": lambda x, term, height: height * degree(term, x),
 }
 TERMS = [
     fuzzy.Triangle(1, 4, 9),
@@ -58,6 +61,10 @@ TERMS = [
     fuzzy.Cosine(5, 8),
     fuzzy.Spike(4, 20),
     fuzzy.Concave(3, 7),
+    fuzzy.Arc(8, 2),
+    fuzzy.SemiEllipse(1, 9),
+    fuzzy.Singleton(4),
+    fuzzy.Scaled(fuzzy.Gaussian(6, 1), 0.7),
 ]
 T_NORMS = {
     "min": np.minimum,
@@ -78,15 +85,46 @@ T_CONORMS = {
     "nilpotent": lambda a, b: np.where(a + b < 1, np.maximum(a, b), 1),
 }
 AGGREGATIONS = {**T_CONORMS, "sum": np.add}
+IMPLICATIONS = {
+    "lukasiewicz_implication": lambda a, b: np.minimum(1 - a + b, 1),
+    "goedel": lambda a, b: np.where(a <= b, 1, b),
+    "goguen": lambda a, b: np.where(a <= b, 1, b / np.maximum(a, 1e-300)),
+    "zadeh": lambda a, b: np.maximum(1 - a, np.minimum(a, b)),
+    "kleene_dienes": lambda a, b: np.maximum(1 - a, b),
+    "reichenbach": lambda a, b: 1 - a + a * b,
+}
+HEDGES = {
+    "": lambda x: x,
+    "not": lambda x: 1 - x,
+    "very": np.square,
+    "somewhat": np.sqrt,
+    "power(1.7)": lambda x: x**1.7,
+    "extremely": _s,
+    "seldom": lambda x: np.where(x <= 0.5, np.sqrt(x / 2), 1 - np.sqrt((1 - x) / 2)),
+}
+
+
+def t_norm(name):
+    if isinstance(name, str):
+        return T_NORMS[name]
+    return lambda a, b: np.maximum((a + b - 1 + name.lam * a * b) / (1 + name.lam), 0)
+
+
+def t_conorm(name):
+    return AGGREGATIONS[name] if isinstance(name, str) else lambda a, b: 1 - t_norm(name)(1 - a, 1 - b)
 
 
 def degree(term, x):
-    return SHAPES[type(term).__name__](np.asarray(x, float), *astuple(term))
+    return SHAPES[type(term).__name__](np.asarray(x, float), *vars(term).values())
 
 
 def output_set(terms, heights, y, implication="min", aggregation="max"):
-    implied = (T_NORMS[implication](height, degree(term, y)) for term, height in zip(terms, heights))
-    return functools.reduce(AGGREGATIONS[aggregation], implied)
+    return joined([degree(term, y) for term in terms], heights, [implication] * len(terms), aggregation)
+
+
+def joined(sets, heights, implications, aggregation):
+    implied = [(IMPLICATIONS.get(i) or t_norm(i))(h, v) for v, h, i in zip(sets, heights, implications)]
+    return functools.reduce(np.minimum if implications[0] in IMPLICATIONS else t_conorm(aggregation), implied)
 
 
 def midpoints(low, high, count):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastci
-from benchmarks.fuzzy import Controller
+from benchmarks.fuzzy.inference import Controller
 from fastci._core.cuda import driver
 from fastci.fuzzy import Constant, Gaussian, Linear, System, Triangle, Variable, _cuda
 from tests.fuzzy.reference import SHAPES, T_CONORMS, T_NORMS, TERMS, dials, partition

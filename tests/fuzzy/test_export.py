@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from benchmarks.fuzzy import TASKS, Controller
+from benchmarks.fuzzy.inference import TASKS, Controller
 from tests.fuzzy.reference import TERMS, dials
 from tests.fuzzy.test_system import TIP, TIPPER, X
 from tests.processes import run_python
@@ -71,7 +71,7 @@ def test_threads_of_prange_share_a_kernel():
     """Numba's own threads are kept out of this process, which other tests fork."""
     code = """
         import numba, numpy as np
-        from benchmarks.fuzzy import Controller
+        from benchmarks.fuzzy.inference import Controller
 
         first, second = Controller(2, 7, gaussian=True).system(), Controller(2, 7).system()
         GLOBAL = second.as_kernel()

@@ -48,6 +48,7 @@ def truth(premise, **options):
         ("a is power(1.7) on", A**1.7),
         ("a is extremely on", np.where(A <= 0.5, 2 * A**2, 1 - 2 * (1 - A) ** 2)),
         ("a is seldom extremely on", A),
+        ("a is any and b is on or c is not any", B),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -183,7 +184,8 @@ def test_names_may_be_several_words_or_keywords(premise, expected):
     [
         ("", "expected 'if', got the end"),
         ("if d is on then y is low", r"expected an input \('a', 'b', 'c'\), got 'd'"),
-        ("if z is low then y is low", "expected an input"),
+        ("if z is on then y is low", "expected a term of 'z'"),
+        ("if a is on then y is any", "expected a term of 'y'"),
         ("if a is On then y is low", r"expected a term of 'a' \('on'\), got 'On'"),
         ("if a on then y is low", "expected 'is'"),
         ("if (a is on then y is low", r"expected '\)'"),

@@ -6,10 +6,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastci
-from benchmarks.fuzzy import TASKS
+from benchmarks.fuzzy.inference import TASKS
 from fastci import fuzzy
 from fastci.fuzzy import Constant, Linear, System, Triangle, Variable
 from tests.fuzzy.reference import TERMS, dials
+from tests.fuzzy.samples.engine import samples
 from tests.fuzzy.test_system import TIPPER, X
 from tests.processes import run_python
 
@@ -36,10 +37,8 @@ def test_every_class_comes_back_equal(again):
         Variable((-0.1, 1 / 3), {"b": TERMS[0], "a ü'\n": TERMS[1]}, clip=False, default=default)
         for default in (np.nan, -np.inf, 0.7)
     ]
-    values = [*terms, *variables, TIPPER]
+    values = [*terms, *variables, TIPPER, *samples().values()]
     assert again(values) == values
-    exported = {kind for kind in map(vars(fuzzy).get, fuzzy.__all__) if isinstance(kind, type)}
-    assert exported == {fuzzy.Explanation, *map(type, values)}
 
 
 def test_every_option_is_kept(again):
@@ -59,7 +58,8 @@ def test_every_option_is_kept(again):
 
 @pytest.mark.parametrize("name", [*TASKS, "every term"])
 def test_answers_keep_their_bits(again, name):
-    system = TASKS[name].controller.system() if name in TASKS else dials(TERMS, (0, 10), resolution=50)
+    sets = [term for term in TERMS if not isinstance(term, fuzzy.Singleton)]
+    system = TASKS[name].controller.system() if name in TASKS else dials(sets, (0, 10), resolution=50)
     rows = np.random.default_rng(0).uniform(-1.1, 1.1, (50, len(system.inputs)))
     expected = system.evaluate(rows)
     assert again(system).evaluate(rows).tobytes() == expected.tobytes()

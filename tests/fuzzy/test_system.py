@@ -13,8 +13,8 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastci
-from benchmarks.fuzzy import TASKS, Controller
-from benchmarks.peers.fuzzy import ROWS
+from benchmarks.fuzzy.inference import TASKS, Controller
+from benchmarks.peers.fuzzy.inference import ROWS
 from fastci.fuzzy import Constant, Gaussian, Linear, System, Triangle, Variable
 from tests.fuzzy.reference import degree, partition
 from tests.processes import run_python

@@ -33,6 +33,11 @@ SETS = [
     fuzzy.Spike(4, 6),
     fuzzy.Concave(2, 3),
     fuzzy.Concave(5, 3),
+    fuzzy.Arc(1, 6),
+    fuzzy.Arc(7, 3),
+    fuzzy.SemiEllipse(7, 2),
+    fuzzy.Scaled(Piecewise([(1, 0), (2, 1), (5, 0.5)]), 0.4),
+    fuzzy.Scaled(Gaussian(3, 1), 0.9),
 ]
 
 
@@ -90,6 +95,13 @@ def test_degrees_keep_the_shape():
         (lambda: Gaussian(inf, 1), ValueError, "mean must be finite"),
         (lambda: fuzzy.Sigmoid(1, 0), ValueError, "slope must not be 0"),
         (lambda: fuzzy.Concave(1, 1), ValueError, "must differ"),
+        (lambda: fuzzy.Arc(1, 1), ValueError, "must differ"),
+        (lambda: fuzzy.Singleton(inf), ValueError, "value must be finite"),
+        (lambda: fuzzy.Scaled(Gaussian(0, 1), 0), ValueError, "height must be positive"),
+        (lambda: fuzzy.Scaled(Gaussian(0, 1), 2), ValueError, "height must be at most 1"),
+        (lambda: fuzzy.Scaled(Constant(1), 0.5), TypeError, "must be a fuzzy set"),
+        (lambda: fuzzy.Output((0, 1), {}, defuzzifier="cog"), ValueError, "defuzzifier must be one of"),
+        (lambda: fuzzy.Output((0, 1), {}, hold="yes"), TypeError, "hold"),
         (lambda: Piecewise([(1, 0), (0, 1)]), ValueError, "must not decrease"),
         (lambda: Piecewise([(0, 0), (1, 2)]), ValueError, "degree must be at most 1"),
         (lambda: Piecewise([0, 1, 2]), ValueError, "2-dimensional"),

@@ -8,8 +8,8 @@ routines of the machine itself, on a few registers whose lanes run over y.
     panel     = low, high, count, and for each set that is not 0 there:
                 its height's register, the place of its routine, its least and its greatest degree
 
-The word before a set's routine is the place of the one that accumulates it. Places count from the start of the
-arguments.
+The word before a set's routine is the place of the one that accumulates it. Places count from the start of
+the arguments.
 """
 
 import functools
