@@ -1,16 +1,17 @@
 """Operations for fastci's fuzzy machine on sets that are sampled at the points of a universe.
 
-Which points reach a maximum, and where an area is halved, can turn on the last bit. So degrees are
-interpolated in the order of `np.interp`, and no product is fused with a sum on the way to them.
+Which points reach a maximum, where an area is halved, and how a user's program rounds an output can all turn
+on the last bit. So each number is rounded as scikit-fuzzy and `np.interp` round it, and sums go in their order.
 
 An *outline* describes an output variable, with n points padded to a multiple of `BLOCK`:
 
-    outline = n, padded n, terms, method, most crossings, points, areas, moments, degrees of each term,
-              (first block, end of blocks, quiet, first run, end of runs) for each term, runs
+    outline = n, padded n, terms, method, most crossings, points, degrees of each term,
+              (first point, end of points, quiet, first run, end of runs) for each term, runs
     run     = first point, last point
 
+A term's first point starts a block; it and the last lie outside the support, unless the universe ends there.
 A term rises or falls throughout a *run*, so it meets its cut at most once there. It is *quiet* if it meets
-a cut of 0 only at points of the universe. Areas and moments are each point's weights in those integrals.
+a cut of 0 only at points of the universe.
 """
 
 import functools
@@ -19,12 +20,12 @@ import math
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import at, bitcast, load, maximum, minimum, put, store, sum_lanes, zeros
+from fastci._core.lanes import at, bitcast, load, maximum, minimum, put, store, zeros
 from fastci._core.typing import Floats, Ints, Lanes
 from fastci.fuzzy._kernels.machine import Operation, fetch, operand, place, real, rows_in, word
 from fastci.fuzzy._kernels.norms import Norm
 
-CENTROID, BISECTOR, MEAN, SMALLEST, LARGEST, QUICK_CENTROID = range(6)  # The last needs distinct points.
+CENTROID, BISECTOR, MEAN, SMALLEST, LARGEST = range(5)
 BLOCK, HEADER, TERM_WORDS = 8, 5, 5
 EMPTY = math.inf  # The crisp value of a set with no area.
 _LEAST_AREA, _ABOVE_ZERO = float(np.finfo(float).eps), math.ulp(0.0)
@@ -56,7 +57,8 @@ def fuzzify(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
     n, points = word(code, here + 2), here + 4
     for row in range(rows_in(zero)):
         x, cell, span = at(registers, source + row), 0, n
-        while half := span >> 1:
+        while span > 1:
+            half = span >> 1
             cell += half * (real(code, points + cell + half) <= x)
             span -= half
         for term in range(word(code, here + 3)):
@@ -65,28 +67,65 @@ def fuzzify(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
     return zero
 
 
+@helper
+def _area(xs: Floats, ys: Floats, cell: int) -> float:
+    return 0.5 * (at(xs, cell + 1) - at(xs, cell)) * (at(ys, cell) + at(ys, cell + 1))
+
+
+@helper
+def _centroid(xs: Floats, ys: Floats, n: int) -> float:
+    if n == 1:
+        return xs[0] * ys[0] / max(ys[0], _LEAST_AREA)
+    area = moment = 0.0
+    for i in range(n - 1):
+        left, right, low, high = at(xs, i), at(xs, i + 1), at(ys, i), at(ys, i + 1)
+        if low == high:
+            middle = 0.5 * (left + right)
+        elif low == 0 or high == 0:
+            middle = left + (right - left) * (2 / 3 if low == 0 else 1 / 3)
+        else:
+            middle = left + (right - left) * (2 / 3) * (0.5 * low + high) / (low + high)
+        area, moment = area + _area(xs, ys, i), moment + _area(xs, ys, i) * middle
+    return moment / max(area, _LEAST_AREA)
+
+
+@helper
+def _reach(xs: Floats, ys: Floats, cell: int, area: float) -> float:
+    """Return where the area under a cell's line reaches an amount, or NaN."""
+    left, right, low, high = at(xs, cell), at(xs, cell + 1), at(ys, cell), at(ys, cell + 1)
+    width = right - left
+    if low == high:
+        return left + area / low
+    if low == 0:
+        return left + math.sqrt(2 * area * width / high)
+    if high == 0:
+        return right - math.sqrt(width * width - 2 * area * width / low)
+    slope = (high - low) / width
+    return left + (math.sqrt(low * low + 2 * slope * area) - low) / slope
+
+
+@helper
+def _bisector(xs: Floats, ys: Floats, n: int) -> float:
+    whole = passed = 0.0
+    for i in range(n - 1):
+        whole += _area(xs, ys, i)
+    for i in range(n - 1):
+        if passed + _area(xs, ys, i) >= whole / 2:
+            # Straight after a gap, scikit-fuzzy forgets the area before it. That can leave it with NaN.
+            gap = i > 0 and _area(xs, ys, i - 1) == 0
+            x = _reach(xs, ys, i, whole / 2 - (0.0 if gap else passed))
+            if x != x:
+                x = _reach(xs, ys, i, whole / 2 - passed)
+            return x if x == x else at(xs, i + 1)
+        passed += _area(xs, ys, i)
+    return xs[0] if n == 1 else math.nan
+
+
 @helper(inline=False)
 def _crisp(xs: Floats, ys: Floats, n: int, method: int) -> float:
     """Defuzzify the polygon through n points."""
-    if method in (CENTROID, BISECTOR):
-        area = moment = 0.0
-        for i in range(n - 1):
-            left, right, low, high = at(xs, i), at(xs, i + 1), at(ys, i), at(ys, i + 1)
-            area += 0.5 * (right - left) * (low + high)
-            moment += (right - left) * (low * (left + left + right) + high * (left + right + right))
-        if method == CENTROID:
-            return moment / 6 / max(area, _LEAST_AREA) if n > 1 else xs[0] * ys[0] / max(ys[0], _LEAST_AREA)
-        passed = counted = 0.0
-        for i in range(n - 1):
-            left, width, low, high = at(xs, i), at(xs, i + 1) - at(xs, i), at(ys, i), at(ys, i + 1)
-            passed += 0.5 * width * (low + high)
-            if passed >= area / 2:
-                rest, slope = area / 2 - counted, (high - low) / width
-                if low == high:
-                    return rest / low + left
-                return left - (low - math.sqrt(max(low * low + 2 * slope * rest, 0.0))) / slope
-            counted = passed if width != 0 and (low != 0 or high != 0) else 0.0  # As scikit-fuzzy counts.
-        return xs[0] if n == 1 else math.nan
+    if method <= BISECTOR:
+        return _centroid(xs, ys, n) if method == CENTROID else _bisector(xs, ys, n)
     top, first, last, total, count = -1.0, 0.0, 0.0, 0.0, 0
     for i in range(n):
         if at(ys, i) > top:
@@ -108,28 +147,40 @@ def _block(outline: Ints, here: int) -> Lanes:
 
 
 @helper
-def _cut_terms(outline: Ints, work: Floats, active: int, heights: int) -> int:
-    """Write the joined set's height at each point, list the terms cut above 0, and count those."""
-    padded, terms, count = word(outline, 1), word(outline, 2), 0
-    for i in range(0, padded, BLOCK):
+def _term(outline: Ints, term: int) -> tuple[int, int]:
+    """Return where a term's degrees and its record lie."""
+    padded = word(outline, 1)
+    return HEADER + padded * (1 + term), HEADER + padded * (1 + word(outline, 2)) + TERM_WORDS * term
+
+
+@helper
+def _cut_terms(outline: Ints, work: Floats, active: int, heights: int) -> tuple[int, int, int]:
+    """Write the joined set's heights, and list the terms cut above 0. Return their number and their span."""
+    count, first, stop = 0, word(outline, 0), 0
+    for i in range(0, word(outline, 1), BLOCK):
         store(work, heights + i, zeros(work, BLOCK))
-    for term in range(terms):
-        if (cut := at(work, term)) > 0:
-            degrees, record = HEADER + padded * (3 + term), HEADER + padded * (3 + terms) + TERM_WORDS * term
+    for term in range(word(outline, 2)):
+        cut = at(work, term)
+        if cut > 0:
+            degrees, record = _term(outline, term)
             put(work, active + count, term)
-            count += 1
+            count, first, stop = (
+                count + 1,
+                min(first, word(outline, record)),
+                max(stop, word(outline, record + 1)),
+            )
             for i in range(word(outline, record), word(outline, record + 1), BLOCK):
                 part = minimum(_block(outline, degrees + i), cut)
                 store(work, heights + i, maximum(part, load(work, heights + i, BLOCK)))
-    return count
+    return count, first, stop
 
 
 @helper
 def _cross(outline: Ints, work: Floats, places: int, cells: int) -> int:
     """List where terms meet their cuts off the universe's points, with the cell of each, and count them."""
-    n, padded, terms, count = word(outline, 0), word(outline, 1), word(outline, 2), 0
-    for term in range(terms):
-        degrees, record = HEADER + padded * (3 + term), HEADER + padded * (3 + terms) + TERM_WORDS * term
+    n, count = word(outline, 0), 0
+    for term in range(word(outline, 2)):
+        degrees, record = _term(outline, term)
         cut = at(work, term)
         if cut == 0 and word(outline, record + 2):
             continue
@@ -139,7 +190,8 @@ def _cross(outline: Ints, work: Floats, places: int, cells: int) -> int:
             above = real(outline, degrees + cell) >= level
             if above == (real(outline, degrees + cell + span) >= level):
                 continue
-            while half := span >> 1:
+            while span > 1:
+                half = span >> 1
                 cell += half * ((real(outline, degrees + cell + half) >= level) == above)
                 span -= half
             left, low = real(outline, HEADER + cell), real(outline, degrees + cell)
@@ -176,48 +228,28 @@ def _sort(work: Floats, places: int, cells: int, count: int) -> int:
     return kept
 
 
-@helper
-def _integrate(outline: Ints, work: Floats, places: int, heights: int, count: int) -> float:
-    """Return the centroid: of the polygon through the universe, plus a triangle for each crossing."""
-    n, padded, most = word(outline, 0), word(outline, 1), word(outline, 4)
-    areas = moments = zeros(work, BLOCK)
-    for i in range(0, padded, BLOCK):
-        block = load(work, heights + i, BLOCK)
-        areas += block * _block(outline, HEADER + padded + i)
-        moments += block * _block(outline, HEADER + 2 * padded + i)
-    area, moment, before, left, low = sum_lanes(areas), sum_lanes(moments), -1, 0.0, 0.0
-    for i in range(places, places + count):
-        x, cell, y = at(work, i), int(at(work, i + most)), at(work, i + 2 * most)
-        if cell + 1 < n:
-            if cell != before:
-                left, low = real(outline, HEADER + cell), at(work, heights + cell)
-            right, high = real(outline, HEADER + cell + 1), at(work, heights + cell + 1)
-            extra = 0.5 * ((y - low) * (right - x) + (y - high) * (x - left))
-            area, moment = area + extra, moment + extra * (left + x + right) * (1 / 3)
-            before, left, low = cell, x, y
-    return moment / max(area, _LEAST_AREA) if area > 0 else EMPTY
-
-
 @helper(inline=False)
 def _defuzzify(outline: Ints, work: Floats) -> float:
     """Return the crisp value for the cuts at the start of `work`, whose size is `work_size`."""
     n, padded, terms = word(outline, 0), word(outline, 1), word(outline, 2)
     method, most, places = word(outline, 3), word(outline, 4), 2 * terms
     cells, tops, heights = places + most, places + 2 * most, places + 3 * most
-    active = _cut_terms(outline, work, terms, heights)
+    active, first, stop = _cut_terms(outline, work, terms, heights)
     count = _sort(work, places, cells, _cross(outline, work, places, cells))
     for i in range(count):
         x, cell, y = at(work, places + i), int(at(work, cells + i)), 0.0
         for listed in range(active if cell + 1 < n else 0):  # Rounding can carry a crossing past the end.
             term = int(at(work, terms + listed))
-            degree = _degree(outline, HEADER, HEADER + padded * (3 + term), cell, x)
+            degree = _degree(outline, HEADER, _term(outline, term)[0], cell, x)
             y = maximum(minimum(degree, at(work, term)), y)
         put(work, tops + i, y)
-    if method == QUICK_CENTROID:
-        return _integrate(outline, work, places, heights, count)
+    if method > BISECTOR:  # All points are maxima of an empty set.
+        first, stop = 0, n
     xs, ys = work[heights + padded :], work[heights + padded + n + most :]
     size, taken, top = 0, 0, 0.0
-    for cell in range(n):
+    while taken < count and at(work, cells + taken) < first:
+        taken += 1
+    for cell in range(first, stop):
         if cell + 1 == n or real(outline, HEADER + cell) != real(outline, HEADER + cell + 1):
             put(xs, size, real(outline, HEADER + cell))
             put(ys, size, at(work, heights + cell))
@@ -231,8 +263,8 @@ def _defuzzify(outline: Ints, work: Floats) -> float:
 
 def work_size(outline: Ints) -> int:
     """Return how many floats of scratch an outline needs."""
-    n, padded, terms, method, most = outline[:HEADER].tolist()
-    return 2 * terms + 3 * most + padded + (method != QUICK_CENTROID) * 2 * (n + most)
+    n, padded, terms, _, most = outline[:HEADER].tolist()
+    return 2 * terms + 3 * most + padded + 2 * (n + most)
 
 
 @helper

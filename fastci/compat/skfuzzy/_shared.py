@@ -16,7 +16,10 @@ class ParameterError(ValueError, AssertionError):
 
 def also_known_as(module: str, *names: str) -> None:
     """Let a module be imported by the names of the submodules that scikit-fuzzy has in its place."""
-    sys.modules.update({f"{module}.{name}": sys.modules[module] for name in names})
+    home = sys.modules[module]
+    for name in names:
+        sys.modules[f"{module}.{name}"] = home
+        vars(home).setdefault(name, home)
 
 
 def method_number(mode: Any, name: str) -> int:

@@ -28,8 +28,6 @@ __all__ = [
     "lambda_cut_series",
 ]
 
-also_known_as(__name__, "defuzz", "exceptions")
-
 _SLACK = 1e-6  # By which a degree may fall short of a level in a series of cuts.
 
 
@@ -129,3 +127,6 @@ def lambda_cut_series(x: ArrayLike, mfx: ArrayLike, n: int) -> Floats:
     before, after = (points[side][degrees[side] == degrees[side].min()] for side in np.s_[: peak + 1, peak:])
     series[0, 1:] = before.max(), after.min()
     return series
+
+
+also_known_as(__name__, "defuzz", "exceptions")  # Last, since `defuzz` is a function too.

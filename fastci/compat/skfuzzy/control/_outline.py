@@ -56,12 +56,12 @@ class Outline:
         self.finite = bool(np.isfinite(degrees).all())
         self.code = _pack(points, degrees if self.finite else np.zeros_like(degrees), method)
         self.work_size = _kernels.work_size(self.code)
-        self.row_seconds = 1e-7 + 1e-9 * self.work_size + 1e-10 * degrees.size
+        self.row_seconds = 1e-7 + 2e-9 * self.work_size + 1e-10 * degrees.size
 
-    def crisp(self, cuts: Sequence[Any], shape: tuple[int, ...] = ()) -> Floats:
+    def crisp(self, cuts: Sequence[Any]) -> Floats:
         """Return the crisp values for a cut of each term: numbers, or arrays that broadcast."""
         arrays = [as_numbers(cut, "the result of a rule's function") for cut in cuts]
-        table = np.empty((len(cuts), *np.broadcast_shapes(shape, *(array.shape for array in arrays))))
+        table = np.empty((len(cuts), *np.broadcast_shapes(*(array.shape for array in arrays))))
         for term, array in enumerate(arrays):
             table[term] = array
         out = np.full(table.shape[1:], np.nan)
@@ -80,18 +80,15 @@ class Outline:
 
 
 def _pack(points: Floats, degrees: Floats, method: int) -> Ints:
-    (terms, n), widths = degrees.shape, np.diff(points)
-    if method == _kernels.CENTROID and n > 1 and widths.all():
-        method = _kernels.QUICK_CENTROID
-    table = np.zeros((3 + terms, round_up(n, BLOCK)))
-    table[0, :n], table[3:, :n] = points, degrees
-    for side, near, far in (np.s_[: n - 1], points[:-1], points[1:]), (np.s_[1:n], points[1:], points[:-1]):
-        table[1, side] += widths / 2
-        table[2, side] += widths * (2 * near + far) / 6
+    terms, n = degrees.shape
+    table = np.zeros((1 + terms, round_up(n, BLOCK)))
+    table[0, :n], table[1:, :n] = points, degrees
     records, runs, here = [], [], HEADER + table.size + TERM_WORDS * terms
     for row in degrees:
-        support, ends = np.flatnonzero(row > 0), crossings(points, row, 0)
-        first, stop = (support[0] // BLOCK * BLOCK, support[-1] + 1) if len(support) else (0, 0)
+        support, ends, first, stop = points[row > 0], crossings(points, row, 0), n, 0
+        if len(support):  # Points may be repeated.
+            first = max(int(points.searchsorted(support[0])) - 1, 0) // BLOCK * BLOCK
+            stop = int(points.searchsorted(points[points[:-1].searchsorted(support[-1], "right")], "right"))
         quiet = (points[points[:-1].searchsorted(ends)] == ends).all()
         runs.append(_runs(row))
         records.append([first, stop, quiet, here, here := here + len(runs[-1])])

@@ -22,6 +22,7 @@ from fastci.compat.skfuzzy.control.antecedent_consequent import (
 )
 from fastci.compat.skfuzzy.control.rule import Rule
 from fastci.compat.skfuzzy.control.term import Term, TermAggregate
+from fastci.fuzzy._batch import as_batch, check_result
 from fastci.fuzzy._kernels import norms, shapes
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, pack
 from fastci.fuzzy._program import Program
@@ -36,7 +37,9 @@ _KNOWN = {
     )
     for function in functions
 }
+_ON_ARRAYS = {id(min): np.minimum, id(max): np.maximum}
 _NOT, _WEIGH = object(), object()
+_BLOCK_CELLS = 1 << 21  # Rows times slots that NumPy takes at a time.
 
 
 def in_order(rules: Sequence[Rule]) -> Iterator[Rule]:
@@ -136,7 +139,11 @@ class Plan:
 
     def _step(self, *step: Any) -> int:
         self._steps.append(_Step(*step))
-        return self._given + len(self._steps) - 1
+        return self._count - 1
+
+    @property
+    def _count(self) -> int:
+        return self._given + len(self._steps)
 
     def _add(self, rule: Rule, first: bool) -> None:
         def join(part: TermAggregate, *slots: int) -> int:
@@ -195,6 +202,7 @@ class Plan:
     def degrees(self, inputs: Sequence[Any]) -> list[Any]:
         """Return the value of each slot, computed by NumPy and the user's functions."""
         slots: list[Any] = []
+        swaps: dict[int, Any] = _ON_ARRAYS if any(map(np.ndim, inputs)) else {}
         for value, (labels, points, degrees) in zip(inputs, self._inputs):
             if isinstance(value, str):
                 slots += [int(label == value) for label in labels]
@@ -203,11 +211,33 @@ class Plan:
         for function, first, second in self._steps:
             if function is _NOT:
                 slots.append(1.0 - slots[first])
+            elif function is _WEIGH:
+                slots.append(slots[first] * second)
             else:
-                slots.append(
-                    slots[first] * second if function is _WEIGH else function(slots[first], slots[second])
-                )
+                slots.append(swaps.get(id(function), function)(slots[first], slots[second]))
         return slots
+
+    def crisp(self, slots: Sequence[Any]) -> list[Floats]:
+        """Return each output's crisp values for the slots."""
+        return [outline.crisp([slots[i] for i in cuts]) for outline, cuts in self.outlines.values()]
+
+    def on_arrays(self, inputs: Sequence[Any], shape: tuple[int, ...]) -> Floats:
+        """Return the crisp values, of shape (outputs, *shape), for inputs that broadcast to `shape`."""
+        if self.program and not any(isinstance(value, str) for value in inputs):
+            named = {str(column): value for column, value in enumerate(inputs)}
+            results = as_batch(named, list(named)).run(self.program, by_output=True)
+        else:
+            check_result(len(self.outlines) * math.prod(shape), np.dtype(np.float64))
+            results = np.full((len(self.outlines), *shape), np.nan)
+        # The program gives NaN where an input is NaN, but `np.fmin` and `np.fmax` pass over that.
+        table = results.reshape(len(results), math.prod(shape))
+        rows, size = np.flatnonzero(np.isnan(table[:1])), 1 + _BLOCK_CELLS // (1 + self._count)
+        for block in (rows[start : start + size] for start in range(0, len(rows), size)):
+            cells = np.unravel_index(block, shape)
+            part = [np.broadcast_to(value, shape)[cells] if np.ndim(value) else value for value in inputs]
+            for column, values in zip(table, self.crisp(self.degrees(part))):
+                column[block] = values
+        return results
 
     def state(self, slots: Sequence[Any]) -> dict[Any, Any]:
         """Return what a simulation shows of the slots, by object and attribute."""

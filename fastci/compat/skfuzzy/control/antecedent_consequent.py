@@ -44,9 +44,10 @@ class _Input:
         self._variable = variable
 
     def __getitem__(self, simulation: Any) -> Any:
-        if simulation == "current":
-            return self._variable._latest[0]
-        return simulation.input._given.get(self._variable.label)
+        latest = self._variable._latest[0]
+        return (
+            latest if simulation == "current" else simulation.input._given.get(self._variable.label, latest)
+        )
 
     def __setitem__(self, simulation: Any, value: Any) -> None:
         if isinstance(simulation, str):

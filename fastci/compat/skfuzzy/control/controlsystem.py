@@ -21,7 +21,6 @@ from fastci.compat.skfuzzy.control.exceptions import EmptyMembershipError, NoTer
 from fastci.compat.skfuzzy.control.fuzzyvariable import FuzzyVariable
 from fastci.compat.skfuzzy.control.rule import Rule
 from fastci.compat.skfuzzy.control.term import Term, TermAggregate, WeightedTerm
-from fastci.fuzzy._batch import as_batch
 
 __all__ = [
     "Antecedent",
@@ -54,7 +53,7 @@ class _Inputs:
         self._run: Any = None  # The state for these inputs, or a tuple from which it can be worked out.
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_run": None}
+        return vars(self) | {"_run": None if self._special else self.sim._state()}
 
     def __setitem__(self, key: Any, value: Any) -> None:
         layout = self.sim.ctrl._layout
@@ -92,8 +91,7 @@ class _Inputs:
         return array[()] if not array.ndim else array
 
     def _get_inputs(self) -> dict[Any, Any]:
-        labels = self.sim.ctrl._current_layout().ports
-        return collections.OrderedDict((label, self._given.get(label)) for label in labels)
+        return collections.OrderedDict((it.label, it.input[self.sim]) for it in self.sim.ctrl.antecedents)
 
     def __repr__(self) -> str:
         return "".join(f"{label} : {value}\n" for label, value in self._get_inputs().items())
@@ -102,7 +100,8 @@ class _Inputs:
 class ControlSystemSimulation:
     """Computes a system's outputs: set `input[label]`, call `compute()`, and read `output[label]`.
 
-    Inputs may be arrays that broadcast, and then the outputs have that shape.
+    Inputs may be arrays that broadcast, and then the outputs have that shape. An input that this simulation
+    has not been given takes the last value that its variable got from any other.
 
     Parameters
     ----------
@@ -133,12 +132,8 @@ class ControlSystemSimulation:
     ) -> None:
         if not isinstance(control_system, ControlSystem):
             raise ParameterError(f"control_system must be a ControlSystem, got {control_system!r}")
-        self.ctrl, self.clip_to_bounds, self.cache, self.lenient = (
-            control_system,
-            clip_to_bounds,
-            cache,
-            lenient,
-        )
+        self.ctrl = control_system
+        self.clip_to_bounds, self.cache, self.lenient = clip_to_bounds, cache, lenient
         self.input = _Inputs(self)
         self.output: dict[Any, Any] = collections.OrderedDict()
 
@@ -162,8 +157,8 @@ class ControlSystemSimulation:
             plan = self.ctrl._new_plan()
         try:
             values = plan.pick(inputs._given)
-        except KeyError as error:
-            raise ValueError(f"all antecedents need a value, but the input {error} has none") from None
+        except KeyError:
+            return self._compute_special(plan, list(self._get_inputs().values()))
         if not (plan.row is None or inputs._special or self._stepwise):
             result = plan.row(values)
             if type(result) is float:
@@ -171,6 +166,7 @@ class ControlSystemSimulation:
                     self.output = {plan.names[0]: _float64(result)}
                     inputs._run = plan, values, None, (result,)
                     return
+                result = (result,)
             elif math.isfinite(sum(result)):
                 self.output = dict(zip(plan.names, map(_float64, result)))
                 inputs._run = plan, values, None, result
@@ -181,6 +177,8 @@ class ControlSystemSimulation:
 
     def _compute_special(self, plan: Plan, values: Sequence[Any]) -> None:
         self.input._run, self.output = None, {}
+        if missing := [label for label, value in zip(plan.labels, values) if value is None]:
+            raise ValueError(f"all antecedents need a value, but the input {missing[0]!r} has none")
         try:
             shape = np.broadcast_shapes(*map(np.shape, values))
         except ValueError:
@@ -192,17 +190,12 @@ class ControlSystemSimulation:
             for rule in self.ctrl.rules:
                 self.compute_rule(rule)
             self.output = self.defuzz_consequents()
-        elif plan.program and not any(isinstance(it, str) or np.isnan(np.min(it)) for it in values):
+        elif shape:
             # The copies keep the state right if the user fills the arrays anew.
-            named = {str(column): np.array(value) for column, value in enumerate(values)}
-            results = as_batch(named, list(named)).run(plan.program, by_output=True)
-            self._finish(plan, list(named.values()), None, results)
+            values = [np.array(value) if np.ndim(value) else value for value in values]
+            self._finish(plan, values, None, plan.on_arrays(values, shape))
         else:
-            slots = plan.degrees(values)
-            crisp = [
-                outline.crisp([slots[i] for i in cuts], shape) for outline, cuts in plan.outlines.values()
-            ]
-            self._finish(plan, values, slots, crisp)
+            self._finish(plan, values, slots := plan.degrees(values), plan.crisp(slots))
 
     def _finish(self, plan: Plan, values: Sequence[Any], slots: list[Any] | None, results: Any) -> None:
         crisp: list[Any] = [None] * len(results)
@@ -257,6 +250,8 @@ class ControlSystemSimulation:
     def reset(self) -> None:
         """Forget the inputs and all degrees. `output` stays until the next `compute`."""
         self.input._clear()
+        for variable in self.ctrl.antecedents:
+            variable._latest[0] = None
 
     def print_state(self) -> None:
         """Print each input's degrees, each rule's strength and each output's cuts."""

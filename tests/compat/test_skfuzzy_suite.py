@@ -1,0 +1,31 @@
+"""scikit-fuzzy's own tests, read from the installed package, with nothing changed but their imports."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.processes import run_python
+
+LEFT_OUT = {"test_distance.py", "test_normalize_columns.py"}  # They test helpers that it does not export.
+
+
+def test_scikit_fuzzys_own_tests(tmp_path):
+    package = Path(pytest.importorskip("skfuzzy").__file__).parent
+    for path in package.glob("*/tests/test_*.py"):
+        if path.name not in LEFT_OUT:
+            text = path.read_text(encoding="utf-8")
+            text = text.replace("skfuzzy.image.__path__[0]", "PICTURES")
+            text = re.sub(r"\bskfuzzy\b", "fastci.compat.skfuzzy", text)
+            (tmp_path / path.name).write_text(f"{text}\nPICTURES = {str(package / 'image')!r}\n", "utf-8")
+    report = run_python(
+        """
+        import sys, pytest
+        status = pytest.main(["-q", "--tb=short", "-p", "no:cacheprovider"])
+        sys.exit(status or "skfuzzy" in sys.modules)
+        """,
+        cwd=tmp_path,
+        MPLBACKEND="agg",
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
+    )
+    assert int(re.search(r"(\d+) passed", report)[1]) >= 104, report
