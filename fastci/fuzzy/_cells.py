@@ -11,10 +11,11 @@ from fastci._core.typing import Floats
 from fastci.fuzzy._firing import hedge_calls
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._frozen import derived
-from fastci.fuzzy._kernels.machine import FIRST_INPUT, Operation
+from fastci.fuzzy._kernels.machine import FIRST_INPUT, Steps, pack
+from fastci.fuzzy._kernels.panels import Y
 from fastci.fuzzy._program import UNLIMITED, Program
 from fastci.fuzzy._rules import Hedges
-from fastci.fuzzy._terms import FuzzySet
+from fastci.fuzzy._terms import Calls, FuzzySet
 
 MAX_SAMPLES = 20_000_000
 
@@ -29,7 +30,7 @@ def check_samples(count: int, output: str, remedy: str) -> None:
 
 
 @functools.cache
-def _graded_rule(levels: int) -> tuple[Floats, Floats]:
+def graded_rule(levels: int) -> tuple[Floats, Floats]:
     """Return Gauss's nodes and weights on parts of [0, 1] that halve towards both ends, where peaks are."""
     halves = 0.5 ** np.arange(1, levels + 1)
     edges = np.unique(np.r_[0, halves, 1 - halves, 1])
@@ -38,13 +39,21 @@ def _graded_rule(levels: int) -> tuple[Floats, Floats]:
     return (edges[:-1, None] + radii * (nodes + 1)).ravel(), (radii * weights).ravel()
 
 
+def steps_of(calls: Calls, target: int) -> Steps:
+    """Return the steps of a routine whose lanes run over y, and that leaves a chain's result in `target`."""
+    return [
+        (operation, [(target, pack(target if index else Y, parameters))])
+        for index, (operation, parameters) in enumerate(calls)
+    ]
+
+
 class OutputSet(NamedTuple):
     """A term under the hedges that a conclusion gives it."""
 
     term: Any  # A fuzzy set; or where it is only sampled, a formula too.
     hedges: Hedges
 
-    def calls(self) -> list[tuple[Operation, bytes]]:
+    def calls(self) -> Calls:
         return [self.term._call(), *hedge_calls(self.hedges)]
 
     def degree(self, program: Program, source: int) -> int:
@@ -75,13 +84,13 @@ class Shapes:
         self.straight = all(
             isinstance(term, FuzzySet) and term._straight and set(hedges) <= {"not"} for term, hedges in sets
         )
-        self._program = Program([UNLIMITED])
-        self._program.outputs += [each.degree(self._program, FIRST_INPUT) for each in sets]
+        self.program = Program([UNLIMITED])
+        self.program.outputs += [each.degree(self.program, FIRST_INPUT) for each in sets]
 
     def at(self, y: Floats) -> Floats:
         """Return the degrees, of shape (points, sets)."""
         self.check(len(y) * len(self.sets))
-        return self._program.on_points(y)
+        return self.program.on_points(y)
 
     def check(self, samples: int) -> None:
         check_samples(samples, self.name, "give it fewer terms, or a resolution")
@@ -116,7 +125,7 @@ class Shapes:
     def integrals(self, origin: float, unit: float) -> tuple[Floats, Floats]:
         """Return each set's area and moment, with y counted in `unit` from `origin`."""
         areas, moments = np.zeros((2, len(self.sets)))
-        positions, weights = _graded_rule(0 if self.straight else 48)
+        positions, weights = graded_rule(0 if self.straight else 48)
         for low, high, starts, ends in zip(*self.monotone):
             if self.straight:  # The nodes' places would be rounded, where the range lies far from 0.
                 degrees = starts + np.outer(positions, ends - starts)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastci._core.typing import Floats
 from fastci.fuzzy import _bands
-from fastci.fuzzy._cells import Cells, OutputSet, Shapes
+from fastci.fuzzy._cells import Cells, OutputSet, Shapes, steps_of
 from fastci.fuzzy._cornered import points_of
 from fastci.fuzzy._firing import Firing, Vote
 from fastci.fuzzy._kernels import maxima, panels, quadrature
@@ -198,20 +198,15 @@ class Mamdani:
 
 
 def _set_routine(output_set: OutputSet) -> bytes:
-    steps = [
-        (operation, [(panels.DEGREE, pack(panels.DEGREE if index else panels.Y, parameters))])
-        for index, (operation, parameters) in enumerate(output_set.calls())
-    ]
-    return link(steps, addresses(panels.NODES))
+    return link(steps_of(output_set.calls(), panels.DEGREE), addresses(panels.NODES))
 
 
 def _grid(low: float, high: float, resolution: int, sampling: str) -> tuple[Floats, Floats]:
     """Return the points and their weights."""
     weights = np.ones(resolution)
     if sampling in ("midpoints", "left"):
-        return low + (np.arange(resolution) + 0.5 * (sampling == "midpoints")) * (
-            (high - low) / resolution
-        ), weights
+        steps = np.arange(resolution) + 0.5 * (sampling == "midpoints")
+        return low + steps * ((high - low) / resolution), weights
     if sampling == "trapezoid":
         weights[[0, -1]] = 0.5
     return np.linspace(low, high, resolution), weights
