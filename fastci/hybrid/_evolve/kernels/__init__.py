@@ -1,0 +1,1 @@
+"""The compiled parts, which know only flat arrays."""

@@ -1,0 +1,59 @@
+"""The crossover and the mutation that a system's genes get where the algorithm names none."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+from fastci._core.stored import storable
+from fastci.evolution._algorithm import Algorithm
+from fastci.evolution._operators import Bound, Crossover, Mutation
+from fastci.evolution._spaces import Space
+from fastci.hybrid._evolve.kernels.variation import exchange_boxes, step_to_neighbours
+
+_CROSSED, _MUTATED_GENES, _HIGHEST_RATE = 0.9, 2.0, 0.3
+
+
+@dataclass(frozen=True)
+class _OnTable:
+    """A checkpoint keeps the rate alone, since the table follows from the call."""
+
+    rate: float
+    table: tuple[float, ...] = field(default=(), compare=False, repr=False)
+    _operate: ClassVar[Any]
+    _parameters: ClassVar[Any]
+
+    def _bind(self, space: Space) -> Bound:
+        if not self.table:
+            raise ValueError(f"{type(self).__name__} works only within evolve_system")
+        return Bound(type(self)._operate, self._parameters, (self.rate, *self.table))
+
+    def _stored(self) -> dict[str, Any]:
+        return {"rate": self.rate}
+
+    @classmethod
+    def _restored(cls, rate: float) -> Self:
+        return cls(rate)
+
+
+@storable("hybrid.evolve_system.BoxCrossover")
+@dataclass(frozen=True)
+class BoxCrossover(_OnTable, Crossover):
+    """Exchanges a box of the rule table, and blends each variable's sets."""
+
+    _operate = exchange_boxes
+
+
+@storable("hybrid.evolve_system.NeighbourMutation")
+@dataclass(frozen=True)
+class NeighbourMutation(_OnTable, Mutation):
+    """Replaces a conclusion by a neighbouring one, and moves no peak past another."""
+
+    _operate = step_to_neighbours
+
+
+def with_table_operators(algorithm: Algorithm, genes: int, table: tuple[float, ...]) -> Algorithm:
+    """Return the algorithm with these in the places that it leaves open."""
+    mutation = NeighbourMutation(min(_MUTATED_GENES / genes, _HIGHEST_RATE), table)
+    offers = {"crossover": BoxCrossover(_CROSSED, table), "mutation": mutation, "move": mutation}
+    taken = {name: offer for name, offer in offers.items() if getattr(algorithm, name, offer) is None}
+    return dataclasses.replace(algorithm, **taken)  # type: ignore[type-var]
