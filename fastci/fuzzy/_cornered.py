@@ -7,16 +7,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fastci._core.checks import as_float, as_matrix
 from fastci._core.stored import storable
 from fastci.fuzzy._kernels import shapes
 from fastci.fuzzy._kernels.machine import Operation, pack
 from fastci.fuzzy._terms import Calls, FuzzySet, Scaled, as_place, stretch
 
+_SHORTEST_RUN = 1e-300
+_FEW_POINTS = 32  # Passing so many is as quick as a search among them.
 
-def _slope(rise: float, run: float) -> float:
+
+def _slope(run: float) -> float:
     """Return 0 for an edge that is vertical, or so nearly that its slope would overflow."""
-    return rise / run if 1e-300 < run < math.inf else 0.0
+    return 1 / run if _SHORTEST_RUN < run < math.inf else 0.0
 
 
 class FourCorners(FuzzySet):
@@ -45,7 +50,7 @@ class FourCorners(FuzzySet):
     def _call(self) -> tuple[Operation, bytes]:
         a, b, c, d = self._corners()
         operation = shapes.trapezoid if self._straight else shapes.pi_shape
-        return operation, pack(a, b, c, d, _slope(1, b - a), _slope(1, d - c))
+        return operation, pack(a, b, c, d, _slope(b - a), _slope(d - c))
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
         a, b, c, d = self._corners()
@@ -195,20 +200,22 @@ class Piecewise(FuzzySet):
     _straight = True
 
     def __post_init__(self) -> None:
-        table = as_matrix(self.points, "Piecewise's points", n_columns=2).tolist()
-        points = [(as_place(x, "Piecewise's x"), as_float(y, "Piecewise's degree", 0, 1)) for x, y in table]
-        for (before, _), (after, _) in itertools.pairwise(points):
-            if after < before:
-                raise ValueError(f"Piecewise's x must not decrease, got {after} after {before}")
-        object.__setattr__(self, "points", tuple(points))
+        x, degrees = as_matrix(self.points, "Piecewise's points", n_columns=2).T
+        for extreme in np.min, np.max:
+            as_place(float(extreme(x)), "Piecewise's x")
+            as_float(float(extreme(degrees)), "Piecewise's degree", 0, 1)
+        if len(falls := np.flatnonzero(x[1:] < x[:-1])):
+            raise ValueError(f"Piecewise's x must not decrease, got {x[falls[0] + 1]} after {x[falls[0]]}")
+        object.__setattr__(self, "points", tuple(zip(x.tolist(), degrees.tolist())))
 
     def _call(self) -> tuple[Operation, bytes]:
-        places = [(x, [y for _, y in group]) for x, group in itertools.groupby(self.points, lambda p: p[0])]
-        rows = [
-            pack(x, degrees[-1], max(degrees), _slope(next_degrees[0] - degrees[-1], next_x - x))
-            for (x, degrees), (next_x, next_degrees) in zip(places, [*places[1:], places[-1]])
-        ]
-        return shapes.piecewise, pack(self.points[0][1], len(rows), *rows)
+        x, degrees = np.fromiter(itertools.chain.from_iterable(self.points), float).reshape(-1, 2).T
+        x, firsts = np.unique(x, return_index=True)
+        leaving, runs, slopes = degrees[np.append(firsts[1:] - 1, -1)], np.diff(x), np.zeros(len(x))
+        np.divide(degrees[firsts[1:]] - leaving[:-1], runs, out=slopes[:-1], where=runs > _SHORTEST_RUN)
+        rows = np.column_stack([x, leaving, np.maximum.reduceat(degrees, firsts), slopes])
+        operation = shapes.piecewise if len(x) <= _FEW_POINTS else shapes.long_piecewise
+        return operation, pack(self.points[0][1], len(x), rows.tobytes())
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
         return [x for x, _ in self.points]

@@ -64,6 +64,7 @@ TERMS = [
     fuzzy.Arc(8, 2),
     fuzzy.SemiEllipse(1, 9),
     fuzzy.Singleton(4),
+    fuzzy.Piecewise([(i / 4, i % 3 / 2) for i in range(40)]),
     fuzzy.Scaled(fuzzy.Gaussian(6, 1), 0.7),
 ]
 T_NORMS = {

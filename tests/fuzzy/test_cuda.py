@@ -10,8 +10,24 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastci
 from benchmarks.fuzzy.inference import Controller
 from fastci._core.cuda import driver
-from fastci.fuzzy import Constant, Gaussian, Linear, System, Triangle, Variable, _cuda
-from tests.fuzzy.reference import SHAPES, T_CONORMS, T_NORMS, TERMS, dials, partition
+from fastci.fuzzy import (
+    Constant,
+    Formula,
+    Gaussian,
+    Linear,
+    Output,
+    RuleBlock,
+    Singleton,
+    System,
+    Triangle,
+    Variable,
+    Weber,
+    _cuda,
+)
+from tests.fuzzy.reference import IMPLICATIONS, SHAPES, T_CONORMS, T_NORMS, TERMS, dials, partition
+from tests.fuzzy.test_conclusions import FUNCTIONS, MONOTONE, call_of, calling, computing
+from tests.fuzzy.test_defuzzifiers import some_heights
+from tests.fuzzy.test_rule_chains import holding
 from tests.gpu import Foreign, leave_free
 
 LEVELS = Variable((0, 10), partition([0, 4, 10]))
@@ -113,6 +129,49 @@ def test_exact_centroids(gpu, norms):
     check(gpu, system, np.r_[np.random.default_rng(0).random((6, 3)), [[0, 0, 0], [1, 1, 1], [1e-9, 0, 0]]])
 
 
+def test_chained_blocks_and_every_activation(gpu):
+    rules = ["if a is t0 and b is t1 then y is 0", "if a is t1 then y is 1", "if b is t2 then y is 0"]
+    activations = [("first", 1, 0.2), ("last", 2, 0), ("highest", 2), ("lowest", 1), ("proportional",)]
+    blocks = [RuleBlock(rules, activation=each) for each in [*activations, ("threshold", ">", 0.3)]]
+    chained = RuleBlock(
+        ["if y is 0 and y is not 1 then z is 0", "if a is any then z is 1"], conjunction="product"
+    )
+    check(gpu, PAIR.replace(rules=[chained, *blocks]), X + 0.1)
+
+
+def test_tsukamoto(gpu):
+    check(gpu, dials(MONOTONE, (0, 10), defuzzifier="weighted_average"), 0.9 * some_heights(9, len(MONOTONE)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, pytest.param(np.float64, marks=pytest.mark.slow)])
+def test_every_function_of_formulas(gpu, dtype):
+    operators = ["a + b", "a - b", "a * b", "a / b", "a % b", "-a", "!a", "a and b", "a or b", "y0 * 3"]
+    system = computing(*map(call_of, FUNCTIONS), *operators)
+    rows = np.array([[0.5, 2], [-2.5, 0.75], [1.5, -1], [0, 0], [7, 7], [np.nan, 1]], dtype)
+    with np.errstate(all="ignore"):
+        check(gpu, system, rows, dtype, doubles=12)  # CUDA's sine, cosine and tangent, for huge angles.
+
+
+def test_outputs_with_their_own_settings(gpu):
+    outputs = {
+        "y": Output((0, 4), PAIR.outputs["y"].terms, clip=True, default=9),
+        "z": Output((0, 9), {"0": Singleton(1), "1": Singleton(5)}, defuzzifier="centroid"),
+    }
+    near = Variable((0, 10), {**LEVELS.terms, "t0": Formula("1 - abs(x - b) / 4")})
+    check(gpu, PAIR.replace(inputs={"a": near, "b": LEVELS}, outputs=outputs), X)
+
+
+def test_constraints_two_implications_and_weber(gpu):
+    rules = ["if a is t0 and b is t1 then {} is t0", "if a is t1 or b is t2 then {} is t1"]
+    blocks = [RuleBlock([rules[i % 2].format("y")], implication=name) for i, name in enumerate(IMPLICATIONS)]
+    blocks += [
+        RuleBlock([rule.format("z")], implication=name) for rule, name in zip(rules, ["min", Weber(2)])
+    ]
+    norms = dict.fromkeys(["conjunction", "disjunction", "aggregation"], Weber(2))
+    system = System(PAIR.inputs, dict.fromkeys("yz", LEVELS), blocks, resolution=9, **norms)
+    check(gpu, system, X + 0.1)
+
+
 def test_gaussians_end_where_their_type_does(gpu):
     x = Variable((0, 100), {"near": Gaussian(0, 1), "far": Gaussian(-5, 1)})
     y = Variable((0, 1), {"0": Constant(0), "1": Constant(1)}, default=-1)
@@ -193,6 +252,14 @@ def test_a_system_that_has_run_there_pickles(gpu):
         (lambda: PAIR.evaluate({"a": Foreign(X), "b": X.T}, "cuda"), ValueError, "must broadcast"),
         (lambda: PAIR.evaluate({"a": Foreign(X), "b": "1"}, "cuda"), TypeError, "real numbers"),
         (lambda: PAIR.evaluate(np.broadcast_to(1.0, (10**13, 2)), "cuda"), fastci.LimitError, "fewer rows"),
+        (lambda: PAIR.evaluate([[Gaussian(0, 1), 1]], "cuda"), ValueError, "fuzzy inputs.*device='cpu'"),
+        (lambda: holding(hold=True).evaluate([[1]], "cuda"), ValueError, "'y' holds its last.*device='cpu'"),
+        (lambda: calling().evaluate([[1, 1, 1]], "cuda"), ValueError, "'y' has a Function.*device='cpu'"),
+        (
+            lambda: dials([Triangle(0, 1, 2)], (0, 1), implication="goedel").evaluate([[1]], "cuda"),
+            ValueError,
+            "centroid of 'y'.*resolution",
+        ),
         (
             lambda: dials([Gaussian(0, 1)], (0, 1)).evaluate([[1]], "cuda"),
             ValueError,

@@ -70,6 +70,17 @@ def test_peaks_and_vertical_edges_have_degree_one():
     assert_array_equal(steps([0.5, 1, 2, 3]), [0.125, 1, 1, 0.5])
 
 
+@pytest.mark.parametrize("count", [1, 2, 32, 33, 64, 1000, 100_001])
+def test_any_number_of_points(count):
+    rng = np.random.default_rng(0)
+    x, degrees = np.sort(rng.uniform(0, 9, count)), rng.random(count)
+    between = np.r_[rng.uniform(-1, 10, 300), -inf, inf, x]
+    assert_allclose(Piecewise(np.c_[x, degrees])(between), np.interp(between, x, degrees), atol=1e-14)
+    steps = Piecewise(np.c_[x.repeat(2), np.r_[0, degrees.repeat(2)[:-1]]])
+    assert_array_equal(steps(x), np.maximum(degrees, np.r_[0, degrees[:-1]]))
+    assert_array_equal(steps(np.nextafter(x, inf)), degrees)
+
+
 def test_high_velocity_from_section_15_6():
     x = [160, 165, 170, 180, 190, 195]
     assert_allclose(Trapezoid(150, 190, inf, inf)(x), [0.25, 0.375, 0.5, 0.75, 1, 1])

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fastci._core.compiler import helper
 from fastci._core.lanes import convert, exp_clamped, maximum, minimum, splat, where
 from fastci._core.typing import Floats, Ints, Lanes
@@ -43,6 +45,21 @@ def piecewise(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
         past, slope = x - real(code, point), real(code, point + 3)
         line = real(code, point + 1) + (past * slope if slope != 0 else zero)  # x may be infinite.
         degree = where(past > 0, line, where(past == 0, real(code, point + 2), degree))
+    return minimum(maximum(degree, zero), convert(1, x))
+
+
+@helper
+def long_piecewise(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
+    """Do the same by a binary search for the last point that is not beyond x."""
+    x, left = operand(code, here, registers, zero), word(code, here + 2)
+    point = convert(convert(zero, np.int32), np.int64) + (here + 3)
+    while left > 1:
+        half = left >> 1
+        point = where(x >= real(code, point + 4 * half), point + 4 * half, point)
+        left -= half
+    past, slope = x - real(code, point), real(code, point + 3)
+    line = real(code, point + 1) + where(slope != 0, past * slope, zero)
+    degree = where(past > 0, line, where(past == 0, real(code, point + 2), real(code, here + 1)))
     return minimum(maximum(degree, zero), convert(1, x))
 
 
