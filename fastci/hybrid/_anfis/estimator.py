@@ -45,7 +45,7 @@ _USUAL_TERMS, _USUAL_CLUSTERS = (8, 5, 3, 2, 2), 10  # The terms are for 1 to 5 
 class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
     """A Takagi-Sugeno system with product premises, whose terms and functions are fitted to data.
 
-    Inputs and targets need no scaling. The epoch with the least error is kept.
+    Inputs and targets need no scaling. The best epoch is kept.
 
     Parameters
     ----------
@@ -60,8 +60,7 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
     training : {"hybrid", "gradient"}
         An epoch solves the functions by least squares and takes a step on the terms, or takes a step on both.
     alpha : float or "auto"
-        The ridge on the functions of the scaled data. "auto" estimates it from the noise, and is 0 for
-        gradient training.
+        The ridge on the functions of the scaled data. "auto" estimates it from the noise.
     stiffness : float
         How firmly the terms are held to their start, which keeps them from fitting noise. 0 frees them.
     solver : str or optimiser
@@ -71,9 +70,9 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
     max_iter : int
         The most epochs.
     tol, n_iter_no_change
-        Training stops after this many epochs in a row that lower the least error by less than the share `tol`.
+        Training stops after this many epochs in a row that improve on the best by less than the share `tol`.
     early_stopping, validation_fraction
-        Whether that error is taken on a share of the rows that is held out.
+        Whether epochs are judged by their error on a share of the rows that is held out.
     max_coefficients : int
         More numbers than this in one output's functions raise `LimitError`.
     random_state : int, numpy.random.Generator or None
@@ -94,6 +93,7 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
     loss_curve_, validation_losses_ : list of float
         Each epoch's mean squared error; for several outputs, as if all had their mean variance.
     alpha_ : float
+        The ridge in the epoch that is kept.
     n_iter_ : int
 
     References

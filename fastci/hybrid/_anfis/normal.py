@@ -22,6 +22,7 @@ from fastci.hybrid._anfis.model import Summer, row_seconds
 _LINE, _STRIP = 8, 32
 _LEAST_ALPHA, _FIRST_ALPHA, _MOST_ALPHA = 1e-13, 1e-5, 1e4  # Each times the rows' total weight.
 _ROUNDS, _SETTLED = 20, 0.2
+_LEAST_ERROR = 1e-5  # Without it, an exact fit would take the ridge to where rounding decides the answer.
 
 Pair = tuple[int, int]
 
@@ -89,18 +90,14 @@ class Solver:
         self._matrix = np.zeros((n_rules * size,) * 2)
 
     def _split_grid(self, products: _Products, xs: range) -> list[list[Pair]] | None:
-        """Return the columns of the two matrices, if the rules are a full grid and this is the quicker way."""
+        """Return the columns of the two matrices, if the rules are a full grid and that is quicker."""
         net, (_, n_rules, size) = self._net, self._net.functions.shape
         counts = np.bincount(net.columns, minlength=net.premises.shape[1]).tolist()
         if math.prod(counts) != n_rules or net.log_weights.any() or net.premises.max() == len(net.kinds):
             return None
         if len(set(map(tuple, net.premises.tolist()))) < n_rules:
             return None
-        firsts = np.cumsum([0, *counts])
-        factors = [_pairs(range(a, b)) for a, b in itertools.pairwise(firsts + net.lines.terms)] + [
-            _pairs(xs)
-        ]
-        sizes = list(map(len, factors))
+        sizes = [count * (count + 1) // 2 for count in (*counts, size)]
 
         def cost(cut: int) -> int:
             rows, columns = math.prod(sizes[:cut]), round_up(math.prod(sizes[cut:]), _LINE)
@@ -109,6 +106,9 @@ class Solver:
         cut = min(range(1, len(sizes)), key=cost)
         if cost(cut) > n_rules * size * (n_rules * size / 2 + 16):
             return None
+        firsts = np.cumsum([0, *counts])
+        terms = itertools.starmap(range, itertools.pairwise(firsts + net.lines.terms))
+        factors = [_pairs(lines) for lines in (*terms, xs)]
         padding = round_up(math.prod(sizes[cut:]), _LINE)
         strides = [math.prod(sizes[i + 1 : cut]) * padding for i in range(cut)]
         strides += [math.prod(sizes[i + 1 :]) for i in range(cut, len(counts))]
@@ -154,5 +154,5 @@ class Solver:
         inverse = linalg.lapack.dtrtri(factor, overwrite_c=True)[0].T
         determined = len(factor) - ridge * float(np.vdot(inverse, inverse))
         squares = float(np.vdot(solution, solution))
-        error = self._squares - float(np.vdot(solution, targets)) - ridge * squares
+        error = self._squares - float(np.vdot(solution, targets)) - ridge * squares + _LEAST_ERROR
         return error / max(self._count - determined, 1) * determined / squares if squares else ridge

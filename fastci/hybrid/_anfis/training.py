@@ -29,7 +29,7 @@ class Settings(NamedTuple):
 
 
 class History(NamedTuple):
-    """The mean squared errors in each epoch, of the scaled targets, and the ridge of the epoch that is kept."""
+    """Each epoch's mean squared errors of the scaled targets, and the ridge of the epoch that is kept."""
 
     losses: list[float]
     held_out_losses: list[float]
@@ -69,7 +69,7 @@ def _repair(net: Net, bounds: tuple[Floats, Floats]) -> None:
 
 
 def train(net: Net, data: Floats, held_out: Floats | None, settings: Settings) -> tuple[Net, History]:
-    """Return the net of the epoch with the least error, on the rows held out if there are any."""
+    """Return the net of the epoch with the least penalised error, or the least on any rows held out."""
     parameters, n_shapes = np.concatenate([net.shapes.ravel(), net.functions.ravel()]), net.shapes.size
     shapes, functions = np.split(parameters, [n_shapes])
     net = net._replace(shapes=shapes.reshape(-1, 4), functions=functions.reshape(net.functions.shape))
@@ -77,27 +77,39 @@ def train(net: Net, data: Floats, held_out: Floats | None, settings: Settings) -
     solver = normal.Solver(net, data, settings.alpha) if settings.hybrid else None
     loss, bounds = Loss(net, data, not settings.hybrid), _bounds(net)
     held_out_loss = None if held_out is None else Loss(net, held_out)
-    history, best, least, stalled = History([], [], settings.alpha or 0.0), parameters.copy(), math.inf, 0
-    start, stiffness = shapes.copy(), settings.stiffness / max(loss.weight, len(data) * len(net.functions))
+    history, best, least, stalled = History([], [], 0.0), parameters.copy(), math.inf, 0
+    start, count = parameters.copy(), max(loss.weight, len(data) * len(net.functions))
+    start[n_shapes:], firmness = (
+        0,
+        np.zeros(len(start)),
+    )  # What is lowered is error * exp(firmness @ moved**2).
+    firmness[:n_shapes] = settings.stiffness / count
+    if not solver and settings.alpha is None:
+        firmness[n_shapes:] = net.functions.shape[2] / count
     with Progress("ANFIS", settings.max_iter) as progress, np.errstate(all="ignore"):
         for epoch in range(settings.max_iter):
             if solver:
                 solver.solve()
             error, optimiser.gradient[:] = loss()
             history.losses.append(error)
-            moved = np.where(np.isfinite(start), shapes - start, 0)
-            optimiser.gradient[:n_shapes] += moved * (2 * stiffness * error)
-            error *= math.exp(min(stiffness * float(moved @ moved), 700))
+            moved = np.where(np.isfinite(start), parameters - start, 0)
+            optimiser.gradient[:] += (2 * error * firmness * moved)[: len(optimiser.gradient)]
+            score = error * math.exp(min(float(firmness @ np.square(moved)), 700))
+            if solver:
+                alpha = solver.used
+            elif settings.alpha is None:
+                alpha = error * firmness[-1] * loss.weight
+            else:
+                alpha = settings.alpha
+                optimiser.gradient[n_shapes:] += functions * (2 * alpha / loss.weight)
+                score += alpha * float(functions @ functions) / loss.weight
             if held_out_loss:
-                history.held_out_losses.append(error := held_out_loss()[0])
-            stalled = 0 if error < least * (1 - settings.tol) else stalled + 1
-            if error < least:
-                least, best[:] = error, parameters
-                history = history._replace(alpha=solver.used) if solver else history
+                history.held_out_losses.append(score := held_out_loss()[0])
+            stalled = 0 if score < least * (1 - settings.tol) else stalled + 1
+            if score < least:
+                least, best[:], history = score, parameters, history._replace(alpha=float(alpha))
             if stalled >= settings.patience or not np.isfinite(optimiser.gradient).all():
                 break
-            if not solver:
-                optimiser.gradient[n_shapes:] += functions * (2 * history.alpha / loss.weight)
             take_step(optimiser, 1.0)
             _repair(net, bounds)
             if np.isnan(parameters).any():

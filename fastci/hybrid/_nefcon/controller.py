@@ -1,6 +1,7 @@
 """`NEFCON`: the settings, and the phases of learning."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -23,24 +24,13 @@ from fastci.fuzzy._frozen import as_named
 from fastci.fuzzy._rules import quoted
 from fastci.fuzzy._system import System
 from fastci.fuzzy._variable import Variable
-from fastci.hybrid._nefcon.kernels import (
-    GUESS,
-    RULES,
-    SIGNED,
-    TRY,
-    TUNE,
-    UNSIGNED,
-    USE,
-    Memory,
-    Rules,
-    Sets,
-    learn,
-)
+from fastci.hybrid._nefcon import candidates
+from fastci.hybrid._nefcon.kernels import GUESS, NODES, RULES, TRY, TUNE, Memory, Rules, Sets, learn
 from fastci.hybrid._nefcon.layout import sets_of, with_corners
 from fastci.hybrid._premises import ANY, grid, numbered, table_of, texts_of
 
 MAX_GRID = 1_000_000
-_CLEAR_SIGN = 0.5  # A sign counts as known once the mean of E is this share of the mean of |E|.
+_SPARE_ROUNDS, _MOST_STEPS = 4, 10**15
 _INFERENCE: dict[str, Any] = {"conjunction": "min", "implication": "product", "aggregation": "sum"}
 
 
@@ -85,9 +75,9 @@ class NEFCON:
         Whether to start from no rules and add one for each case that arises, or from all and strike some out.
         None only tunes the sets of the given rules.
     rule_steps, tuning_steps : int
-        The plant's steps for learning rules, half for each of two phases, and then for tuning the sets.
+        The plant's steps for learning rules, and then for tuning the sets.
     learning_rate : float
-        How far a step shifts the output's sets at an error of 1, as a share of its range.
+        How far tuning's first step shifts the output's sets at an error of 1, as a share of the range.
     min_use : float
         A learnt rule whose mean strength is no more than this is dropped.
 
@@ -106,7 +96,8 @@ class NEFCON:
     >>> @fastci.jit
     ... def error(state):
     ...     return -state[0]
-    >>> x = Variable((-1, 1), {t: Triangle(p - 1, p, p + 1) for t, p in [("low", -1), ("ok", 0), ("high", 1)]})
+    >>> terms = {"low": Triangle(-2, -1, 0), "ok": Triangle(-1, 0, 1), "high": Triangle(0, 1, 2)}
+    >>> x = Variable((-1, 1), terms)
     >>> system = NEFCON({"x": x}, {"u": x}, error).learn(Plant(drift, [[-1], [1]], 50), seed=0)
     >>> system.rules
     ('if x is low then u is high', 'if x is ok then u is ok', 'if x is high then u is low')
@@ -130,8 +121,8 @@ class NEFCON:
             inputs=as_named(self.inputs, "inputs", Variable, "variables"),
             outputs=as_named(self.outputs, "outputs", Variable, "variables"),
             rules=RuleBlock(self.rules).rules,
-            rule_steps=as_int(self.rule_steps, "rule_steps", 2),
-            tuning_steps=as_int(self.tuning_steps, "tuning_steps"),
+            rule_steps=as_int(self.rule_steps, "rule_steps", 4, _MOST_STEPS),
+            tuning_steps=as_int(self.tuning_steps, "tuning_steps", 0, _MOST_STEPS),
             learning_rate=as_float(self.learning_rate, "learning_rate", 0, 1),
             min_use=as_float(self.min_use, "min_use", 0, 1),
         )
@@ -149,7 +140,7 @@ class NEFCON:
         self._given(self._sets()[1])
 
     def learn(self, plant: Plant, seed: Seed = None) -> System:
-        """Return the controller that is learnt on `plant`, whose episodes are drawn at random from its starts.
+        """Return the controller that is learnt on `plant`, whose starts are drawn at random.
 
         It joins premises by min, scales the conclusions by their strengths, and takes the centroid of their
         sum. Where no rule fires it gives the output's default, or 0 if that is NaN.
@@ -159,26 +150,28 @@ class NEFCON:
         seed, (sets, labels), size = as_seed(seed), self._sets(), plant.starts.shape[1]
         world = plant._handle(len(self.inputs), 1), plant.starts, plant.steps, _critic(self.error, size)
         rules, count = self._first_rules(labels)
-        lengths = size, len(self.inputs), len(rules.premises), (len(labels), 2), 1, 1
-        state, seen, *others = map(np.zeros, lengths)
-        winners, degrees = np.zeros(len(seen), np.int64), np.ones(len(sets.inputs) + 1)
-        memory = Memory(np.array([count, 0, 0]), state, seen, degrees, winners, *others)
 
-        def run(phase: int, steps: int, rules: Rules) -> None:
-            for start, stop in paced("NEFCON", steps, 1e-6 + 1e-8 * rules.premises.size):
-                learn(start, stop, phase, seed, self.learning_rate, *world, sets, rules, memory)
+        def run(phase: int, first: int, end: int) -> None:
+            for start, stop in paced("NEFCON", end - first, 1e-6 + 1e-8 * rules.premises.size):
+                settings = phase, seed, self.learning_rate, end
+                learn(first + start, first + stop, *settings, *world, sets, rules, memory)
 
+        memory = _new_memory(sets, rules, count, size)
         if self.method is not None:
-            run(GUESS, self.rule_steps // 2, rules)
-            _narrow(rules, memory.masses[:, 1], sets.high - sets.low)
-            run(TRY, self.rule_steps - self.rule_steps // 2, rules)
-            rules = _chosen(rules, self.min_use * self.rule_steps)
-            memory.counters[RULES] = len(rules.premises)
+            run(GUESS, 0, self.rule_steps // 4)
+            candidates.narrow(rules, centroids := memory.masses[:, 1], sets.high - sets.low)
+            ends = np.linspace(self.rule_steps // 4, self.rule_steps, len(labels) + _SPARE_ROUNDS)
+            for first, end in itertools.pairwise(map(round, ends.tolist())):
+                run(TRY, first, end)
+                candidates.strike(rules)
+            rules = candidates.settled(rules, sets, centroids, self.min_use * self.rule_steps)
             if not len(rules.premises):
                 raise ValueError(
-                    "no rule was learnt: in each state, the error was NaN or an input had no term"
+                    "no rule was learnt: in each state the error was NaN or an input had no term, "
+                    "or min_use is too high"
                 )
-        run(TUNE, self.tuning_steps, rules)
+            memory = _new_memory(sets, rules, len(rules.premises), size)
+        run(TUNE, 0, self.tuning_steps)
         return self._system(sets, labels, rules)
 
     def _sets(self) -> tuple[Sets, list[str]]:
@@ -210,7 +203,7 @@ class NEFCON:
                 'use fewer terms, or method="incremental"'
             )
         room = 0 if self.method is None else min(cells, self.rule_steps) if grows else cells
-        size = room * (24 * len(counts) + 24 * len(labels) + 80)
+        size = room * (48 * len(counts) + 48 * len(labels) + 120)
         check_memory(size, f"room for {room:,} rules", "use fewer terms or rule_steps")
         new = grid(counts) if self.method == "elimination" else np.zeros((room, len(counts)), np.int64)
         for row in given if not grows else ():
@@ -224,7 +217,7 @@ class NEFCON:
             grows,
             np.zeros((total, 3)),
             np.tile([0, len(labels)], (total, 1)),
-            np.zeros((total, len(labels), 2)),
+            np.zeros((total, len(labels), 4)),
         )
         return rules, len(given) if grows else total
 
@@ -240,24 +233,21 @@ class NEFCON:
         return System(inputs, {name: output}, [*self.rules, *learnt], **_INFERENCE)
 
 
-def _narrow(rules: Rules, centroids: Floats, span: float) -> None:
-    """End the first phase: keep a guess and its neighbours, or the conclusions that are not of the wrong sign."""
-    if rules.grows:
-        rules.allowed[:] = (rules.conclusions[:, None] + [-1, 2]).clip(0, len(centroids))
-        return
-    clear = _CLEAR_SIGN * rules.sums[:, UNSIGNED]
-    negative, positive = int((centroids < -1e-9 * span).sum()), int((centroids > 1e-9 * span).sum())
-    rules.allowed[rules.sums[:, SIGNED] > clear, 0] = min(negative, len(centroids) - 1)
-    rules.allowed[rules.sums[:, SIGNED] < -clear, 1] = max(len(centroids) - positive, 1)
-
-
-def _chosen(rules: Rules, least_use: float) -> Rules:
-    """End the second: the conclusion that lowered the error most stays, unless its rule was hardly used."""
-    uses, changes = rules.trials[rules.given :].transpose(2, 0, 1)
-    best = np.divide(changes, uses, out=np.full_like(uses, math.inf), where=uses > 0).argmin(axis=1)
-    tried = uses.any(axis=1)
-    rules.conclusions[rules.given :][tried] = best[tried]
-    used = rules.given + np.flatnonzero((rules.sums[rules.given :, USE] > least_use) & (tried | rules.grows))
-    kept = np.concatenate([np.arange(rules.given), used[np.lexsort(rules.premises[used].T[::-1])]])
-    arrays = {name: value[kept] for name, value in rules._asdict().items() if isinstance(value, np.ndarray)}
-    return rules._replace(grows=False, **arrays)
+def _new_memory(sets: Sets, rules: Rules, count: int, size: int) -> Memory:
+    """Return the memory for `count` rules so far, and a plant's state of this size."""
+    (room, n_inputs), counters = rules.premises.shape, np.zeros(6, np.int64)
+    counters[RULES], counters[NODES] = count, 1
+    return Memory(
+        counters=counters,
+        state=np.zeros(size),
+        seen=np.zeros(n_inputs),
+        degrees=np.ones(len(sets.inputs) + 1),
+        winners=np.zeros(n_inputs, np.int64),
+        nodes=np.zeros((1 + room * (n_inputs + 1), 3), np.int64),
+        path=np.zeros(n_inputs + 1, np.int64),
+        fired=np.zeros(room, np.int64),
+        strengths=np.zeros(room),
+        masses=np.zeros((len(sets.outputs), 2)),
+        action=np.zeros(1),
+        error=np.zeros(1),
+    )

@@ -7,9 +7,10 @@ from fastci import random
 from fastci._core.compiler import helper, kernel
 from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._kernels.plants import Handle, advance
+from fastci.hybrid._nefcon import tree
 
 GUESS, TRY, TUNE = range(3)  # The phases.
-RULES, AGE, EPISODES = range(3)  # The counters.
+RULES, FILED, NODES, FIRED, AGE, EPISODES = range(6)  # The counters. FILED rules are in the tree.
 USE, SIGNED, UNSIGNED = range(3)  # A rule's sums of its strength, times 1, times E, and times |E|.
 _ORDER_MARGIN = 0.1
 
@@ -38,7 +39,9 @@ class Rules(NamedTuple):
     grows: bool
     sums: Floats  # (rules, 3)
     allowed: Ints  # (rules, 2): the first candidate for the conclusion, and one past the last.
-    trials: Floats  # (rules, output terms, 2): the sums of the strength, times 1 and times the change of |E|.
+    trials: (
+        Floats  # (rules, output terms, 4): a count, and sums of the strength times 1, dE^2 and its square.
+    )
 
 
 class Memory(NamedTuple):
@@ -49,6 +52,9 @@ class Memory(NamedTuple):
     seen: Floats  # The clipped inputs before the action.
     degrees: Floats
     winners: Ints
+    nodes: Ints
+    path: Ints
+    fired: Ints
     strengths: Floats
     masses: Floats  # (output terms, 2): the area and the centroid.
     action: Floats
@@ -100,7 +106,7 @@ def _fuzzify(sets: Sets, memory: Memory) -> bool:
 
 @helper(inline=False)
 def _guess(sets: Sets, masses: Floats, error: float) -> int:
-    """Map the extended error linearly to the output's range, and return the term with the nearest centroid."""
+    """Map the extended error linearly to the output's range, and return the term of nearest centroid."""
     wanted, best = error * (sets.high if error > 0 else -sets.low), 0
     for term in range(len(masses)):
         if abs(masses[term, 1] - wanted) < abs(masses[best, 1] - wanted):
@@ -109,10 +115,18 @@ def _guess(sets: Sets, masses: Floats, error: float) -> int:
 
 
 @helper
+def _file_new_rules(rules: Rules, memory: Memory) -> None:
+    counters = memory.counters
+    for rule in range(counters[FILED], counters[RULES]):
+        counters[NODES] = tree.insert(memory.nodes, counters[NODES], rules.premises[rule], rule)
+    counters[FILED] = counters[RULES]
+
+
+@helper
 def _add_rule(sets: Sets, rules: Rules, memory: Memory, error: float) -> None:
     """Add the rule of the best terms, unless some rule speaks of that case already."""
     count, always = memory.counters[RULES], len(sets.inputs)
-    for rule in range(count):
+    for rule in memory.fired[: memory.counters[FIRED]]:
         matches = True
         for j, winner in enumerate(memory.winners):
             matches &= rules.premises[rule, j] == winner or rules.premises[rule, j] == always
@@ -122,6 +136,8 @@ def _add_rule(sets: Sets, rules: Rules, memory: Memory, error: float) -> None:
         rules.premises[count, j] = winner
     rules.conclusions[count] = guess = _guess(sets, memory.masses, error)
     rules.allowed[count, 0], rules.allowed[count, 1] = max(guess - 1, 0), min(guess + 2, len(sets.outputs))
+    memory.fired[memory.counters[FIRED]] = count
+    memory.counters[FIRED] += 1
     memory.counters[RULES] += 1
 
 
@@ -129,7 +145,7 @@ def _add_rule(sets: Sets, rules: Rules, memory: Memory, error: float) -> None:
 def _act(sets: Sets, rules: Rules, memory: Memory, at_random: bool, key: Any) -> tuple[float, float]:
     """Fire the rules, and return the action and the sum of the scaled areas."""
     area = moment = 0.0
-    for rule in range(memory.counters[RULES]):
+    for rule in memory.fired[: memory.counters[FIRED]]:
         strength = 1.0
         for term in rules.premises[rule]:
             strength = min(strength, memory.degrees[term])
@@ -176,7 +192,7 @@ def _shift(sets: Sets, term: int, change: float) -> None:
 def _tune(sets: Sets, rules: Rules, memory: Memory, action: float, area: float, push: float) -> None:
     """Change the sets of each rule that fired, so that the action moves in the direction of `push`."""
     span = sets.high - sets.low
-    for rule in range(memory.counters[RULES]):
+    for rule in memory.fired[: memory.counters[FIRED]]:
         term = rules.conclusions[rule]
         own_area = memory.strengths[rule] * memory.masses[term, 0]
         if own_area > 0:
@@ -192,16 +208,18 @@ def _tune(sets: Sets, rules: Rules, memory: Memory, action: float, area: float, 
 @helper
 def _record(sets: Sets, rules: Rules, memory: Memory, phase: int, before: float, after: float) -> None:
     """Give each new rule that fired its share of the errors before and after the action."""
-    for rule in range(rules.given, memory.counters[RULES]):
+    for rule in memory.fired[: memory.counters[FIRED]]:
         strength, sums = memory.strengths[rule], rules.sums[rule]
-        if strength > 0:
+        if rule >= rules.given:
             sums[USE] += strength
             sums[SIGNED] += strength * before
             sums[UNSIGNED] += strength * abs(before)
             if phase == TRY:
-                trial = rules.trials[rule, rules.conclusions[rule]]
-                trial[0] += strength
-                trial[1] += strength * (abs(after) - abs(before))
+                trial, change = rules.trials[rule, rules.conclusions[rule]], after**2 - before**2
+                trial[0] += 1
+                trial[1] += strength
+                trial[2] += strength * change
+                trial[3] += strength * change**2
             elif rules.grows:
                 rules.conclusions[rule] = _guess(sets, memory.masses, sums[SIGNED] / sums[USE])
 
@@ -213,6 +231,7 @@ def learn(
     phase: int,
     seed: int,
     rate: float,
+    end: int,
     plant: Handle,
     starts: Floats,
     length: int,
@@ -221,7 +240,7 @@ def learn(
     rules: Rules,
     memory: Memory,
 ) -> None:
-    """Take the steps `start:stop` of a phase. An episode that ends is followed by one from a random start."""
+    """Take the steps `start:stop` of a phase, in which the rate falls to 0 at the step `end`."""
     counters = memory.counters
     for term in range(len(sets.outputs)):
         _weigh(sets, term, memory.masses)
@@ -235,7 +254,10 @@ def learn(
             counters[EPISODES] += 1
         if is_new or step == start:
             before = _judge(critic, memory)
-        if _fuzzify(sets, memory) and rules.grows and before == before:
+        _file_new_rules(rules, memory)
+        covered = _fuzzify(sets, memory)
+        counters[FIRED] = tree.find(memory.nodes, memory.degrees, memory.path, memory.fired)
+        if covered and rules.grows and before == before:
             _add_rule(sets, rules, memory, before)
         at_random = phase == TRY or (phase == GUESS and not rules.grows)
         action, area = _act(sets, rules, memory, at_random, random.key(seed, 1, step, phase))
@@ -244,7 +266,7 @@ def learn(
         counters[AGE] = 0 if failed or counters[AGE] + 1 == length else counters[AGE] + 1
         after = _judge(critic, memory)
         if phase == TUNE and after == after:
-            _tune(sets, rules, memory, action, area, rate * after)
+            _tune(sets, rules, memory, action, area, rate * (1 - step / end) * after)
         elif before == before and after == after:
             _record(sets, rules, memory, phase, before, after)
         before = after
