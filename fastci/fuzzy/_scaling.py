@@ -13,7 +13,7 @@ from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._frozen import as_named, derived
-from fastci.fuzzy._rules import Is, Joined, quoted
+from fastci.fuzzy._rules import Anything, Is, Joined, quoted
 from fastci.fuzzy._sets import lines
 from fastci.fuzzy._sets.outline import as_range, as_term, outline_of
 from fastci.fuzzy._tabular import TOLERANCE, as_table
@@ -73,6 +73,8 @@ class Scaling:
         cls, function: Callable[[Floats], ArrayLike], range: tuple[float, float], pieces: int = _PIECES
     ) -> Self:
         """Return the means of `function`, which takes an array, on equal pieces of `range`; 0 outside it."""
+        if not callable(function):
+            raise TypeError(f"function must be callable, got {function!r:.80}")
         span, pieces = _as_span(range), as_int(pieces, "pieces", 1, 10**6)
         breaks, (nodes, weights) = np.linspace(*span, pieces + 1), np.polynomial.legendre.leggauss(4)
         x = (breaks[:-1, None] + np.diff(breaks)[:, None] * (nodes + 1) / 2).ravel()
@@ -84,7 +86,9 @@ class Scaling:
 
     @classmethod
     def from_sets(
-        cls, terms: Variable | Iterable[FuzzySet], range: tuple[float, float] | None = None
+        cls,
+        terms: Variable | Mapping[str, FuzzySet] | Iterable[FuzzySet],
+        range: tuple[float, float] | None = None,
     ) -> Self:
         """Return the scaling under which each term is the hull of a point, or raise `ValueError`.
 
@@ -97,8 +101,13 @@ class Scaling:
         """
         span = None if range is None else _as_span(range)
         if isinstance(terms, Variable):
-            terms, span = terms.terms.values(), span or terms.range  # type: ignore[assignment]
-        given = [as_term(term, "each term") for term in terms]  # type: ignore[union-attr]
+            span = span or terms.range
+        listed = terms.terms if isinstance(terms, Variable) else terms
+        if not isinstance(listed, Iterable):
+            raise TypeError(f"terms must be a Variable or a list of terms, got {terms!r:.80}")
+        given = [
+            as_term(t, "each term") for t in (listed.values() if isinstance(listed, Mapping) else listed)
+        ]
         x, y = _sampled(given, span)
         rises, held = abs(np.diff(y)), np.maximum(y[:, :-1], y[:, 1:]) > TOLERANCE
         steepest = rises.max(axis=0)
@@ -127,7 +136,13 @@ class Scaling:
 
     def distance(self, x: ArrayLike, y: ArrayLike) -> Any:
         """Return the integral of the factor between `x` and `y`, which broadcast."""
-        return _plain(abs(self._stretched(x, "x") - self._stretched(y, "y")))
+        start, end = self._stretched(x, "x"), self._stretched(y, "y")
+        try:
+            shape = np.broadcast_shapes(start.shape, end.shape)
+        except ValueError:
+            raise ValueError(f"x and y must broadcast, got shapes {start.shape} and {end.shape}") from None
+        check_memory(16 * math.prod(shape), f"a table of shape {shape}", "compare fewer at a time")
+        return _plain(abs(start - end))
 
     def similarity(self, x: ArrayLike, y: ArrayLike) -> Any:
         """Return 1 - min(distance, 1). For a matrix, pass a column and a row."""
@@ -233,7 +248,7 @@ def to_points(system: "System") -> tuple[Floats, dict[str, Scaling], dict[str, S
 def _conjuncts(premise: Any) -> list[Any]:
     if isinstance(premise, Joined) and premise.word == "and":
         return [leaf for part in premise.parts for leaf in _conjuncts(part)]
-    return [premise]
+    return [] if isinstance(premise, Anything) else [premise]
 
 
 def from_points(

@@ -9,15 +9,24 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_floats, for_kernel
-from fastci._core.machine import VECTOR_BYTES
 from fastci._core.memory import aligned_zeros, check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy._kernels import norms
-from fastci.fuzzy._kernels.products import ROWS, TERMS, product_kernel, rank_terms, zadeh_bound
+from fastci.fuzzy._kernels.products import (
+    ROWS,
+    TERMS,
+    WIDTH,
+    narrow_kernel,
+    product_kernel,
+    rank_terms,
+    zadeh_bound,
+)
 from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._terms import FuzzySet
 
 TOLERANCE = 1e-9
+_FEW_COLUMNS = 12
 
 
 @dataclass(frozen=True)
@@ -51,11 +60,17 @@ class Table:
 
 def as_table(values: Any, name: str, *ndims: int, high: float = 1.0) -> Table:
     """Return numbers from 0 to `high`, with one of `ndims` dimensions, or by default with any but none."""
+    if isinstance(values[0] if isinstance(values, list | tuple) and values else values, FuzzySet):
+        raise TypeError(
+            f"{name} must be degrees on a finite universe, not terms; call each on a grid: term(x)"
+        )
     array = as_floats(values, name, finite=False)
     if array.ndim not in (ndims or range(1, array.ndim + 1)):
         wanted = " or ".join(map(str, ndims)) or "1 or more"
         raise ValueError(f"{name} must have {wanted} dimensions, got shape {array.shape}")
-    if array.size and not (array.min() >= 0 and array.max() <= high):
+    # As integers, floats from 0 up keep their order, and NaN and those with a sign come after them.
+    suspect = array.view(np.uint64).max(initial=0) > np.float64(high).view(np.uint64)
+    if suspect and not (array.min() >= 0 and array.max() <= high):
         place = np.unravel_index(np.argmin((array >= 0) & (array <= high)), array.shape)
         raise ValueError(f"{name} must lie from 0 to {high:g}, got {array[place]} at {list(map(int, place))}")
     pandas = sys.modules.get("pandas")
@@ -103,18 +118,21 @@ def _fold(
     out = np.full(shape, float(lowest)) if start is None else np.array(start, order="C")
     if not out.size:
         return out
-    A, B, flat = (
-        for_kernel(A.reshape(rows, terms)),
-        for_kernel(B.reshape(terms, columns)),
-        out.reshape(rows, -1),
+    A, B, flat = for_kernel(A.reshape(rows, terms)), B.reshape(terms, columns), out.reshape(rows, columns)
+    if columns <= _FEW_COLUMNS:
+        multiply, seconds = narrow_kernel(join, lowest), 3e-10 * columns * (terms + 16)
+        run_rows("composing", multiply, rows, A, for_kernel(B.T), flat, row_seconds=seconds)
+        return out
+    B, multiply, jobs = (
+        for_kernel(B),
+        product_kernel(join, bound, lowest),
+        -(-rows // ROWS) * -(-columns // WIDTH),
     )
-    width = VECTOR_BYTES if columns > VECTOR_BYTES // 4 else VECTOR_BYTES // 8  # Eight registers, or one.
-    multiply, jobs = product_kernel(join, bound, lowest, width), -(-rows // ROWS) * -(-columns // width)
     for first in range(0, terms, TERMS):
         count = min(TERMS, terms - first)
         ranks = first, np.empty((rows, count), np.uint16), np.empty((rows, 3))
         run_rows("ranking", rank_terms, rows, A, *ranks, row_seconds=1e-9 * (count + 16))
-        seconds, panel = 5e-10 * (min(rows, ROWS) + 8) * (count + 16), partial(aligned_zeros, count * width)
+        seconds, panel = 5e-10 * (min(rows, ROWS) + 8) * (count + 16), partial(aligned_zeros, count * WIDTH)
         run_rows("composing", multiply, jobs, A, B, *ranks, flat, row_seconds=seconds, scratch=panel)
     return out
 

@@ -8,6 +8,7 @@ from fastci.fuzzy._kernels.samples import pull
 from fastci.fuzzy._observations import Split
 
 MOST_STATES = 10**7
+_MOST_SWAPS = 200
 
 
 def least_variance(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
@@ -47,9 +48,9 @@ def _least_with_gaps(low: Floats, high: Floats, weights: Floats, split: Split) -
 def greatest_variance(low: Floats, high: Floats, weights: Floats, tol: float) -> float:
     """Return the variance at the best corner of the box, or at one within the share `tol` of it.
 
-    With middles y about their mean, half widths r, c = w r and sides s = ±1, the mean is S = Σ s c. For any E,
-    the variance is Σ w (y² + r²) + E² + 2 Σ s c (y - E) - (S - E)². So each point should take the side that
-    faces away from E, and S should meet E. Sorting finds the E at which that leaves one point undecided.
+    With middles y about their mean, half widths r, c = w r and sides s = ±1, the mean is S = Σ s c. For any
+    E, the variance is Σ w (y² + r²) + E² + 2 Σ s c (y - E) - (S - E)². So each point should take the side
+    that faces away from E, and S should meet E. Sorting finds the E at which that leaves one point undecided.
     """
     middles, halves = (low + high) / 2, (high - low) / 2
     middles -= np.einsum("i,i", weights, middles)
@@ -66,9 +67,33 @@ def greatest_variance(low: Floats, high: Floats, weights: Floats, tol: float) ->
     loss = min(miss**2, (miss - 2 * c[k]) ** 2) if miss else 0.0
     if loss > tol * (bound - loss):
         near = np.flatnonzero((c > 0) & (4 * c * abs(y - centre) < loss))
-        moves = np.where(near < k, 2, -2) * c[near]
-        loss = _least_loss(miss, moves, abs(y[near] - centre), loss, tol * max(bound - loss, 0))
+        moves, prices = np.where(near < k, 2, -2) * c[near], abs(y[near] - centre)
+        slack = tol * max(bound - loss, 0)
+        loss = min(loss, _loss_by_swaps(miss, moves, prices, slack))
+        if loss > slack and (cheap := 2 * prices * abs(moves) < loss).any():
+            loss = _least_loss(miss, moves[cheap], prices[cheap], loss, slack)
     return float(max(bound - loss, 0) * spread)
+
+
+def _loss_by_swaps(miss: float, moves: Floats, prices: Floats, slack: float) -> float:
+    """Descend on the sum of `_least_loss`, making or undoing the best one or two moves at a time.
+
+    Among many free moves some pair nearly cancels `miss`, which spares the exact search.
+    """
+    moves, costs, spent = np.r_[moves, 0], np.r_[2 * prices * abs(moves), 0], 0.0
+    for _ in range(_MOST_SWAPS):
+        order, loss = np.argsort(moves), miss**2 + spent
+        moves, costs = moves[order], costs[order]
+        others = (np.searchsorted(moves, -miss - moves) - [[0], [1]]).clip(0, len(moves) - 1)
+        losses = (miss + moves + moves[others]) ** 2 + spent + costs + costs[others]
+        losses[others == np.arange(len(moves))] = np.inf
+        side, one = np.unravel_index(losses.argmin(), losses.shape)
+        if loss <= slack or losses[side, one] >= loss:
+            break
+        pair = [one, others[side, one]]
+        miss, spent = miss + moves[pair].sum(), spent + costs[pair].sum()
+        moves[pair], costs[pair] = -moves[pair], -costs[pair]
+    return float(miss**2 + spent)
 
 
 def _least_loss(miss: float, moves: Floats, prices: Floats, best: float, slack: float) -> float:

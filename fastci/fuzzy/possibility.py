@@ -5,7 +5,7 @@ which by default are their positions. Rows of an array are many events. Labelled
 """
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +43,8 @@ _LARGEST_UNIVERSE = 22  # Whose subsets are listed.
 def _marks(named: Sequence[Set[Any]], universe: Sequence[Any], name: str) -> Array:
     check_memory(len(named) * len(universe), name, "use fewer sets or elements")
     places = {label: place for place, label in enumerate(universe)}
+    if len(places) != len(universe):
+        raise ValueError("the labels of the universe must differ")
     marks = np.zeros((len(named), len(universe)), bool)
     try:
         columns = [places[label] for labels in named for label in labels]
@@ -63,7 +65,9 @@ def _as_events(event: Any, universe: Table, crisp: bool = False) -> Table:
 
 
 def _is_crisp(given: Any, table: Table) -> bool:
-    return getattr(given, "dtype", None) == bool or bool(((table.values == 0) | (table.values == 1)).all())
+    return getattr(given, "dtype", None) == np.bool_ or bool(
+        ((table.values == 0) | (table.values == 1)).all()
+    )
 
 
 def _overlap(distribution: Any, event: Any, opposite: bool) -> Any:
@@ -133,7 +137,7 @@ def from_intervals(intervals: ArrayLike, weights: ArrayLike | None = None) -> Pi
     degrees = np.column_stack([np.r_[0, after[:-1]], at, after]).round(14).clip(0, 1)
     degrees[-1, -1] = 0
     kept = (degrees != degrees[:, 1:2]) | [False, True, False]
-    return Piecewise(np.column_stack([np.repeat(x, 3), degrees.ravel()])[kept.ravel()])  # type: ignore[arg-type]
+    return Piecewise(np.column_stack([np.repeat(x, 3), degrees.ravel()])[kept.ravel()].tolist())
 
 
 @storable("fuzzy.possibility.RandomSet")
@@ -162,10 +166,10 @@ class RandomSet:
     universe: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
-        given, universe = self.sets, None if self.universe is None else tuple(self.universe)
+        given, universe = self.sets, _as_labels(self.universe)
         rows = given.axes[0] if hasattr(given, "axes") else None
-        if hasattr(given, "tolist") and getattr(given, "ndim", 0) == 1:
-            given = given.tolist()
+        if isinstance(given, Iterable) and getattr(given, "ndim", 1) == 1:
+            given = list(given)
         if isinstance(given, Sequence) and all(isinstance(each, Set) for each in given):
             if universe is None:
                 universe = tuple(sorted(set().union(*given), key=_sorting_key))
@@ -177,10 +181,8 @@ class RandomSet:
             if universe is not None:
                 table = table.along(1, _universe(universe), 0)
             elif table.labels[1] is not None:
-                universe = tuple(table.labels[1].tolist())
+                universe = _as_labels(table.labels[1])
             marks = table.values > 0
-        if universe is not None and len(set(universe)) != len(universe):
-            raise ValueError("the labels of the universe must differ")
         weights = as_weights(self.weights, len(marks), rows)
         vars(self).update(sets=for_kernel(marks), weights=for_kernel(weights), universe=universe)
 
@@ -233,13 +235,24 @@ class RandomSet:
         wanted: bool = False,
         differ: bool = False,
     ) -> Any:
-        """Compare the bits `inside` and `outside` the event with its own if they are `wanted`, else with 0."""
+        """Compare the bits `inside` and `outside` the event with its own if `wanted`, else with 0."""
         events = _as_events(event, self._elements, crisp=True)
         bits, (words, weights) = _words(np.atleast_2d(events.values) > 0), self._packed
         masks, out = bits * inside | ~bits * outside, np.empty(len(bits))
         arguments = words, weights, masks, bits * wanted, differ, out
         run_rows("weighing", weigh_matches, len(bits), *arguments, row_seconds=2e-10 * words.size)
         return labelled(out.reshape(events.values.shape[:-1]), events.labels[:-1])
+
+
+def _as_labels(universe: Any) -> tuple[Any, ...] | None:
+    if universe is None:
+        return None
+    if not isinstance(universe, Iterable) or isinstance(universe, Set):
+        raise TypeError(f"universe must list the elements' labels in order, got {universe!r:.80}")
+    labels = tuple(universe.tolist() if hasattr(universe, "tolist") else universe)
+    if len(set(labels)) != len(labels):
+        raise ValueError("the labels of the universe must differ")
+    return labels
 
 
 def _sorting_key(label: Any) -> tuple[bool, float, str]:
@@ -261,7 +274,7 @@ def _words(marks: Array) -> Array:
 @storable("fuzzy.possibility.SugenoMeasure")
 @dataclass(frozen=True)
 class SugenoMeasure:
-    """The measure with g(A ∪ B) = g(A) + g(B) + lam g(A) g(B) for disjoint sets. Call it with events.
+    """The measure with g(A or B) = g(A) + g(B) + lam g(A) g(B) for disjoint sets. Call it with events.
 
     Parameters
     ----------
@@ -281,13 +294,11 @@ class SugenoMeasure:
     universe: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
-        table, universe = as_table(self.densities, "densities", 1), self.universe
+        table, universe = as_table(self.densities, "densities", 1), _as_labels(self.universe)
         if universe is not None:
-            table = table.along(0, _universe(universe := tuple(universe)), 0)
+            table = table.along(0, _universe(universe), 0)
         elif table.labels[0] is not None:
-            universe = tuple(table.labels[0].tolist())
-        if universe is not None and len(set(universe)) != len(universe):
-            raise ValueError("the labels of the universe must differ")
+            universe = _as_labels(table.labels[0])
         vars(self).update(densities=tuple(table.values.tolist()), universe=universe)
         vars(self)["_lam"] = _find_lambda(table.values)
 

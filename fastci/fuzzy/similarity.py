@@ -39,7 +39,7 @@ def is_similarity(relation: ArrayLike, tnorm: NormName = "lukasiewicz", *, tol: 
     (True, False)
     """
     E, tnorm, tol = as_square(relation, "relation").values, as_t_norm(tnorm, "tnorm"), as_float(tol, "tol", 0)
-    if (E.diagonal() < 1 - tol).any() or (E - E.T > tol).any():
+    if (E.diagonal() < 1 - tol).any() or (E - E.T).max(initial=0) > tol:
         return False
     return bool((product(E, E, tnorm, E) - E <= tol).all())
 

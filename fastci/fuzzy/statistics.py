@@ -1,8 +1,8 @@
 """Statistics of fuzzy data.
 
-Data on the real line are a list of terms, or an array with a row of corners for each observation: four for a
-trapezoid, three for a triangle, two for an interval, one for a number. Each must reach 1 and fall off on both
-sides. `weights` are in proportion to the observations' probabilities, which by default are equal.
+Data on the real line hold a term or a row of corners for each observation: four for a trapezoid, three for a
+triangle, two for an interval, one for a number. Each must reach 1 and fall off on both sides. An array is
+quickest. `weights` are in proportion to the observations' probabilities, which by default are equal.
 """
 
 import itertools
@@ -14,23 +14,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_float, as_floats, as_int
-from fastci._core.errors import LimitError
-from fastci._core.memory import check_memory
-from fastci._core.threads import run_blocks, run_rows
+from fastci._core.threads import run_blocks
 from fastci._core.typing import Floats
-from fastci.fuzzy import sets
-from fastci.fuzzy._cornered import Piecewise, Trapezoid
-from fastci.fuzzy._kernels.samples import add_distances
-from fastci.fuzzy._observations import Observations, Split
+from fastci.fuzzy._cornered import Piecewise
+from fastci.fuzzy._distances import all_distances
+from fastci.fuzzy._mean import weighted_sum
+from fastci.fuzzy._observations import Observations
 from fastci.fuzzy._sets import lines
 from fastci.fuzzy._tabular import TOLERANCE, Table, as_table, as_weights, labelled
 from fastci.fuzzy._terms import FuzzySet, as_place
 from fastci.fuzzy._variance import greatest_variance, least_variance
 
 __all__ = ["distance", "distribution", "distribution_bounds", "mean", "probability", "variance"]
-
-_PIECES = 256  # Of the levels, where cuts do not move along straight lines.
-_MOST_INTERVALS = 10_000
 
 
 def probability(
@@ -72,31 +67,14 @@ def _as_bound(bound: Any, name: str, default: float, data: Table) -> Any:
 def mean(data: Any, weights: ArrayLike | None = None) -> FuzzySet:
     """Return the expected value, whose cuts are the weighted sums of the observations' cuts.
 
-    It is a `Trapezoid` for trapezoids, and exact for all convex, piecewise-linear terms. For others, it is
-    exact at some 280 levels. Where cuts have gaps, a sum may have up to 10,000 intervals.
+    It is a `Trapezoid` for trapezoids, a `Gaussian` for Gaussians, and exact for all convex, piecewise-linear
+    terms. Others are cut at some 280 levels. Where cuts have gaps, a sum may have up to 10,000 intervals.
 
     >>> mean([(60, 60, 60, 60), (50, 50, 60, 60), (40, 70, 70, 90)], weights=[2, 1, 1])
     Trapezoid(a=52.5, b=60.0, c=62.5, d=67.5)
     """
     sample = Observations(data)
-    shares = sample.weights(weights)
-    if not sample.others:
-        return Trapezoid(*((sample.corners * shares).sum(axis=1)))
-    levels = sample.bends(_PIECES)
-    ledges = np.concatenate([y[1:][np.diff(y) == 0] for (_, _, y), _ in sample.others])
-    levels = np.union1d(levels, np.nextafter(ledges[(ledges > 0) & (ledges < 1)], 1))  # Cuts jump there.
-    return sets.from_cuts(levels, [_sum(*cut, shares) for cut in sample.cuts(levels)])
-
-
-def _sum(low: Floats, high: Floats, split: Split, shares: Floats) -> Floats:
-    low[list(split)] = high[list(split)] = 0
-    total = np.array([[(low * shares).sum(), (high * shares).sum()]])
-    for row, cut in split.items():
-        check_memory(64 * len(total) * len(cut), "a cut of the mean", "use terms with fewer humps")
-        total = lines.merged((total[:, None] + shares[row] * cut).reshape(-1, 2))
-        if len(total) > _MOST_INTERVALS:
-            raise LimitError(f"a cut of the mean has over {_MOST_INTERVALS} intervals; use convex terms")
-    return total
+    return weighted_sum(sample, sample.weights(weights))
 
 
 def variance(
@@ -181,7 +159,7 @@ def _share_up_to(values: Floats, shares: Floats, limits: Floats, side: Any) -> F
 def distance(first: Any, second: Any) -> Any:
     """Return the Hausdorff distance of two sets' cuts, averaged over all levels.
 
-    Each argument is a term, or data, and the result has an axis for each that is data: all pairs are compared.
+    Each argument is a term or data. All pairs are compared, and the result has an axis for each that is data.
     It is exact for convex, piecewise-linear terms, and else within about 1e-5 of their width.
 
     >>> from fastci.fuzzy import Trapezoid
@@ -189,50 +167,7 @@ def distance(first: Any, second: Any) -> Any:
     16.25
     """
     pair = Observations(first, "first"), Observations(second, "second")
-    shape = tuple(map(len, pair))
-    check_memory(8 * shape[0] * shape[1], f"a table of shape {shape}", "compare fewer at a time")
-    out = np.zeros(shape)
-    if pair[0].others or pair[1].others:
-        _add_by_bands(pair, out)
-    else:
-        _add(*(_middles(*(s.corners[[0, 3, 1, 2]])) for s in pair), 1.0, out)
+    out = all_distances(*pair)
     kept = [not sample.single for sample in pair]
     labels = itertools.compress((sample.rows for sample in pair), kept)
-    return labelled(out.reshape(tuple(itertools.compress(shape, kept))), tuple(labels))
-
-
-def _middles(low: Floats, high: Floats, top_low: Floats, top_high: Floats) -> Floats:
-    return np.array([low + high, top_low + top_high, high - low, top_high - top_low]) / 2
-
-
-def _add(first: Floats, second: Floats, share: float, out: Floats) -> None:
-    if out.shape[1] == 1:  # The kernel's lanes run along a row.
-        first, second, out = second, first, out.reshape(1, -1)
-    run_rows("measuring", add_distances, len(out), first, second, share, out, row_seconds=1e-9 * out.shape[1])
-
-
-def _add_by_bands(pair: tuple[Observations, Observations], out: Floats) -> None:
-    """Between two levels each set is taken for the trapezoid through its cuts at Gauss's two points."""
-    edges = np.union1d(*(sample.bends(_PIECES) for sample in pair))
-    widths, offset = np.diff(edges), (1 - 3**-0.5) / 2
-    levels = (edges[:-1, None] + widths[:, None] * [offset, 1 - offset]).ravel()
-    cuts = zip(*(sample.cuts(levels) for sample in pair))
-    for width, lower, upper in zip(widths, cuts, cuts):
-        shapes = [_middles(*foot[:2], *top[:2]) for foot, top in zip(lower, upper)]
-        for shape in shapes:
-            beyond = (shape[1::2] - shape[::2]) * offset / (1 - 2 * offset)
-            shape[::2] -= beyond
-            shape[1::2] += beyond
-        _add(*shapes, width, out)
-        for ours, theirs in lower, upper:  # Gaps can only add to the distance of the cuts' hulls.
-            pairs = {*itertools.product(ours[2], range(out.shape[1]))}
-            for i, j in pairs.union(itertools.product(range(len(out)), theirs[2])):
-                A, B = (c[2].get(k, np.array([[c[0][k], c[1][k]]])) for c, k in ((ours, i), (theirs, j)))
-                hulls = max(abs(A[0, 0] - B[0, 0]), abs(A[-1, 1] - B[-1, 1]))
-                out[i, j] += width / 2 * (max(hulls, _into_gaps(A, B), _into_gaps(B, A)) - hulls)
-
-
-def _into_gaps(points: Floats, other: Floats) -> float:
-    """Return how deep one union of intervals reaches into the gaps of another."""
-    middles, halves = (other[1:, 0] + other[:-1, 1]) / 2, (other[1:, 0] - other[:-1, 1]) / 2
-    return float((halves - abs(np.clip(middles, points[:, :1], points[:, 1:]) - middles)).max(initial=0))
+    return labelled(out.reshape(tuple(itertools.compress(out.shape, kept))), tuple(labels))

@@ -70,6 +70,7 @@ def test_the_languages():
     assert spoken.contains(asked) == pytest.approx(0.4)
     events = pd.DataFrame([[0, 0, 1, 1], [1, 0, 0, 0]], ["both", "Spanish"], list("SFGE"))
     assert spoken.hits(events).to_dict() == pytest.approx({"both": 0.8, "Spanish": 0.2})
+    assert RandomSet({i} for i in range(4)).hits({1}) == 0.25
     assert RandomSet(pd.Series([{10}, {2, 10}], ["a", "b"]), pd.Series({"b": 3, "a": 1})).hits({2}) == 0.75
 
 
@@ -104,6 +105,12 @@ def test_sugenos_rule_holds_for_disjoint_sets(densities):
         assert values[a | b] == pytest.approx(values[a] + values[b] + g.lam * values[a] * values[b])
 
 
+def test_a_universe_needs_an_order():
+    for universe in 2, {"a", "b"}:
+        with pytest.raises(TypeError, match="in order"):
+            RandomSet([[1, 0]], universe=universe)
+
+
 def test_what_is_no_measure():
     assert not is_measure([0.1, 0.5, 0.5, 1])
     assert not is_measure([0, 0.5, 0.5, 0.9])
@@ -117,6 +124,7 @@ def test_what_is_no_measure():
     [
         (lambda: possibility([1, 2], {0}), "distribution must lie"),
         (lambda: possibility([1, 0], {2}), "2, which is not in the universe"),
+        (lambda: possibility(pd.Series([1, 0], ["a", "a"]), {"a"}), "must differ"),
         (lambda: possibility([1, 0], [1]), "do not fit"),
         (lambda: possibility(Triangle(0, 1, 2), (2, 1)), "low at most high"),
         (lambda: from_intervals([(0, 1), (2, 1)]), "row 1 is reversed"),

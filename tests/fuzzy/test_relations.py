@@ -93,7 +93,7 @@ def test_rules_as_constraints():
 
 
 @pytest.mark.parametrize("tnorm", quick_and_slow(T_NORMS, 3))
-@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 9, 3), (9, 70, 67), (3, 1100, 20), (530, 11, 17)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 37, 3), (9, 70, 67), (3, 1100, 20), (530, 11, 17)], ids=str)
 def test_composition_equals_its_definition(tnorm, shape):
     rng = np.random.default_rng(0)
     for A, B in itertools.product(kinds(rng, *shape[:2]), kinds(rng, *shape[1:])):
@@ -101,9 +101,10 @@ def test_composition_equals_its_definition(tnorm, shape):
 
 
 @pytest.mark.parametrize("implication", quick_and_slow(IMPLICATIONS, 3))
-def test_rules_equal_their_definition(implication):
+@pytest.mark.parametrize("outputs", [3, 21])
+def test_rules_equal_their_definition(implication, outputs):
     rng = np.random.default_rng(1)
-    for P, C in itertools.product(kinds(rng, 90, 7), kinds(rng, 90, 11)):
+    for P, C in itertools.product(kinds(rng, 90, 7), kinds(rng, 90, outputs)):
         expected = IMPLICATIONS[implication](P[:, :, None], C[:, None]).min(axis=0)
         assert_allclose(from_rules(P, C, implication), expected, rtol=0, atol=1e-15)
 
@@ -261,3 +262,9 @@ def test_many_minimal_solutions_and_their_limit():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_terms_must_be_sampled_first():
+    for premises in Triangle(0, 1, 2), [Triangle(0, 1, 2)]:
+        with pytest.raises(TypeError, match="call each on a grid"):
+            from_rules(premises, [1])

@@ -81,6 +81,7 @@ def test_the_coarsest_similarity_of_a_partition():
     point = pd.Series([0, 0, 1, 0, 0], x[::-1])
     assert similarity.hull(point, E).to_dict() == A.loc["medium"].to_dict()
     assert Scaling.from_sets(INPUT) == Scaling([0, 4, 6], [0, 0.25, 0.5, 0], (0, 6))
+    assert Scaling.from_sets(INPUT.terms, (0, 6)) == Scaling.from_sets(INPUT)
     assert Scaling.from_sets(INPUT).similarity(1, 5) == 0
 
 
@@ -136,6 +137,11 @@ def test_a_controller_as_points_and_back():
         np.random.default_rng(3).uniform(0, 6, (50, 2)),
     )
     assert again(1, 1) == pytest.approx(0.88043478)
+    assert again.output_set([[1, 1]], "z", [2]) == pytest.approx(2 / 3)
+    maxima = [
+        again.replace(defuzzifier=f"{which}_of_maxima")(1, 1) for which in ("smallest", "largest", "mean")
+    ]
+    assert maxima == pytest.approx([2.25, 3, 2.625])
     assert again.explain([[1, 1]]).rules.tolist() == [[0.75, 0.25, 0, 0]]
     assert_allclose(again.evaluate(X), system.evaluate(X), atol=1e-12)
     frame = pd.DataFrame(points, columns=list("xyz"))[list("zxy")]
@@ -145,6 +151,7 @@ def test_a_controller_as_points_and_back():
 def test_a_rule_may_leave_an_input_out():
     points, inputs, outputs = similarity.to_points(controller(["if y is big then z is neg"]))
     assert_allclose(points, [[np.nan, 6, -3]])
+    assert_allclose(similarity.to_points(controller(["if x is any and y is big then z is neg"]))[0], points)
     assert similarity.from_points(points, inputs, outputs).rules == (
         "if y is about_6.0 then z is about_-3.0",
     )
@@ -157,6 +164,8 @@ def test_a_rule_may_leave_an_input_out():
         (lambda: Scaling([1], [1]), "need 2 factors"),
         (lambda: Scaling([], [-1]), "factors must lie"),
         (lambda: HEAT.distance(np.nan, 1), "finite"),
+        (lambda: HEAT.distance([1, 2], [1, 2, 3]), "must broadcast"),
+        (lambda: HEAT.similarity(np.ones((10**6, 1)), np.ones(10**6)), "above the limit"),
         (lambda: HEAT.hull(2, 1), "high must be at least"),
         (lambda: Scaling.from_function(np.sin, (0, 9)), "function's values"),
         (lambda: Scaling.from_sets([]), "empty"),

@@ -7,13 +7,25 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.ndimage import distance_transform_edt
 from scipy.optimize import minimize_scalar
 
 import fastci
-from fastci.fuzzy import Gaussian, Piecewise, Singleton, Trapezoid, Triangle, _variance, sets, statistics
+from fastci.fuzzy import (
+    Gaussian,
+    Piecewise,
+    Singleton,
+    Trapezoid,
+    Triangle,
+    TwoSidedGaussian,
+    _variance,
+    sets,
+    statistics,
+)
 
 CLOUDS = [(60, 60, 60, 60), (50, 50, 60, 60), (40, 70, 70, 80)]
 HUMPS = Piecewise([(0, 0), (1, 1), (2, 0), (8, 0), (9, 1), (10, 0)])
+BELL = TwoSidedGaussian(2, 3, 2, 3)
 
 
 def ends(term, alpha):
@@ -24,6 +36,13 @@ def trapezoids(count, seed=0):
     return np.sort(np.random.default_rng(seed).normal(size=(count, 4)))
 
 
+def polygons(count, seed):
+    """Convex terms with a ledge on the left and a bend on the right."""
+    rng = np.random.default_rng(seed)
+    places, heights = np.sort(rng.uniform(0, 10, (count, 7))), rng.random((count, 2))
+    return [Piecewise(list(zip(x, (0, g, g, 1, 1, h, 0)))) for x, (g, h) in zip(places, heights)]
+
+
 def cuts_of(corners, alpha):
     return (1 - alpha) * corners[:, [0, 3]] + alpha * corners[:, [1, 2]]
 
@@ -32,7 +51,9 @@ def variances(points, weights):
     return (points - (points @ weights)[:, None]) ** 2 @ weights
 
 
-@pytest.mark.parametrize("data", [CLOUDS, [60, (50, 60), Triangle(40, 70, 80)], pd.DataFrame(CLOUDS)])
+@pytest.mark.parametrize(
+    "data", [CLOUDS, [60, (50, 60), (40, 70, 80)], [60, (50, 60), Triangle(40, 70, 80)], pd.DataFrame(CLOUDS)]
+)
 def test_the_clouds(data):
     mean, variance = statistics.mean(data), statistics.variance(data)
     assert (mean.a, mean.b, mean.c, mean.d) == pytest.approx((50, 60, 63.3333333333, 66.6666666667))
@@ -67,7 +88,9 @@ def test_the_mean_of_other_terms():
         expected = np.average([ends(term, alpha) for term in data], 0, weights)
         assert_allclose(ends(statistics.mean(data, weights), alpha), expected, atol=1e-12)
     x = np.linspace(-15, 15, 500)
-    assert_allclose(statistics.mean([Gaussian(0, 1), Gaussian(2, 3)])(x), Gaussian(1, 2)(x), atol=1e-4)
+    assert statistics.mean([Gaussian(0, 1), Gaussian(2, 3), 4], [1, 1, 2]) == Gaussian(2.5, 1)
+    assert_allclose(statistics.mean([Gaussian(0, 1), BELL])(x), Gaussian(1, 2)(x), atol=1e-4)
+    assert ends(statistics.mean([Gaussian(0, 1), 4], [0, 1]), 0).tolist() == [4, 4]
     assert_allclose(ends(statistics.mean([HUMPS, HUMPS]), 0.5), [0.5, 1.5, 4.5, 5.5, 8.5, 9.5])
 
 
@@ -108,6 +131,39 @@ def test_many_ties_do_not_explode(monkeypatch):
         statistics.variance(data, tol=0)
 
 
+@pytest.mark.parametrize("count", [40, 150, 2000])
+def test_weighted_answers_on_a_scale_need_no_long_search(count, monkeypatch):
+    rng = np.random.default_rng(count)
+    scale = np.array([(1, 1, 2), (1, 2, 3), (2, 3, 4), (3, 4, 5), (4, 5, 5)], float)
+    data, weights = scale[rng.integers(0, 5, count)], rng.dirichlet([1] * count)
+    monkeypatch.setattr(_variance, "MOST_STATES", 10**6)
+    high = ends(statistics.variance(data, weights), 0)[1]
+    farthest = lambda m: abs(data - m).max(axis=1) ** 2 @ weights  # noqa: E731
+    bound = minimize_scalar(farthest, bounds=(1, 5), options={"xatol": 1e-12}).fun
+    assert bound * (1 - 1 / count**2) < high < bound * (1 + 1e-12)
+
+
+def test_the_mean_of_many_terms_with_levels_of_their_own():
+    data = polygons(70, 4)
+    mean = statistics.mean(data)
+    for alpha in np.linspace(0, 1, 8):
+        assert_allclose(ends(mean, alpha), np.mean([ends(term, alpha) for term in data], axis=0), atol=1e-12)
+
+
+def test_distances_of_any_terms_equal_their_definition():
+    lower = Piecewise([(1, 0), (2, 0.6), (4, 0.1), (8, 1), (9, 0)])
+    A, B = [HUMPS, Triangle(4, 5, 6), *polygons(2, 5)], [*polygons(2, 6), lower, Trapezoid(1, 2, 8, 9), HUMPS]
+    x, expected = np.linspace(-4, 11, 1501), np.zeros((len(A), len(B)))
+    degrees = [[term(x) for term in terms] for terms in (A, B)]
+    for alpha in (np.arange(200) + 0.5) / 200:
+        # The Hausdorff distance is the largest difference between the distances to the two sets.
+        away = [np.array([distance_transform_edt(y < alpha, 0.01) for y in side]) for side in degrees]
+        expected += abs(away[0][:, None] - away[1]).max(axis=2) / 200
+    assert_allclose(found := statistics.distance(A, B), expected, atol=0.02)
+    assert_allclose(statistics.distance(B, A).T, found, atol=1e-12)
+    assert found[0, -1] == 0
+
+
 def test_large_samples_on_any_number_of_threads():
     data, results = trapezoids(20_000), []
     for threads in 1, 2, 5:
@@ -137,9 +193,9 @@ def test_distances_are_integrals():
     assert_allclose(statistics.distance(A, Trapezoid(*B[3])), found[:, 3])
     lines = [Piecewise([(a, 0), (0.7 * a + 0.3 * b, 0.3), (b, 1), (c, 1), (d, 0)]) for a, b, c, d in A]
     assert_allclose(statistics.distance(lines, B), found)
-    assert statistics.distance(Gaussian(0, 1), Gaussian(3, 2)) == pytest.approx(
-        3 + math.sqrt(math.pi / 2), abs=1e-5
-    )
+    bells = statistics.distance(Gaussian(-1, 2), [Gaussian(2, 3), BELL])
+    assert_allclose(bells, 3 + math.sqrt(math.pi / 2), atol=1e-5)
+    assert statistics.distance(BELL, []).shape == (0,)
     assert statistics.distance(HUMPS, Trapezoid(0, 1, 9, 10)) == pytest.approx(3.5)
     named = pd.Series({"a": Triangle(0, 1, 2), "b": Triangle(2, 3, 4)})
     assert statistics.distance(named, 1).to_dict() == {"a": 0.5, "b": 2.5}

@@ -28,11 +28,13 @@ from fastci._core.lanes import (
     where,
     zeros,
 )
+from fastci._core.machine import VECTOR_BYTES
 from fastci._core.typing import Array, Floats, Lanes
 from fastci.fuzzy._kernels.norms import Norm, negation
 
 TERMS = 1024  # Of one pass, so that a panel of the right factor stays in the second cache.
 ROWS = 512  # That share one copy of a panel.
+WIDTH = VECTOR_BYTES  # Of a panel: eight registers.
 BUCKETS = 256  # At most, with the one for zeros.
 BETWEEN_TESTS = 8
 
@@ -89,8 +91,8 @@ def zadeh_bound(a: Lanes, b: Lanes) -> Lanes:
 
 
 @functools.cache
-def product_kernel(join: Norm, bound: Norm, lowest: bool, width: int) -> Callable[..., None]:
-    """Return the kernel that folds `join(A[i, k], B[k, j])` into `out[i, j]`, by panels of `width` columns.
+def product_kernel(join: Norm, bound: Norm, lowest: bool) -> Callable[..., None]:
+    """Return the kernel that folds `join(A[i, k], B[k, j])` into `out[i, j]`, a panel of columns at a time.
 
     The fold is the minimum if `lowest`, and else the maximum. `bound(a, b)` is as good as `join` of anything
     up to `a` with anything that is no better than `b`. Terms that are 0 must not matter.
@@ -110,25 +112,44 @@ def product_kernel(join: Norm, bound: Norm, lowest: bool, width: int) -> Callabl
         panel: Floats,
     ) -> None:
         terms, columns = order.shape[1], B.shape[1]
-        panels = (columns + width - 1) // width
+        panels = (columns + WIDTH - 1) // WIDTH
         for job in range(start, stop):
-            top, left = job // panels * ROWS, job % panels * width
-            best = splat(neutral, width)  # Lanes past the last column are 0, and so settled at once.
+            top, left = job // panels * ROWS, job % panels * WIDTH
+            best = splat(neutral, WIDTH)  # Lanes past the last column are 0, and so settled at once.
             for k in range(terms):
-                b = load_first(B, (first + k) * columns + left, width, columns - left)
-                store(panel, k * width, b)
+                b = load_first(B, (first + k) * columns + left, WIDTH, columns - left)
+                store(panel, k * WIDTH, b)
                 best = fold(best, b)
             for i in range(top, min(top + ROWS, len(A))):
                 row, count = i * A.shape[1] + first, int(spans[i, 0])
-                tile = load_first(out, i * columns + left, width, columns - left)
+                tile = load_first(out, i * columns + left, WIDTH, columns - left)
                 for group in range(i * terms, i * terms + count, BETWEEN_TESTS):
                     strongest = minimum(at(A, row + at(order, group)) + spans[i, 2], spans[i, 1])
-                    reach = bound(splat(strongest, width), best)
+                    reach = bound(splat(strongest, WIDTH), best)
                     if not any_lane(reach < tile if lowest else reach > tile):
                         break
                     for place in range(group, min(group + BETWEEN_TESTS, i * terms + count)):
                         k = at(order, place)
-                        tile = fold(tile, join(splat(at(A, row + k), width), load(panel, k * width, width)))
+                        tile = fold(tile, join(splat(at(A, row + k), WIDTH), load(panel, k * WIDTH, WIDTH)))
                 store_first(out, i * columns + left, tile, columns - left)
+
+    return multiply
+
+
+@functools.cache
+def narrow_kernel(join: Norm, lowest: bool) -> Callable[..., None]:
+    """Return the kernel for few columns, which do not repay ranking. Its right factor is transposed."""
+    fold, neutral = (_smaller, 1.0) if lowest else (_larger, 0.0)
+
+    @kernel
+    def multiply(start: int, stop: int, A: Floats, columns: Floats, out: Floats) -> None:
+        terms = A.shape[1]
+        for i in range(start, stop):
+            for j in range(len(columns)):
+                best = splat(neutral, 16)
+                for k in range(0, terms, 16):
+                    a = load_first(A, i * terms + k, 16, terms - k)
+                    best = fold(best, join(a, load_first(columns, j * terms + k, 16, terms - k)))
+                out[i, j] = fold(out[i, j], min_lane(best) if lowest else max_lane(best))
 
     return multiply

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastci.fuzzy import possibility, relations, statistics
+from fastci.fuzzy import Gaussian, possibility, relations, statistics
 
 _T_NORMS = "min", "product", "lukasiewicz"
 
@@ -21,3 +21,4 @@ def exercise() -> None:
     data = [(0, 1, 2), (3, 4, 5)]
     statistics.variance(data)
     statistics.distance(data, data)
+    statistics.distance(data, Gaussian(0, 1))
