@@ -1,4 +1,4 @@
-"""A step of scikit-fuzzy's c-means, on the tiles of `FuzzyCMeans`. It holds distances and memberships off 0."""
+"""A step of scikit-fuzzy's c-means, which holds distances and memberships off 0, on `FuzzyCMeans`'s tiles."""
 
 import math
 

@@ -31,7 +31,7 @@ def normalize_columns(columns: ArrayLike) -> Array:
 
 
 def normalize_power_columns(x: ArrayLike, exponent: float) -> Floats:
-    """Return `normalize_columns(x**exponent)` with no overflow. No entry is below 2**-52 of its column's top."""
+    """Return `normalize_columns(x**exponent)` with no overflow. A column's ratios are cut off at 2**-52."""
     if ((values := as_floats(x, "x")) < 0).any():
         raise ValueError(f"x must not be negative, got {values.min()}")
     ratios = np.fmax(values / values.max(0), EPSILON)
@@ -99,17 +99,15 @@ class _Run:
         return np.fmax(d, EPSILON, out=d)
 
     def descend(self, error: float, maxiter: float) -> tuple[Floats, Floats, int, np.float64]:
-        """Return the last distances, each step's objective, the number of steps and the partition coefficient."""
+        """Return the last distances, the steps' objectives, their number and the partition coefficient."""
         error = as_float(error, "error", allow_inf=True)
         maxiter = as_float(maxiter, "maxiter", positive=True, allow_inf=True)
         (clusters, samples), objectives, d = self._u.shape, [], None
-        unit, sums = (
-            self._data.scale if self._metric is None else 1.0,
-            self._pass(False) if self._moving else None,
-        )
+        unit = self._data.scale if self._metric is None else 1.0
+        sums = self._pass(False) if self._moving else NOTHING
         with Progress("cmeans", math.ceil(maxiter) if maxiter < math.inf else None) as progress:
             for steps in itertools.count(1):
-                if sums is not None and self._moving:
+                if self._moving:
                     pulls, moments = sums[PULLS : PULLS + clusters], sums[PULLS + clusters :]
                     self._centres = means(self._centres, pulls, moments.reshape(clusters, -1))
                 if self._metric is not None and (d is None or self._moving):

@@ -56,14 +56,14 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         - "possibilistic": u^m d² + eta (1 - u)^m. A sample's memberships need not sum to 1.
     metric : {"euclidean", "gustafson_kessel", "gath_geva"}
         The last two give each cluster a covariance matrix: of any shape, or of any shape and size.
-    gamma : float
-        The regulariser's weight, a squared distance. For "agglomeration", the reward at the start, as a
-        multiple of the rest of the objective.
+    gamma : float, optional
+        The regulariser's weight, a squared distance; by default 1. For "agglomeration", the reward at the
+        start, as a multiple of the rest of the objective; by default four are tried.
     beta : float
         From 0 to below 1 for "polynomial"; above 0 and at most 4 for "daroczy".
     eta : {"fixed", "updated"}, float or array-like of shape (n_clusters,)
         For "possibilistic", the squared distance at which a membership is 1/2. By default it is each
-        cluster's mean squared distance after a standard run; "updated" renews it at each step.
+        cluster's mean squared distance under the standard objective; "updated" renews it at each step.
     decay, min_share : float
         For "agglomeration": each step's factor on the reward, and the prior below which a cluster is dropped.
     reg_covar : float
@@ -71,7 +71,8 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     init : {"k-means++", "random"} or array-like of shape (n_clusters, features)
         Start from the cells of random rows that lie far apart, or of any random rows; or from these centres.
     n_init : int
-        How many random starts are tried. The run with the lowest objective is kept.
+        How many random starts are tried. The run with the lowest objective is kept; for "agglomeration", that
+        with the lowest Xie-Beni index.
     max_iter : int
         The most steps of a run. With 0, the centres stay as `init` makes them.
     tol : float
@@ -119,7 +120,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         *,
         objective: Objective = "standard",
         metric: Metric = "euclidean",
-        gamma: float = 1.0,
+        gamma: float | None = None,
         beta: float = 0.5,
         eta: Literal["fixed", "updated"] | ArrayLike = "fixed",
         decay: float = 0.95,
@@ -161,7 +162,8 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             n_init, seed = as_int(self.n_init, "n_init", 1), as_seed(self.random_state, "random_state")
             given = self._given_centres(settings.n_clusters, rows)
             data = Data(rows, _weights(sample_weight, len(rows)), given, settings.length)
-            degrees, trainer = data.table(settings.n_clusters), Trainer(data, settings)
+            degrees = data.table(settings.n_clusters)  # Now, so that what cannot fit is refused at once.
+            trainer = Trainer(data, settings)
             if given is None:
                 starts = Starts(data, settings.n_clusters, self.init == "k-means++", seed)
                 run = trainer.fit(map(starts.centres, range(n_init)), given=False)
@@ -169,10 +171,9 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
                 run = trainer.fit([data.enter(given)], given=True)
             self.cluster_centers_ = data.leave(run.model.centres)
             model = run.model._replace(centres=data.enter(self.cluster_centers_))
-            self.memberships_ = (
-                degrees if degrees.shape[1] == len(model.centres) else data.table(len(model.centres))
-            )
-            self.labels_ = np.empty(len(rows), np.int64)
+            if len(model.centres) < settings.n_clusters:
+                degrees = data.table(len(model.centres))
+            self.memberships_, self.labels_ = degrees, np.empty(len(rows), np.int64)
             sums = apply(data, settings, model, ["sizes"], degrees=self.memberships_, labels=self.labels_)
             self.priors_ = model.priors if settings.uses_priors else sums.sizes / data.total
             self.covariances_ = model.covariances if settings.shaped else None
@@ -193,7 +194,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return degrees
 
     def predict(self, X: ArrayLike) -> Ints:
-        """Return the cluster in which each row of `X` has its largest membership; of equal ones, the first."""
+        """Return the cluster of each row's largest membership; of equal ones, the first."""
         data, settings, model = self._applied_to(X)
         apply(data, settings, model, (), labels=(labels := np.empty(len(data.X), np.int64)))
         return labels

@@ -31,7 +31,7 @@ from fastci.fuzzy._clustering.tiles import (
 
 @kernel
 def extend(start: int, stop: int, X: Floats, bounds: Floats) -> None:
-    """Lower `bounds[0]` and raise `bounds[1]` to cover the rows. `bounds[2]` gets NaN for what is not finite."""
+    """Lower `bounds[0]` and raise `bounds[1]` to cover the rows. NaN in `bounds[2]` marks NaN or inf."""
     features = X.shape[1]
     for first in range(start, stop, TILE):
         for k in range(0, features, 8):

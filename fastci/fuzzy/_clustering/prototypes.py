@@ -44,11 +44,13 @@ class Prototypes(NamedTuple):
 def whitening(covariances: Floats) -> tuple[Floats, Floats]:
     """Return each matrix's inverse Cholesky factor, and the logarithm of the root of its determinant."""
     with one_blas_thread():
-        factors = np.linalg.cholesky(covariances)
+        try:
+            factors = np.linalg.cholesky(covariances)
+        except np.linalg.LinAlgError:
+            raise ValueError("covariances_ must be positive definite; fit with a larger reg_covar") from None
         diagonals = np.einsum("ikk->ik", factors)
-        return np.tril(np.linalg.inv(factors / diagonals[:, :, None])) / diagonals[:, None], np.log(
-            diagonals
-        ).sum(1)
+        inverses = np.tril(np.linalg.inv(factors / diagonals[:, :, None])) / diagonals[:, None]
+    return inverses, np.log(diagonals).sum(1)
 
 
 def shapes_of(data: Data, model: Prototypes, likelihood: bool) -> Floats:

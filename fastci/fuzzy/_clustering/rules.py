@@ -25,7 +25,7 @@ from fastci.fuzzy._clustering.tiles import (
 )
 
 EXPONENT, GAMMA, BETA, OWN = range(4)
-_NEGLIGIBLE = 2.0**-200
+_NEGLIGIBLE = 2.0**-200  # A membership that is only there because of the floor under the distances.
 
 
 @helper
@@ -81,9 +81,7 @@ def squared(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
         cost = wide(work, COST + j)
         for place in places(j, clusters):
             degree = minimum(wide(work, place + DEGREE) * cost, 1.0)
-            degree = where(
-                degree > _NEGLIGIBLE, degree, 0.0
-            )  # What the floor gives a sample on another centre.
+            degree = where(degree > _NEGLIGIBLE, degree, 0.0)
             assign(work, place, degree, degree * degree)
         store(work, COST + j, where(cost > 2 * FLOOR, cost, 0.0))
 

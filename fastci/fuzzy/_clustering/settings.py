@@ -28,6 +28,8 @@ Metric: TypeAlias = Literal["euclidean", "gustafson_kessel", "gath_geva"]
 # These look only at the differences of distances, so that a negative log likelihood can stand in for one.
 _ADDITIVE = "shannon", "quadratic", "daroczy", "fermi_dirac"
 _REGULARISED = *_ADDITIVE, "kullback_leibler", "shifted", "standard_shannon"
+# Of agglomeration. Too little leaves clusters split, and too much merges all; the data decide which is which.
+_REWARDS = 3.0, 4.0, 5.5, 8.0
 _LARGEST_ORDER = 4.0  # Of Daróczy's entropy. Above it, rounding would decide the smaller memberships.
 
 
@@ -38,6 +40,7 @@ class Settings:
     objective: str
     metric: str
     gamma: float
+    rewards: tuple[float, ...]  # If there are any, each is tried in gamma's place.
     beta: float
     eta: str | Floats
     decay: float
@@ -58,6 +61,10 @@ class Settings:
     @property
     def uses_priors(self) -> bool:
         return self.likelihood or self.objective in ("kullback_leibler", "agglomeration")
+
+    @property
+    def renews_eta(self) -> bool:
+        return isinstance(self.eta, str) and self.eta == "updated"
 
     @property
     def length(self) -> float:
@@ -113,14 +120,14 @@ def checked_settings(model: Any) -> Settings:
     if metric == "gath_geva":
         as_choice(objective, "with metric='gath_geva', objective", ("standard", "hard", *_ADDITIVE))
     largest = 1e100 if metric == "gath_geva" else 1e3 if objective == "agglomeration" else math.inf
+    gamma = 1.0 if model.gamma is None else model.gamma
     return Settings(
         n_clusters=clusters,
         m=as_fuzzifier(model.m, clusters),
         objective=objective,
         metric=metric,
-        gamma=as_float(
-            model.gamma, "gamma", 0, largest, positive=objective not in ("shifted", "agglomeration")
-        ),
+        gamma=as_float(gamma, "gamma", 0, largest, positive=objective not in ("shifted", "agglomeration")),
+        rewards=_REWARDS if objective == "agglomeration" and model.gamma is None else (),
         beta=_beta(model.beta, objective),
         eta=_eta(model.eta, clusters),
         decay=as_float(model.decay, "decay", 0, 1),

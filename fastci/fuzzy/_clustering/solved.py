@@ -31,7 +31,7 @@ _STEPS, _TRUSTED_STEPS = 140, 16
 
 @helper
 def _narrowed(step: int, x: Lanes, low: Lanes, high: Lanes, value: Lanes, slope: Lanes) -> Any:
-    """Take a step towards the root of a rising function. Return x, its bracket, and whether any lane moved."""
+    """Step towards the root of a rising function. Return x, its bracket, and whether any lane moved."""
     low, high = where(value < 0, x, low), where(value < 0, high, x)
     new, middle = x - value / slope, 0.5 * (low + high)
     if step > _TRUSTED_STEPS and step % 2:
@@ -139,9 +139,8 @@ def hybrid(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
             for place in places(j, clusters):
                 own = wide(work, place + PULL)
                 logarithm, omega = _omega(lead + q * x + own)
-                fall = where(omega < 1, omega - lead - q * x, logarithm - own) * (
-                    1 / q
-                )  # The more exact one.
+                # Two forms of -ln u, each where it rounds less.
+                fall = where(omega < 1, omega - lead - q * x, own - logarithm) * (1 / q)
                 degree = where(wide(work, place) > nearest, minimum(decayed(fall), largest), largest)
                 store(work, place + DEGREE, degree)
                 total, slope = total + degree, slope + degree / (1 + omega)

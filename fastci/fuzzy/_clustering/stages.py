@@ -1,4 +1,4 @@
-"""The stages of work on a tile. Passes call them by address, so each is compiled once, and only if it is used.
+"""The stages of work on a tile. Passes call them by address, so each compiles once, and only if it is used.
 
 `frame` is the origin, with the scale as one more entry. Centres are given in that frame.
 """
@@ -30,12 +30,8 @@ from fastci.fuzzy._clustering.tiles import (
 
 _FLAT, _TABLE = float64[::1], float64[:, ::1]
 READER = (_FLAT, intp, types.Array(float64, 2, "C", readonly=True), intp, intp, _FLAT)
-STAGE = (
-    _FLAT,
-    intp,
-    _TABLE,
-    _FLAT,
-)  # The scratch, the tile's width, the centres, and numbers to use or add to.
+# The scratch, the tile's width, the centres, and numbers to use or add to.
+STAGE = _FLAT, intp, _TABLE, _FLAT
 
 
 @kernel

@@ -34,13 +34,13 @@ VECTOR = VECTOR_BYTES // 8
 WIDE = 2 * VECTOR  # The samples that a rule takes at once.
 GRAIN = 4 * VECTOR  # A short tile is filled up to a multiple of this, with samples of weight 0.
 
-# Data are scaled to just below 2**BITS. The product of two squared distances above FLOOR is then a normal number.
+# Data are scaled to just below 2**BITS, so two squared distances above FLOOR have a normal product.
 BITS, FLOOR = 100, 2.0**-400
 TINY = 1e-300
 
 
 def scratch_size(clusters: int, features: int, copies: int = 1) -> int:
-    """Return the length of the scratch. `add_products` reads up to three lines past the end of its operands."""
+    """Return the length of the scratch. `add_products` reads up to three lines past its operands."""
     return FIRST + clusters * CLUSTER + (copies * features + 3) * LINE
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.typing import Floats
-from fastci.fuzzy._clustering.data import LABEL, LEAST_PULL, Data, Sums
+from fastci.fuzzy._clustering.data import LABEL, LEAST_PULL, NOTHING, Data, Sums
 from fastci.fuzzy._clustering.prototypes import Prototypes, apply
 from fastci.fuzzy._clustering.settings import Settings
 from fastci.fuzzy._clustering.start import hard_sums, moved
@@ -52,16 +52,9 @@ class Trainer:
         return np.where(varies, found, found.max() or 1.0)
 
     @functools.cached_property
-    def _least_move(self) -> float:
-        """The squared distance that counts as none."""
-        if not self._settings.tol:
-            return 0.0
-        return (
-            self._settings.tol**2
-            * hard_sums(self._data, self._mean).cost
-            / self._data.total
-            / self._mean.size
-        )
+    def _variance(self) -> float:
+        """The features' mean variance, in the frame."""
+        return hard_sums(self._data, self._mean).cost / self._data.total / self._mean.size
 
     def _covariances(self, old: Prototypes, centres: Floats, sums: Sums) -> Floats:
         """Return the scatter about the new centres, with a ridge that keeps it positive definite."""
@@ -85,33 +78,30 @@ class Trainer:
             new = new._replace(covariances=self._covariances(old, centres, sums))
         if settings.uses_priors:
             new = new._replace(priors=sums.sizes / total)
-        if (
-            settings.objective == "possibilistic"
-            and isinstance(settings.eta, str)
-            and settings.eta == "updated"
-        ):
-            new = new._replace(
-                eta=np.divide(sums.spreads, sums.pulls, out=old.eta.copy(), where=sums.pulls > LEAST_PULL)
-            )
+        if settings.objective == "possibilistic" and settings.renews_eta:
+            eta = np.divide(sums.spreads, sums.pulls, out=old.eta.copy(), where=sums.pulls > LEAST_PULL)
+            new = new._replace(eta=eta)
         if settings.objective == "agglomeration":
-            kept = new.priors >= min(settings.min_share, new.priors.max())
-            strength = (
-                settings.gamma
-                * settings.decay**step
-                * sums.spreads.sum()
-                / total
-                / np.square(new.priors).sum()
-            )
-            covariances = new.covariances[kept] if settings.shaped else new.covariances
-            priors = new.priors[kept] / new.priors[kept].sum()
-            new = Prototypes(centres[kept], covariances, priors, competition=float(strength))
+            new = self._after_competition(new, float(sums.spreads.sum()) / total, step)
         return new
+
+    def _after_competition(self, model: Prototypes, spread: float, step: int) -> Prototypes:
+        """Drop the clusters that have lost, and weigh the next reward against the samples' mean cost."""
+        settings = self._settings
+        kept = model.priors >= min(settings.min_share, model.priors.max())
+        priors = model.priors[kept] / model.priors[kept].sum()
+        weight = settings.gamma * settings.decay**step * spread / float(np.square(priors).sum())
+        covariances = model.covariances[kept] if settings.shaped else NOTHING
+        return Prototypes(model.centres[kept], covariances, priors, competition=weight)
 
     def _is_settled(self, old: Prototypes, new: Prototypes) -> bool:
         tol = self._settings.tol
+        variance = self._variance if tol else 0.0  # It takes two passes to find.
         if len(old.centres) != len(new.centres):
             return False
-        if np.square(new.centres - old.centres).sum(1).max() > self._least_move:
+        if abs(new.competition - old.competition) > tol * variance:
+            return False
+        if np.square(new.centres - old.centres).sum(1).max() > tol * tol * variance:
             return False
         if self._settings.shaped:
             widths = np.sqrt(np.einsum("ikk->ik", new.covariances))
@@ -123,7 +113,7 @@ class Trainer:
         )
 
     def _first(self, centres: Floats) -> Prototypes:
-        """Return prototypes with these centres. The rest comes from the memberships of the standard objective."""
+        """Return prototypes with these centres. The rest comes from the standard objective's memberships."""
         settings, model = self._settings, Prototypes(centres)
         wanted = self._wanted()
         if len(wanted) == 1:
@@ -165,14 +155,15 @@ class Trainer:
         return self._descend(model._replace(eta=settings.eta * scale * scale))
 
     def fit(self, starts: Iterable[Floats], given: bool) -> Run:
-        """Return the best run from these centres. Unless they are `given`, some variants begin with a plain run."""
+        """Return the best run from these centres. Unless `given`, some variants first make a plain run."""
         settings = self._settings
         if settings.objective == "possibilistic":
             return self._possibilistic(starts, given)
         if not given and (settings.likelihood or settings.objective == "agglomeration"):
             plain = Trainer(self._data, _standard(settings, "euclidean"))
             starts = (plain._descend(Prototypes(centres)).model.centres for centres in starts)
-        runs = (self._descend(self._first(centres)) for centres in starts)
+        rivals = [Trainer(self._data, dataclasses.replace(settings, gamma=each)) for each in settings.rewards]
+        runs = (trainer._descend(model) for model in map(self._first, starts) for trainer in rivals or [self])
         best, merit = next(runs), None
         for run in runs:
             merit = self._merit(best) if merit is None else merit

@@ -18,6 +18,7 @@ def indices(data: Data, settings: Settings, model: Prototypes) -> dict[str, floa
     compactness = np.einsum("ikk->", sums.scatter) if settings.shaped else sums.spreads.sum()
     mean = hard_sums(data, centres[:1], "pulls").moments / total
     offsets, coefficient = np.square(centres - mean).sum(1), sums.squares.sum() / total
+    separation = (sums.pulls * offsets).sum()
     gap = KDTree(centres).query(centres, 2)[0][:, 1].min() ** 2 if clusters > 1 else math.nan
     with np.errstate(all="ignore"):
         found = {
@@ -26,10 +27,7 @@ def indices(data: Data, settings: Settings, model: Prototypes) -> dict[str, floa
             "partition_entropy": sums.entropy / total,
             "xie_beni": compactness / total / gap,
             "kwon": (compactness * data.heaviest + offsets.mean()) / gap,
-            "fukuyama_sugeno": (compactness - (sums.pulls * offsets).sum())
-            / data.scale
-            / data.scale
-            * data.heaviest,
+            "fukuyama_sugeno": (compactness - separation) / data.scale / data.scale * data.heaviest,
         }
         if settings.shaped:
             found["hypervolume"] = np.exp(whitening(model.covariances)[1]).sum()
