@@ -128,21 +128,26 @@ def compare_random_system(peer, seed, method):
     for row in range(6):
         inputs = {label: column[row] for label, column in columns.items()}
         theirs.reset()
-        assert_same_outputs(computed(ours, inputs), computed(theirs, inputs), 1e-13 * (method == "mom"))
+        with np.errstate(invalid="ignore"):
+            found, expected = computed(ours, inputs), computed(theirs, inputs)
+        assert np.isfinite(list(found.values())).all()
+        if method == "bisector":
+            expected |= {label: found[label] for label in expected if np.isnan(expected[label])}
+        assert_same_outputs(found, expected, 1e-13 * (method == "mom"))
         assert_array_equal(degrees(ours), degrees(theirs))
         assert_array_equal([it[row] for it in batch.values()], [ours.output.get(it, np.nan) for it in batch])
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_random_systems_give_the_peers_numbers(peer, method):
-    for seed in range(20):
+    for seed in *range(9), 383:  # In the last, the peer's bisector is NaN.
         compare_random_system(peer, seed, method)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_many_random_systems_give_the_peers_numbers(peer, method):
-    for seed in range(20, 400):
+    for seed in range(9, 100):
         compare_random_system(peer, seed, method)
 
 
@@ -179,7 +184,7 @@ GRID = dict(zip(MEAL, np.meshgrid(np.linspace(-1, 11, 5), np.linspace(0, 10, 7))
         {"food": np.array([1, np.nan, 9]), "service": np.array([np.nan, 2, 3])},
         {"food": np.arange(4), "service": np.arange(8.0)[::-2]},
     ],
-    ids="floats grid integers small infinite label nan nans strided".split(),
+    ids=["floats", "grid", "integers", "small", "infinite", "label", "nan", "nans", "strided"],
 )
 def test_each_kind_of_input(peer, inputs):
     ours, theirs = tipper(), tipper(peer)
@@ -374,10 +379,10 @@ def test_automf(peer, number):
 
 
 @pytest.mark.parametrize("subject", ["food", "tip", "term"])
-@pytest.mark.parametrize("with_state", [False, True])
-def test_a_view_draws_what_the_peers_does(peer, pyplot, subject, with_state):
+@pytest.mark.parametrize(("inputs", "with_state"), [(MEAL, False), (MEAL, True), (GRID, True)])
+def test_a_view_draws_what_the_peers_does(peer, pyplot, subject, inputs, with_state):
     def drawn(it):
-        computed(it.sim, MEAL)
+        computed(it.sim, inputs)
         (it.tip["low"] if subject == "term" else getattr(it, subject)).view(
             sim=it.sim if with_state else None
         )

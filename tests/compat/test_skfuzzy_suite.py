@@ -1,4 +1,4 @@
-"""scikit-fuzzy's own tests, read from the installed package, with nothing changed but their imports."""
+"""scikit-fuzzy's own tests, read from the installed package, with the imports changed."""
 
 import re
 from pathlib import Path
@@ -7,17 +7,13 @@ import pytest
 
 from tests.processes import run_python
 
-LEFT_OUT = {"test_distance.py", "test_normalize_columns.py"}  # They test helpers that it does not export.
-
 
 def test_scikit_fuzzys_own_tests(tmp_path):
     package = Path(pytest.importorskip("skfuzzy").__file__).parent
     for path in package.glob("*/tests/test_*.py"):
-        if path.name not in LEFT_OUT:
-            text = path.read_text(encoding="utf-8")
-            text = text.replace("skfuzzy.image.__path__[0]", "PICTURES")
-            text = re.sub(r"\bskfuzzy\b", "fastci.compat.skfuzzy", text)
-            (tmp_path / path.name).write_text(f"{text}\nPICTURES = {str(package / 'image')!r}\n", "utf-8")
+        text = path.read_text("utf-8").replace("skfuzzy.image.__path__[0]", "PICTURES")
+        text = re.sub(r"\bskfuzzy\b", "fastci.compat.skfuzzy", text)
+        (tmp_path / path.name).write_text(f"{text}\nPICTURES = {str(package / 'image')!r}\n", "utf-8")
     report = run_python(
         """
         import sys, pytest

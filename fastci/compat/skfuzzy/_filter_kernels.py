@@ -1,4 +1,4 @@
-"""Russo's rules for impulse noise: a value is drawn towards a group of neighbours that all lie to one side."""
+"""Russo's rules for impulse noise: a value is drawn towards neighbours that all lie to one side."""
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, maximum, minimum

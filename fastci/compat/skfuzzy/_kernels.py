@@ -1,7 +1,7 @@
 """Operations for fastci's fuzzy machine on sets that are sampled at the points of a universe.
 
 Which points reach a maximum, where an area is halved, and how a user's program rounds an output can all turn
-on the last bit. So each number is rounded as scikit-fuzzy and `np.interp` round it, and sums go in their order.
+on the last bit. So each step is rounded as scikit-fuzzy and `np.interp` round it, and sums keep their order.
 
 An *outline* describes an output variable, with n points padded to a multiple of `BLOCK`:
 

@@ -30,6 +30,13 @@ def method_number(mode: Any, name: str) -> int:
     raise ValueError(f"{name} must be one of {', '.join(map(repr, METHODS))}, got {mode!r}")
 
 
+def mirrored(array: Floats, width: int, name: str) -> Floats:
+    """Return a signal or an image in a frame that mirrors it."""
+    if not array.size:
+        raise ValueError(f"{name} is empty")
+    return np.pad(array, width, "reflect")
+
+
 def crossings(points: Array, degrees: Array, level: float) -> Floats:
     """Return where a sampled set passes a level, with repeats. At level 0 these are its support's ends."""
     inside = degrees >= level if level else degrees > 0

@@ -86,9 +86,8 @@ def defuzz(x: ArrayLike, mfx: ArrayLike, mode: str) -> Any:
     (points, degrees), method = _sampled(x, mfx), method_number(mode, "mode")
     if method >= _kernels.MEAN:
         peaks = points[degrees == degrees.max()]
-        return (
-            (peaks.mean, peaks.min, peaks.max)[method - _kernels.MEAN]() if len(peaks) else np.float64("nan")
-        )
+        choose: Any = (np.mean, np.min, np.max)[method - _kernels.MEAN]
+        return choose(peaks) if len(peaks) else np.float64("nan")
     if not degrees.sum():
         raise EmptyMembershipError
     return _of_polygon(points, degrees, method)

@@ -12,7 +12,7 @@ from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.compat.skfuzzy._filter_kernels import filter_rows
-from fastci.compat.skfuzzy._shared import ParameterError, also_known_as
+from fastci.compat.skfuzzy._shared import ParameterError, also_known_as, mirrored
 from fastci.compat.skfuzzy.membership import trimf
 
 __all__ = ["fire1d", "fire2d"]
@@ -35,11 +35,8 @@ def fire1d(x: ArrayLike, l1: float = 0, l2: float = 1) -> Floats:
     Differences below `l1` have no effect, and those of `l2` the full one.
     """
     l2 = as_float(l2, "l2", positive=True)
-    signal, grid = (
-        as_floats(x, "x", ndim=1, finite=False).clip(-l2, l2),
-        np.arange(-_STEPS, _STEPS + 1) * l2 / _STEPS,
-    )
-    framed = np.pad(signal, 2, "reflect")
+    signal = as_floats(x, "x", ndim=1, finite=False).clip(-l2, l2)
+    framed, grid = mirrored(signal, 2, "x"), np.arange(-_STEPS, _STEPS + 1) * l2 / _STEPS
     gaps = np.sort([framed[start : start + len(signal)] - signal for start in (0, 1, 3, 4)], axis=0)
     above, below = _sides(grid, l1, l2)
     # The sets are monotonic, so three neighbours agree as far as the second from the other end does.
@@ -57,6 +54,6 @@ def fire2d(im: ArrayLike, l1: float = 0, l2: float = 255, fuzzyresolution: float
     step = as_float(fuzzyresolution, "fuzzyresolution", high=l2, positive=True)
     check_memory(64 * l2 / step, "sampling the sets", "raise fuzzyresolution")
     tables = _sides(np.append(np.arange(step - l2, l2 - step, step), l2 - step), l1, l2 - step)
-    arrays, out = map(for_kernel, (np.pad(image, 1, "reflect"), *tables)), np.empty(image.shape)
+    arrays, out = map(for_kernel, (mirrored(image, 1, "im"), *tables)), np.empty(image.shape)
     run_rows("filtering", filter_rows, len(out), *arrays, l2, out, row_seconds=2e-8 * out.shape[1])
     return out

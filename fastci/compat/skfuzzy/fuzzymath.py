@@ -113,7 +113,7 @@ def _compose(s: ArrayLike, r: ArrayLike, tnorm: Any, join: Binary) -> Floats:
 
 
 def maxmin_composition(s: ArrayLike, r: ArrayLike) -> Floats:
-    """Return the max-min product of two matrices. A vector is a row on the left, and a column on the right."""
+    """Return the max-min product of two matrices. A vector is a row on the left, a column on the right."""
     return _compose(s, r, "min", np.fmin)
 
 
@@ -151,7 +151,7 @@ def fuzzy_mult(x: ArrayLike, a: ArrayLike, y: ArrayLike, b: ArrayLike) -> Sample
 
 
 def fuzzy_div(x: ArrayLike, a: ArrayLike, y: ArrayLike, b: ArrayLike) -> Sampled:
-    """Return the set (x, a) divided by (y, b), as points and degrees. A divisor of 0 gives infinite points."""
+    """Return the set (x, a) divided by (y, b), as points and degrees. Dividing by 0 gives infinite points."""
     return fuzzy_op(x, a, y, b, np.divide)
 
 
@@ -161,11 +161,10 @@ def fuzzy_min(x: ArrayLike, a: ArrayLike, y: ArrayLike, b: ArrayLike) -> Sampled
 
 
 def fuzzy_norm(x: ArrayLike, mfx: ArrayLike, y: ArrayLike, mfy: ArrayLike, norm: Binary) -> Sampled:
-    """Join two sets by `norm`. If their points differ, both are sampled at the finest step that either has."""
+    """Join two sets by `norm`. If their points differ, both are sampled at the finest step of either."""
     x, mfx, y, mfy = map(np.asarray, (x, mfx, y, mfy))
     if np.array_equal(x, y):
         return x, norm(mfx, mfy)
-    x, y = np.asarray(x), np.asarray(y)
     steps, both = np.append(np.diff(np.sort(x)), np.diff(np.sort(y))), np.append(x, y)
     if not (steps.size and steps.min() > 0):
         raise ValueError("x and y must each hold distinct points")

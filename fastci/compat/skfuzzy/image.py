@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_floats
 from fastci._core.typing import Array, Floats
-from fastci.compat.skfuzzy._shared import also_known_as
+from fastci.compat.skfuzzy._shared import also_known_as, mirrored
 
 __all__ = ["defocus_local_means", "nmse", "pad", "view_as_blocks", "view_as_windows"]
 
@@ -46,7 +46,7 @@ def _windows(array: Array, shape: tuple[int, ...], name: str) -> Array:
 
 def defocus_local_means(im: ArrayLike) -> Floats:
     """Return the mean of each pixel's four neighbours, with the image mirrored at its edges."""
-    framed = pad(as_floats(im, "im", ndim=2, finite=False), 1, "reflect")
+    framed = mirrored(as_floats(im, "im", ndim=2, finite=False), 1, "im")
     return (framed[1:-1, :-2] + framed[1:-1, 2:] + framed[:-2, 1:-1] + framed[2:, 1:-1]) / 4
 
 

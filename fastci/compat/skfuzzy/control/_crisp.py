@@ -65,9 +65,8 @@ class CrispValueCalculator:
     def find_memberships_nd(self, idx: Any) -> tuple[Floats, Floats]:
         """Return the points and the joined set for one element of the input arrays."""
         cuts = self._cuts()
-        return self._joined({term: cut[idx] for term, cut in zip(cuts, np.broadcast_arrays(*cuts.values()))})[
-            :2
-        ]
+        arrays = np.broadcast_arrays(*cuts.values())
+        return self._joined({term: array[idx] for term, array in zip(cuts, arrays)})[:2]
 
     def _cuts(self) -> dict[Any, Any]:
         cuts = {term: term.membership_value[self.sim] for term in self.var.terms.values()}

@@ -202,9 +202,8 @@ class ControlSystemSimulation:
         self.input._run, self.output = (plan, values, slots, crisp), {}
         for index, (variable, result) in enumerate(zip(plan.outlines, results)):
             try:
-                self.output[variable.label] = crisp[index] = settled(
-                    variable, np.asarray(result), self.lenient
-                )
+                crisp[index] = settled(variable, np.asarray(result), self.lenient)
+                self.output[variable.label] = crisp[index]
             except EmptyMembershipError:
                 if not self.lenient:
                     raise
@@ -242,9 +241,8 @@ class ControlSystemSimulation:
         outputs = {}
         for variable in self.ctrl.consequents:
             with contextlib.suppress(*(EmptyMembershipError, NoTermMembershipsError) * bool(self.lenient)):
-                outputs[variable.label] = variable.output[self] = CrispValueCalculator(
-                    variable, self
-                ).defuzz()
+                value = CrispValueCalculator(variable, self).defuzz()
+                outputs[variable.label] = variable.output[self] = value
         return outputs
 
     def reset(self) -> None:

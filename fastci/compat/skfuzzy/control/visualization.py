@@ -54,7 +54,7 @@ class FuzzyVariableVisualizer:
     def view(self, sim: Any = None, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
         """Draw the terms, with the cuts and the crisp value of `sim`, and return the figure and its axes.
 
-        Further arguments change nothing, as in scikit-fuzzy.
+        Where `sim` has arrays as inputs, only the terms are drawn. Further arguments change nothing.
         """
         variable, axes = self.fuzzy_var, self.ax
         for label, term in variable.terms.items():
@@ -73,7 +73,7 @@ class FuzzyVariableVisualizer:
             for text, label in zip(legend.get_texts(), self.plots):
                 text.set_text(str(label))
                 _as_plain(text)
-        if sim is not None:
+        if sim is not None and not any(map(np.ndim, sim._get_inputs().values())):
             self._shade(sim)
         return self.fig, axes
 
