@@ -24,7 +24,7 @@ from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._kernels.samples import SETS, weigh_matches
 from fastci.fuzzy._sets.outline import as_range, as_term
 from fastci.fuzzy._tabular import TOLERANCE, Table, as_table, as_weights, labelled, product
-from fastci.fuzzy._terms import FuzzySet
+from fastci.fuzzy._terms import LARGEST, FuzzySet
 
 __all__ = [
     "RandomSet",
@@ -73,11 +73,9 @@ def _is_crisp(given: Any, table: Table) -> bool:
 def _overlap(distribution: Any, event: Any, opposite: bool) -> Any:
     if isinstance(distribution, FuzzySet):
         if not isinstance(event, FuzzySet):
-            if event is None:
+            if (ends := as_range(event, "event")) is None:
                 raise TypeError("event must be an interval (low, high) or a term, got None")
-            low, high = (
-                math.copysign(math.inf, x) if abs(x) > 1e100 else x for x in as_range(event, "event")
-            )
+            low, high = (math.copysign(math.inf, x) if abs(x) > LARGEST else x for x in ends)
             event = Trapezoid(low, low, high, high)
         return sets.height(sets.intersection(distribution, sets.complement(event) if opposite else event))
     table = as_table(distribution, "distribution", 1)
@@ -204,7 +202,7 @@ class RandomSet:
 
     def sizes(self) -> Floats:
         """Return the probability of each size, from 0 to that of the universe."""
-        return np.bincount(self.sets.sum(axis=1), self.weights, self.sets.shape[1] + 1)
+        return np.bincount(self.sets.sum(axis=1), self.weights, self.sets.shape[1] + 1).astype(float)
 
     def distribution(self) -> Any:
         """Return the context model: each element's possibility is the probability that the set holds it."""
@@ -225,7 +223,7 @@ class RandomSet:
         _, first, which = np.unique(keys, return_index=True, return_inverse=True)
         size = round_up(len(first), SETS)
         columns = np.pad(words[first].T, ((0, 0), (0, size - len(first))))
-        return np.ascontiguousarray(columns), np.bincount(which, self.weights, size)
+        return np.ascontiguousarray(columns), np.bincount(which, self.weights, size).astype(float)
 
     def _weigh(
         self,
@@ -255,7 +253,7 @@ def _as_labels(universe: Any) -> tuple[Any, ...] | None:
     return labels
 
 
-def _sorting_key(label: Any) -> tuple[bool, float, str]:
+def _sorting_key(label: Any) -> tuple[bool, Any, str]:
     return (False, label, "") if isinstance(label, int | float | np.number) else (True, 0, str(label))
 
 
