@@ -17,7 +17,7 @@ from fastci.fuzzy._clustering import passes, stages
 from fastci.fuzzy._clustering.tiles import BITS, TILE, scratch_size
 
 LABEL = "FuzzyCMeans"
-NOTHING = np.empty(0)
+NOTHING: Floats = np.empty(0)
 LEAST_PULL = 1e-250  # A cluster with less is empty.
 _NO_DEGREES, _NO_LABELS = np.empty((0, 0)), np.empty(0, np.int64)
 _PARTIAL_SUMS = 2**21  # How many numbers the blocks' sums may take up before they are added together.

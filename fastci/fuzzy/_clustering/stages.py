@@ -3,7 +3,7 @@
 `frame` is the origin, with the scale as one more entry. Centres are given in that frame.
 """
 
-from numba import float64, intp, types
+from numba.core.types import Array, float64, intp
 
 from fastci._core.compiler import kernel
 from fastci._core.lanes import at, lane_count, load, log_normal, maximum, put, store, zeros
@@ -29,7 +29,7 @@ from fastci.fuzzy._clustering.tiles import (
 )
 
 _FLAT, _TABLE = float64[::1], float64[:, ::1]
-READER = (_FLAT, intp, types.Array(float64, 2, "C", readonly=True), intp, intp, _FLAT)
+READER = (_FLAT, intp, Array(float64, 2, "C", readonly=True), intp, intp, _FLAT)
 # The scratch, the tile's width, the centres, and numbers to use or add to.
 STAGE = _FLAT, intp, _TABLE, _FLAT
 
