@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks.workload import Workload
 
-TERMS, EPOCHS, RIDGE = 3, 2, 1e-6
+TERMS, EPOCHS = 3, 2
+_OPTIONS = {"n_terms": TERMS, "max_iter": EPOCHS, "alpha": 1e-6, "learning_rate_init": 0.03}
 
 
 def surface(rows):
@@ -18,8 +19,8 @@ def surface(rows):
 def fit(scale=1.0, **options):
     from fastci.hybrid import ANFIS
 
-    (X, y), options = surface(5000 * scale), {"n_terms": TERMS, "max_iter": EPOCHS, "alpha": RIDGE} | options
-    return lambda: ANFIS(**options).fit(X, y).loss_curve_
+    X, y = surface(5000 * scale)
+    return lambda: ANFIS(**_OPTIONS | options).fit(X, y).loss_curve_
 
 
 def predict(scale=1.0):

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.hybrid.anfis import EPOCHS, TERMS, fit, surface
 from benchmarks.peers.row import Peer, Row
 
-RATE = 20.0
+RATE = 20.0  # At its default of 0.01, the step changes the error by 0.02%. No rate changes either time.
 
 
 def with_anfis_toolbox(X, y):
@@ -33,4 +33,11 @@ def check(ours, theirs):
     np.testing.assert_array_less(ours[-1], theirs[-1] * 1.001)
 
 
-ROWS = (Row("anfis", fit, (Peer("anfis-toolbox", lambda: with_anfis_toolbox(*surface(5000)), check, 60),)),)
+NOTE = "the step on the terms is Rprop's at a rate of 0.03, and theirs is plain descent at 20"
+ROWS = (
+    Row(
+        "anfis",
+        fit,
+        (Peer("anfis-toolbox", lambda: with_anfis_toolbox(*surface(5000)), check, 60, note=NOTE),),
+    ),
+)

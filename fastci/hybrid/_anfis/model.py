@@ -94,7 +94,7 @@ def pack(model: Model, scale: Scale | None = None) -> Net:
 def unpack(net: Net, scale: Scale, start: Model) -> Model:
     """Return `start` with the terms and the functions of a trained net."""
     (origin, unit), n_inputs, used = scale, len(start.inputs), net.functions.shape[2] - 1
-    shapes: Iterator[Any] = zip(net.kinds.tolist(), net.shapes.tolist())
+    shapes: Iterator[tuple[int, list[float]]] = zip(net.kinds.tolist(), net.shapes.tolist())
     inputs = {
         name: Variable(v.range, {label: _term(*next(shapes), *own) for label in v.terms}, v.clip)
         for (name, v), own in zip(start.inputs.items(), zip(origin.tolist(), unit.tolist()))

@@ -25,7 +25,7 @@ def narrow(rules: Rules, centroids: Floats, span: float) -> None:
 def strike(rules: Rules) -> None:
     """End a round: of the lowest and the highest candidate, one that is clearly the worse goes."""
     used = np.flatnonzero(rules.sums[:, USE])
-    trials = rules.trials[used[:, None], rules.allowed[used] - [0, 1]]
+    trials = rules.trials[used[:, None], rules.allowed[used] - np.arange(2)]
     counts, weights, changes, squares = trials.T
     with np.errstate(all="ignore"):
         low, high = changes / weights
