@@ -15,10 +15,9 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_bool, as_float, as_floats
 from fastci._core.typing import Floats
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
-from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import lines
-from fastci.fuzzy._sets.combined import Combined, hedged, hedged_degrees, joined
+from fastci.fuzzy._sets.combined import Combined, connective_of, hedged, hedged_degrees, joined
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, Range, as_range, as_term, outline_of, profile
 from fastci.fuzzy._sets.phrases import Phrases
@@ -302,7 +301,7 @@ def _joined(operation: str, sets: Sequence[Any], norm: NormName) -> Any:
         raise ValueError(f"the {operation} needs at least one set")
     if any(isinstance(each, FuzzySet) for each in sets):
         return joined(operation, [as_term(each, "a set that is joined with a term") for each in sets], norm)
-    connective = (norms.t_norm if operation == "intersection" else norms.aggregation)(norm)
+    connective = connective_of(operation, norm)
     arrays, label = aligned(sets, "sets")
     if len(arrays) == 1:
         return label(as_degrees(arrays[0], "sets").copy())

@@ -11,7 +11,7 @@ _GRID = np.linspace(0, 1, 65)  # Its sums and differences are exact, so a jump a
 
 
 def failures(f: Callable[[Floats, Floats], Floats], kind: str) -> dict[str, tuple[float, ...]]:
-    """Return, for each axiom of a "tnorm", "tconorm" or "copula" that fails on a grid, where it fails most."""
+    """Return where on a grid each failing axiom of a "tnorm", "tconorm" or "copula" fails most."""
     a, b = _GRID[:, None], _GRID
     table, edge = f(a, b), 0 if kind == "tconorm" else -1
     faults = {

@@ -12,7 +12,7 @@ from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._firing import hedge_calls
 from fastci.fuzzy._frozen import derived
-from fastci.fuzzy._kernels import norms
+from fastci.fuzzy._kernels import nested, norms
 from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, Operation, pack
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
@@ -93,7 +93,19 @@ class Combined(FuzzySet):
         return total
 
     def _call(self) -> tuple[Operation, bytes]:
-        raise NotImplementedError
+        """Return it as one operation, which is compiled for each arrangement of kinds of parts."""
+        calls = [part._call() for part in self.parts]
+        if self.operation == "hedge":
+            (part, parameters), ((hedge, exponent),) = calls[0], hedge_calls((self.by,))
+            return nested.chain(part, hedge), nested.record(parameters) + nested.record(exponent)
+        norm, kinds = connective_of(self.operation, self.by), dict[Operation, bytes]()
+        for part, parameters in calls:
+            kinds[part] = kinds.get(part, b"") + nested.record(parameters)
+        calls = [(nested.series(norm, part), pack(records, 0)) for part, records in kinds.items()]
+        while len(calls) > 1:
+            (first, left), (second, right), *calls = calls
+            calls.append((nested.pair(norm, first, second), nested.record(left) + nested.record(right)))
+        return calls[0]
 
     def _degrees(self, x: Floats) -> Floats:
         return self._programs[0].on_points(x)[:, 0]
@@ -155,7 +167,15 @@ class Combined(FuzzySet):
 
 
 def _placed(term: FuzzySet, program: Program, source: int) -> int:
-    return term._place(program, source) if hasattr(term, "_place") else program.apply([term._call()], source)
+    """Return the register of a term's degree. Part by part, a new combination compiles nothing."""
+    if isinstance(term, Combined):
+        return term._place(program, source)
+    return program.apply([term._call()], source)
+
+
+def connective_of(operation: str, norm: NormName) -> norms.Norm:
+    """Return the compiled norm of an "intersection" or a "union"."""
+    return (norms.t_norm if operation == "intersection" else norms.aggregation)(norm)
 
 
 def _turns(degrees: Callable[[Floats], Floats], x: Floats) -> Floats:
@@ -197,10 +217,9 @@ def joined(operation: str, terms: Sequence[FuzzySet], norm: NormName) -> FuzzySe
     """Return the intersection or the union of terms."""
     if len(terms) == 1:
         return terms[0]
-    if all(term._straight for term in terms) and norm not in ("drastic", "nilpotent"):
-        connective = (norms.t_norm if operation == "intersection" else norms.aggregation)(norm)
-        if (straight := _joined_lines(connective, terms)) is not None:
-            return straight
+    may_be_straight = all(term._straight for term in terms) and norm not in ("drastic", "nilpotent")
+    if may_be_straight and (straight := _joined_lines(connective_of(operation, norm), terms)) is not None:
+        return straight
     parts: list[FuzzySet] = []
     for term in terms:
         alike = isinstance(term, Combined) and (term.operation, term.by) == (operation, norm)

@@ -87,7 +87,7 @@ def merged(intervals: Floats) -> Floats:
 
 
 def nested(levels: Floats, cuts: Sequence[Floats]) -> list[Floats]:
-    """Return cuts at rising levels, each moved into the one below. Raise if rounding does not explain that."""
+    """Return cuts at rising levels, each moved into the one below. Raise if that is more than rounding."""
     result = list(cuts[:1])
     for index, inner in enumerate(cuts[1:]):
         outer = result[index]

@@ -61,7 +61,7 @@ def last_inside(holds: Callable[[Floats], Array], inside: Floats, outside: Float
 
 
 class Outline(NamedTuple):
-    """Rising `x` and the degrees `y` there. The end degrees go on outwards; a straight term joins the points."""
+    """Rising `x` and the degrees `y` there. The end degrees go on outwards."""
 
     term: FuzzySet
     x: Floats
