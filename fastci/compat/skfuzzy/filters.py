@@ -55,5 +55,5 @@ def fire2d(im: ArrayLike, l1: float = 0, l2: float = 255, fuzzyresolution: float
     check_memory(64 * l2 / step, "sampling the sets", "raise fuzzyresolution")
     tables = _sides(np.append(np.arange(step - l2, l2 - step, step), l2 - step), l1, l2 - step)
     arrays, out = map(for_kernel, (mirrored(image, 1, "im"), *tables)), np.empty(image.shape)
-    run_rows("filtering", filter_rows, len(out), *arrays, l2, out, row_seconds=2e-8 * out.shape[1])
+    run_rows("filtering", filter_rows, len(out), *arrays, l2, out, row_seconds=2e-8 * image.shape[1])
     return out

@@ -69,7 +69,7 @@ def gauss2mf(x: ArrayLike, mean1: float, sigma1: float, mean2: float, sigma2: fl
     """Return 1 between the means, with half a Gaussian on each side."""
     _ascending((mean1, mean2), 2, "mean1 and mean2")
     x = np.asarray(x, np.float64)
-    sides = [lambda left: gaussmf(left, mean1, sigma1), lambda right: gaussmf(right, mean2, sigma2), 1]
+    sides: list[Any] = [lambda it: gaussmf(it, mean1, sigma1), lambda it: gaussmf(it, mean2, sigma2), 1]
     return np.piecewise(x, [x < mean1, x > mean2], sides)
 
 

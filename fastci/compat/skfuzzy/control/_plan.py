@@ -84,7 +84,10 @@ class Layout:
             parts += [variable, variable.terms, *variable.terms.values()]
         for part in parts:
             vars(part)["_watched"] = True
-        self.ports = {it.label: (*map(float, points_of(it)[[0, -1]]), it._latest, it) for it in self.inputs}
+        self.ports: dict[Any, tuple[float, float, list[Any], Antecedent]] = {}
+        for variable in self.inputs:
+            low, high = points_of(variable)[[0, -1]].tolist()
+            self.ports[variable.label] = low, high, variable._latest, variable
         if len(self.ports) < len(self.inputs):
             label = collections.Counter(variable.label for variable in self.inputs).most_common(1)[0][0]
             raise ValueError(f"several antecedents have the label {label!r}")
