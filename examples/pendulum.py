@@ -6,17 +6,20 @@ The search starts from one rule that does nothing. It finds the sets, and the co
 """
 
 import argparse
+import itertools
 import math
 
 import numpy as np
 
 import fastci
+from fastci.evolution import CMAES
 from fastci.fuzzy import Constant, System, Triangle, Variable
 from fastci.fuzzy.control import Plant, simulate
 from fastci.hybrid import evolve_system
 
 GRAVITY, CART, POLE, HALF_LENGTH = 9.81, 1.0, 0.1, 0.5  # In metres, kilograms and seconds.
 DT, MAX_FORCE, MAX_ANGLE, TRACK = 0.02, 20.0, 0.6, 2.4
+FARTHEST_START = 0.2, 0.3, 1.0, 0.3  # The angle, its rate, the place and the speed.
 
 
 @fastci.jit
@@ -47,29 +50,32 @@ def idle_controller():
     return System(inputs, {"force": force}, rules, conjunction="product", defuzzifier="weighted_average")
 
 
-def plant(episodes, seconds, seed):
-    starts = np.random.default_rng(seed).uniform(-1, 1, (episodes // 2, 4)) * [0.2, 0.3, 1, 0.3]
-    return Plant(cart_pole, np.vstack([starts, -starts]), steps=round(seconds / DT))
+def plant(shares, seconds):
+    """Return the episodes whose starts are these shares of `FARTHEST_START`."""
+    return Plant(cart_pole, np.multiply(shares, FARTHEST_START), steps=round(seconds / DT))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--generations", type=int, default=100)
+    parser.add_argument("--evaluations", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", metavar="FILE", help="where to keep the controller, for fastci.load")
     options = parser.parse_args()
+    corners = plant(list(itertools.product((-1, 1), repeat=4)), seconds=6)
     result = evolve_system(
         idle_controller(),
-        plant(episodes=16, seconds=6, seed=0),
+        corners,
+        CMAES(sigma=0.15),
         rules="table",
-        generations=options.generations,
+        evaluations=options.evaluations,
         seed=options.seed,
     )
     forces = result.system.outputs["force"].terms.values()
     for rule, force in zip(result.system.rules, forces):
         print(f"{rule} = {force.value:.1f} N")
     print(f"cost {result.fun:.3f} after {result.nfev} candidates")
-    trial = simulate(result.system, plant(episodes=100, seconds=60, seed=1), record=False)
+    others = plant(np.random.default_rng(0).uniform(-1, 1, (100, 4)), seconds=60)
+    trial = simulate(result.system, others, record=False)
     print(f"balanced for a minute from {np.count_nonzero(~trial.failed)} of 100 new starts")
     if options.save:
         fastci.save(result.system, options.save)

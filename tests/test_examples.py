@@ -105,3 +105,19 @@ def test_the_islands_match_three_searches_in_one_process(site):
     command = *mpiexec(), "python", "-m", "mpi4py", "islands.py", "--interval", "5"
     printed = site.run(*command, "--generations", str(searches[0].result.nit))
     assert printed.splitlines() == [f"island {i}: {search.result.fun!r}" for i, search in enumerate(searches)]
+
+
+def test_the_pendulum_is_balanced_by_the_evolved_controller(site):
+    printed = site.run("python", "pendulum.py", "--save", "controller.npz")
+    assert printed.endswith("balanced for a minute from 100 of 100 new starts")
+    controller = fastci.load(site.folder / "controller.npz")
+    # Another way to the same motion: Lagrange's equations for a uniform rod, solved as they stand.
+    angle, spin, place, speed = 0.15, 0.0, -0.5, 0.0
+    for _ in range(1000):
+        coupling, force = 0.05 * np.cos(angle), controller(angle, spin, place, speed)
+        loads = [force + 0.05 * spin**2 * np.sin(angle), 0.05 * 9.81 * np.sin(angle)]
+        pushing, turning = np.linalg.solve([[1.1, coupling], [coupling, 0.1 / 3]], loads)
+        spin, speed = spin + 0.02 * turning, speed + 0.02 * pushing
+        angle, place = angle + 0.02 * spin, place + 0.02 * speed
+    assert abs(angle) < 0.05
+    assert abs(place) < 0.5

@@ -20,7 +20,12 @@ from fastci.neural.functions import Activation
 X, LABELS = (values[::2] for values in load_iris(return_X_y=True))
 X = (X - X.mean(axis=0)) / X.std(axis=0)
 Y = np.c_[np.sin(X[:, 0]), 100 + 10 * X[:, 1] * X[:, 2], X[:, 3]]
-BRIEF = {"algorithm": GA(6), "max_weight": 1, "generations": 2, "seed": 0}
+
+
+def at_random(network, task, **options):
+    """Return the result for random weights alone."""
+    x = evolve_network(network, task, GA(2), max_weight=1, generations=1, seed=0, **options).population[1]
+    return evolve_network(network, task, GA(2), x0=x, evaluations=1, **options)
 
 
 @fastci.jit
@@ -56,7 +61,7 @@ def test_a_regressor_scores_what_was_reported(loss):
         output_scaling="auto",
     )
     weights = np.arange(len(X)) % 3
-    result = evolve_network(template, (X, Y, weights), loss=loss, **BRIEF)
+    result = at_random(template, (X, Y, weights), loss=loss)
     gaps = abs(result.network.predict(X) - Y).repeat(weights, axis=0)
     expected = {"squared_error": np.mean(gaps**2), "absolute_error": gaps.mean(), "max_error": gaps.max()}
     assert_allclose(result.fun, expected[loss])
@@ -68,9 +73,9 @@ def test_a_regressor_scores_what_was_reported(loss):
     "y", [LABELS, np.where(LABELS == 1, "yes", "no"), X[:, :2] > 0], ids=["three", "two", "labels"]
 )
 def test_a_classifier_scores_what_was_reported(y):
-    result = evolve_network(MLPClassifier((3,)), (X, y), loss="error_rate", **BRIEF)
+    result = at_random(MLPClassifier((3,)), (X, y), loss="error_rate")
     assert_allclose(result.fun, np.mean(result.network.predict(X) != y))
-    result = evolve_network(MLPClassifier((3,)), (X, y), **BRIEF)
+    result = at_random(MLPClassifier((3,)), (X, y))
     p = result.network.predict_proba(X)
     assert_allclose(result.fun, log_loss(y, p) if y.ndim == 1 else log_loss(y.ravel(), p.ravel()))
 
@@ -82,11 +87,13 @@ def test_iris_is_learnt_by_a_network_that_can_be_kept_and_trained_on(tmp_path):
     fastci.save(result, tmp_path / "result")
     for copy in fastci.load(tmp_path / "result"), pickle.loads(pickle.dumps(result)):
         assert_array_equal(copy.network.predict_proba(frame), result.network.predict_proba(frame))
+    with pytest.raises(ValueError, match="same order"):
+        evolve_network(result.network, (frame[list("dcba")], LABELS))
     assert result.network.partial_fit(frame, LABELS).score(frame, LABELS) > 0.97
 
 
 def test_a_fitted_network_is_the_start():
-    first = evolve_network(MLPRegressor(hidden_layer_sizes=(2,), output_scaling="auto"), (X, Y), **BRIEF)
+    first = at_random(MLPRegressor(hidden_layer_sizes=(2,), output_scaling="auto"), (X, Y))
     again = evolve_network(first.network, (X[:9], Y[:9]), GA(2), max_weight=0.1, evaluations=1)
     assert_array_equal(again.network.predict(X), first.network.predict(X))
     with pytest.raises(ValueError, match="the task needs"):

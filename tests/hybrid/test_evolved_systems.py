@@ -1,4 +1,4 @@
-"""`evolve_system`. The reference for a score is the engine's answer for the system that the genes stand for."""
+"""`evolve_system`. The reference for a score is the engine's answer for the evolved system."""
 
 import itertools
 import math
@@ -183,8 +183,6 @@ def test_frames_go_by_name():
 def test_the_given_system_is_the_first_candidate(sets):
     for system in table(), sugeno():
         for rules in "given", "table":
-            if sets != "free" and rules == "given" and len(system.rules) > 1:
-                system = system.replace(rules=system.rules[::-1])
             first = evolve_system(system, (X, Y), sets=sets, rules=rules, evaluations=1, seed=0)
             assert_allclose(first.system.evaluate(X), system.evaluate(X), atol=1e-7)
 
@@ -266,8 +264,8 @@ def test_the_binary_coding_reads_the_books_bytes():
         ["if x is any then y is f"],
         defuzzifier="weighted_average",
     )
-    sets = "10010011" "10011000" "11101001", "00000101" "00000110" "00000111", "00000001" "11111111" "00000001"  # fmt: skip
-    x0 = [int(bit) for bit in "".join(sets) + "00000000" + "11111111" + "00000000"]
+    sets = "10010011 10011000 11101001  00000101 00000110 00000111  00000001 11111111 00000001"
+    x0 = [int(bit) for bit in f"{sets}  00000000 11111111 00000000" if bit != " "]
     found = evolve_system(system, ([1], [0]), sets="binary", x0=x0, evaluations=1).system
     corners = [[term.a, term.b, term.c] for term in found.inputs["x"].terms.values()]
     assert_allclose(corners, [[152 - 147, 152, 152 + 233], [153, 158, 165]], 1e-6)
@@ -275,22 +273,18 @@ def test_the_binary_coding_reads_the_books_bytes():
 
 
 def test_the_binary_coding_prefers_fewer_rules_among_equals():
-    @fastci.jit
-    def indifferent(state, action):
-        return 0.0
-
-    task = Plant(indifferent, [0, 0], 1)
-    result = evolve_system(sugeno(4, 4), task, sets="binary", generations=60, seed=0)
+    task = Plant(drift, [0, 0, -1], 1, (-1.0,))  # It fails whatever is done.
+    options = {"sets": "binary", "failure_cost": 0, "seed": 0}
+    result = evolve_system(sugeno(4, 4), task, generations=60, **options)
     assert len(result.system.rules) == 1
-    assert evolve_system(sugeno(4, 4), task, sets="binary", target=0, seed=0).nit == 1
+    assert evolve_system(sugeno(4, 4), task, target=0, **options).nit == 1
 
 
 # Rules on and off
 
 
-@pytest.mark.parametrize("algorithm", [GA(20), evolution.DE(20)], ids=["GA", "DE"])
-def test_the_number_of_rules_is_kept(algorithm):
-    result = evolve_system(table(4, 4), (X, Y), algorithm, n_rules=5, generations=20, seed=0)
+def test_the_number_of_rules_is_kept():
+    result = evolve_system(table(4, 4), (X, Y), GA(20), n_rules=5, generations=20, seed=0)
     assert len(result.system.rules) == 5
     assert_array_equal(result.population[:, -16:].sum(axis=1), 5)
     assert_allclose(result.fun, error(result.system), 1e-9)
@@ -344,6 +338,13 @@ def test_mutation_keeps_to_neighbours_and_to_the_number_of_rules():
     assert_array_equal(mutants[:, 15:].sum(axis=1), 4)
 
 
+def test_mutation_keeps_genes_that_are_not_yet_whole_in_bounds():
+    genome, _, mutate = operators(table(), {}, quota=4)
+    x, bound = np.random.default_rng(0).random((500, 18)) * genome.space.high, mutate._bind(genome.space)
+    bound.kernel(x.view(np.uint64), genome.space._genome(), np.array(bound.settings), np.uint64(0))
+    assert ((x >= 0) & (x <= genome.space.high)).all()
+
+
 def test_neighbours_go_by_place_and_not_by_the_order_of_names():
     shuffled = Variable((-1, 1), {name: even(5).terms[name] for name in ("t3", "t0", "t4", "t2", "t1")})
     systems = table(), table().replace(outputs={"y": shuffled})
@@ -374,6 +375,29 @@ def test_a_checkpoint_resumes_its_own_run_only(tmp_path, options):
     for system, y in (table(), -Y), (table(conjunction="product"), Y):
         with pytest.raises(ValueError, match="another run"):
             evolve_system(system, (X, y), generations=9, **options)
+
+
+ALGORITHMS = [
+    *(getattr(evolution, name)() for name in ("CMAES", "DE", "ES", "PSO", "RandomSearch", "LocalSearch")),
+    *(getattr(evolution, name)() for name in ("Cellular", "Memetic", "Islands", "SPEA2", "MOEAD", "MOPSO")),
+    GA(survival="plus"),
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ALGORITHMS, ids=lambda each: type(each).__name__)
+def test_any_algorithm_serves_and_resumes(algorithm, tmp_path):
+    options = {"n_rules": 6, "tradeoff": ["sets"] * algorithm._pareto, "seed": 0}
+    whole = evolve_system(table(), (X, Y), algorithm, generations=30, **options)
+    for generations in 11, 30:
+        resumed = evolve_system(
+            table(), (X, Y), algorithm, generations=generations, checkpoint=tmp_path / "run", **options
+        )
+    assert_array_equal(resumed.population, whole.population)
+    system, fun = (whole.system[0], whole.fun[0, 0]) if algorithm._pareto else (whole.system, whole.fun)
+    assert len(system.rules) == 6
+    assert_allclose(fun, error(system), 1e-9)
+    assert fun < error(table())
 
 
 def test_results_are_kept(tmp_path):

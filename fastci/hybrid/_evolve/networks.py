@@ -154,6 +154,8 @@ def _prepare_for_data(
 ) -> tuple[search.Setting, tuple[int, int]]:
     if hasattr(X, "toarray"):
         raise TypeError("X must be dense, got a sparse matrix; use X.toarray()")
+    if hasattr(given, "feature_names_in_"):
+        given._checked_rows(X)  # Its weights go by the order of its columns.
     X, y = model._validated(X, y, True)
     importance = model._importance(y, sample_weight, np.float64, False)
     if isinstance(model, MLPClassifier):

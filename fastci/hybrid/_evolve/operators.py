@@ -52,8 +52,16 @@ class NeighbourMutation(_OnTable, Mutation):
 
 
 def with_table_operators(algorithm: Algorithm, genes: int, table: tuple[float, ...]) -> Algorithm:
-    """Return the algorithm with these in the places that it leaves open."""
+    """Return the algorithm with these in the places that it leaves open, as do the algorithms within it."""
     mutation = NeighbourMutation(min(_MUTATED_GENES / genes, _HIGHEST_RATE), table)
     offers = {"crossover": BoxCrossover(_CROSSED, table), "mutation": mutation, "move": mutation}
-    taken = {name: offer for name, offer in offers.items() if getattr(algorithm, name, offer) is None}
-    return dataclasses.replace(algorithm, **taken)  # type: ignore[type-var]
+
+    def filled(value: Any, name: str = "") -> Any:
+        if isinstance(value, Algorithm):
+            changes = {each: filled(setting, each) for each, setting in vars(value).items()}
+            return dataclasses.replace(value, **changes)  # type: ignore[type-var]
+        if isinstance(value, tuple) and all(isinstance(each, Algorithm) for each in value):
+            return tuple(map(filled, value))
+        return offers.get(name) if value is None else value
+
+    return filled(algorithm)

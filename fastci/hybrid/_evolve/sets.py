@@ -68,7 +68,7 @@ class Partition:
         if self.coding == genes.FREE and genes.OTHER in self.shapes:
             odd = self.shapes.index(genes.OTHER)
             raise ValueError(
-                f'the coding "free" takes Triangle, Trapezoid and Gaussian, but the term {self.labels[odd]!r} '
+                f'the coding "free" takes Triangle, Trapezoid and Gaussian, but {self.labels[odd]!r} '
                 f"of {name!r} is a {type(self.terms[odd]).__name__}; name the variables in sets"
             )
         if self.coding != genes.FIXED and 2 * self.least * len(self.terms) > high - low:

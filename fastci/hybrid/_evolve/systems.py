@@ -64,8 +64,8 @@ def evolve_system(
     Parameters
     ----------
     system : fuzzy.System
-        It gives the variables, the names of the terms and the norms, and is the first candidate. An output
-        without a default gets the middle of its range.
+        It gives the variables, the names of the terms and the norms, and, as nearly as the coding allows,
+        the first candidate. An output without a default gets the middle of its range.
     task : (X, y), (X, y, sample_weight) or fuzzy.control.Plant
         Data frames and mappings go by the variables' names. On a plant, the inputs are the first entries of
         the state, and the score is the mean cost of an episode.

@@ -98,6 +98,8 @@ def step_to_neighbours(genes: Array, genome: Genome, settings: Floats, key: Word
             if uniform(stream, 2 * gene) >= settings[0]:
                 continue
             own, role = bits(stream, 2 * gene + 1), roles[gene]
+            if role >= TERM:  # A swarm mutates a point before its whole genes are rounded.
+                x[gene] = np.rint(x[gene])
             if role == TERM:
                 up = x[gene] == 0 or (x[gene] < high[gene] and uniform(own, 0) < 0.5)
                 x[gene] = min(x[gene] + 1, high[gene]) if up else x[gene] - 1
