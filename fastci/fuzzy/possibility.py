@@ -135,7 +135,7 @@ def from_intervals(intervals: ArrayLike, weights: ArrayLike | None = None) -> Pi
     degrees = np.column_stack([np.r_[0, after[:-1]], at, after]).round(14).clip(0, 1)
     degrees[-1, -1] = 0
     kept = (degrees != degrees[:, 1:2]) | [False, True, False]
-    return Piecewise(np.column_stack([np.repeat(x, 3), degrees.ravel()])[kept.ravel()])  # type: ignore[arg-type]
+    return Piecewise(np.column_stack([np.repeat(x, 3), degrees.ravel()])[kept.ravel()])
 
 
 @storable("fuzzy.possibility.RandomSet")
