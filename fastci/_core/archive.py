@@ -4,22 +4,19 @@ The JSON has the format's `version`, the `writer`'s version of fastci, and the `
 a value may be, and how a class makes itself storable.
 """
 
-import contextlib
 import json
 import os
 import re
-import secrets
-import shutil
 import zipfile
 import zlib
 from importlib import import_module
-from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from fastci._core.errors import FormatError, LimitError
+from fastci._core.files import replacing
 from fastci._core.memory import check_memory
 from fastci._core.stored import FAULTS, decode, encode, parse, read_array
 from fastci._core.typing import Array
@@ -41,23 +38,8 @@ def write(value: Any, path: str | os.PathLike[str], place: str = "the value") ->
     writer = import_module("fastci").__version__
     index = {"version": VERSION, "writer": writer, "value": encode(value, keep, place)}
     arrays[_INDEX] = np.frombuffer(json.dumps(index).encode(), np.uint8)
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{os.fspath(path)} exists, and is not a regular file")
-    partial = target.with_name(f".{target.name:.50}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as file:
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 def read(path: str | os.PathLike[str]) -> Any:

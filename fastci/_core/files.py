@@ -1,8 +1,14 @@
-"""Reading model files as text."""
+"""Reading and writing model files."""
 
+import contextlib
 import gzip
 import os
+import secrets
+import shutil
 import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
 
 from fastci._core.errors import FormatError, LimitError
 
@@ -28,3 +34,32 @@ def read_text(path: str | os.PathLike[str], max_characters: int) -> str:
             "build a model of that size from arrays"
         )
     return text
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file by UTF-8 text, zipped if its name ends in ".gz"."""
+    with replacing(path) as file:
+        zipped = os.fspath(path).lower().endswith(".gz")
+        file.write(gzip.compress(text.encode(), mtime=0) if zipped else text.encode())
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Yield a new file that takes the place of `path` once it is whole."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{os.fspath(path)} exists, and is not a regular file")
+    partial = target.with_name(f".{target.name:.50}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

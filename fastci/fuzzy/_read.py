@@ -2,29 +2,26 @@
 
 import os
 
-from fastci._core.checks import as_choice
 from fastci._core.errors import FormatError
 from fastci._core.files import format_suffix, read_text
-from fastci.fuzzy._fis import parse_fis
-from fastci.fuzzy._fis_names import DIALECTS
+from fastci.fuzzy._files import formats
 from fastci.fuzzy._system import System
 
-MAX_CHARACTERS = 20_000_000
 
+def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str | None = None) -> System:
+    """Read a system from a ".fll", ".fis" or ".fcl" file, which may be gzipped.
 
-def read(path: str | os.PathLike[str], *, dialect: str | None = None) -> System:
-    """Read a system from a ".fis" file, which may be gzipped.
-
-    The system samples its outputs as the program that wrote the file does, so that their answers match;
-    `system.replace(resolution=None)` makes them exact. Inputs are not clipped. Where no rule fires, an output
-    is the middle of its range in MATLAB's dialect, and NaN in the others.
+    The system samples its outputs, clips its inputs and answers where no rule fires as the program that wrote
+    the file does, so that their answers match; `system.replace(resolution=None)` makes them exact.
 
     Parameters
     ----------
     path : str or path
-    dialect : {"matlab", "octave", "fuzzylite"} or None
-        Whose reading of the format to follow. None is "fuzzylite" if the file's header says that fuzzylite
-        generated it, and "matlab" otherwise.
+    dialect : {"matlab", "octave", "jfuzzylogic", "fuzzylite"} or None
+        Whose reading of the format to follow. None is the one that the file's header names, if fuzzylite or
+        `write` made the file, and otherwise "matlab" for FIS and "jfuzzylogic" for FCL.
+    block : str or None
+        The function block to read from an FCL file that has several.
 
     Raises
     ------
@@ -51,8 +48,9 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None) -> System:
     ...     read(path)(0.25)
     1.5
     """
-    if dialect is not None:
-        as_choice(dialect, "dialect", DIALECTS)
-    if format_suffix(path) != ".fis":
-        raise FormatError('the name of a fuzzy system\'s file must end in ".fis" or ".fis.gz"', path)
-    return parse_fis(read_text(path, MAX_CHARACTERS), os.fspath(path), dialect)
+    if (suffix := format_suffix(path)) not in formats.DIALECTS:
+        raise FormatError(formats.WRONG_SUFFIX, path)
+    formats.check_dialect(dialect, suffix)
+    if block is not None and suffix != ".fcl":
+        raise ValueError("block is for FCL files; the other formats hold one system")
+    return formats.parse(read_text(path, formats.MAX_CHARACTERS), os.fspath(path), suffix, dialect, block)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from fastci.fuzzy import _cornered, _curves
+from fastci.fuzzy._files import shapes
+from fastci.fuzzy._files.notes import Habits
 from fastci.fuzzy._terms import Constant, Linear, Term
 
 T_NORMS = {
@@ -40,25 +41,16 @@ _DEFUZZIFIERS = {
 }
 _BY_MAGNITUDE = {"som": "smallest_magnitude_of_maxima", "lom": "largest_magnitude_of_maxima"}
 
-
-class Dialect(NamedTuple):
-    """How one program reads the format."""
-
-    resolution: int
-    sampling: str
-    defuzzifiers: dict[str, str]
-    merge_equal: bool = False
-    defaults_to_middle: bool = False  # Of an output's range, where no rule fires.
-
-
-DIALECTS = {
-    "matlab": Dialect(101, "endpoints", _DEFUZZIFIERS | _BY_MAGNITUDE, defaults_to_middle=True),
-    "octave": Dialect(101, "endpoints", _DEFUZZIFIERS, merge_equal=True),
-    "fuzzylite": Dialect(100, "midpoints", _DEFUZZIFIERS),
+HABITS = {
+    "matlab": Habits(101, "endpoints", defaults_to_middle=True),
+    "octave": Habits(101, "endpoints"),
+    "fuzzylite": Habits(100, "midpoints"),
 }
+DEFUZZIFIERS = {"matlab": _DEFUZZIFIERS | _BY_MAGNITUDE, "octave": _DEFUZZIFIERS, "fuzzylite": _DEFUZZIFIERS}
 
 # By the decimals of a term's number in a rule. Octave takes them for ten times an exponent.
-FUZZYLITE_HEDGES = {1: "seldom", 5: "somewhat", 20: "very", 30: "extremely", 40: "very very"}
+FUZZYLITE_HEDGES = {1: ("seldom",), 5: ("somewhat",), 20: ("very",), 30: ("extremely",), 40: ("very", "very")}
+ANY = 99  # fuzzylite's 0.99
 
 
 def _rising(start: float, end: float) -> Term:
@@ -67,12 +59,6 @@ def _rising(start: float, end: float) -> Term:
 
 def _falling(start: float, end: float) -> Term:
     return _cornered.Trapezoid(-math.inf, -math.inf, start, end)
-
-
-def _discrete(*numbers: float) -> Term:
-    if len(numbers) % 2:
-        raise ValueError(f"discretemf takes pairs of x and degree, got {len(numbers)} numbers")
-    return _cornered.Piecewise(list(zip(numbers[::2], numbers[1::2])))
 
 
 # The number of parameters, if it is fixed, and the term for them. Training can leave a width negative.
@@ -90,9 +76,9 @@ TERMS: dict[str, tuple[int | None, Callable[..., Term]]] = {
     "sigmf": (2, lambda slope, centre: _curves.Sigmoid(centre, slope)),
     "dsigmf": (4, lambda a1, c1, a2, c2: _curves.SigmoidDifference(c1, a1, c2, a2)),
     "psigmf": (4, lambda a1, c1, a2, c2: _curves.SigmoidProduct(c1, a1, c2, a2)),
-    "rampmf": (2, lambda zero, one: _rising(zero, one) if zero < one else _falling(one, zero)),
-    "rectmf": (2, lambda *ends: _cornered.Trapezoid(*sorted(ends * 2))),
-    "discretemf": (None, _discrete),
+    "rampmf": (2, shapes.ramp),
+    "rectmf": (2, shapes.rectangle),
+    "discretemf": (None, shapes.piecewise),
     "cosinemf": (2, _curves.Cosine),
     "spikemf": (2, _curves.Spike),
     "concavemf": (2, _curves.Concave),
