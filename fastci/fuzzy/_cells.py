@@ -122,6 +122,12 @@ class Shapes:
             lows, highs = np.where(before, middles, lows), np.where(before, highs, middles)
         return self.cut(np.r_[cells.lows, cells.highs, highs])
 
+    def graded(self) -> Cells:
+        """Return monotone cells, cut again ever closer to both their ends."""
+        lows, highs = self.monotone[:2]
+        steps = np.outer([0, 2**-5, 2**-10, 2**-15], highs - lows)
+        return self.cut(np.r_[lows + steps, highs - steps].ravel())
+
     def integrals(self, origin: float, unit: float) -> tuple[Floats, Floats]:
         """Return each set's area and moment, with y counted in `unit` from `origin`."""
         areas, moments = np.zeros((2, len(self.sets)))

@@ -16,7 +16,7 @@ from fastci.fuzzy._kernels.machine import addresses, link, pack, words
 from fastci.fuzzy._kernels.norms import IMPLICATIONS
 from fastci.fuzzy._kernels.results import if_fired
 from fastci.fuzzy._kernels.sampled import degrees_on_grid, on_grid
-from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._norms import NormName, Weber
 from fastci.fuzzy._settings import Settings
 from fastci.fuzzy._variable import Variable
 
@@ -27,6 +27,7 @@ _MAXIMA = {
     "smallest_magnitude_of_maxima": maxima.SMALLEST_MAGNITUDE,
     "largest_magnitude_of_maxima": maxima.LARGEST_MAGNITUDE,
 }
+_NILPOTENT = ("lukasiewicz", "nilpotent")
 _MAX_PAIRS = 100_000  # With more lines that may cross, a search that passes over the low ones is quicker.
 
 
@@ -170,12 +171,19 @@ class Mamdani:
         else:
             defuzzify = quadrature.centroid if method.defuzzifier == "centroid" else quadrature.bisector
             tolerance = 1e-13 if shapes.straight or method.defuzzifier == "bisector" else 3e-8
+            if self._hides_tips():
+                cells = shapes.graded()
         modes: dict[object, int] = {("min", "max"): panels.MIN_MAX, ("product", "max"): panels.PRODUCT_MAX}
         mode = modes.get(self._norms, panels.OTHER_MAX if self._aggregation == "max" else panels.NOT_MAX)
         settings = pack(self._default, tolerance, self._centre, mode, _MAXIMA.get(method.defuzzifier, 0))
         seconds = 1e-7 * len(cells.lows) * len(self._heights)
         arguments = pack(settings, self._panel_table(cells))
         return self._firing.program.add(panels.row_by_row(defuzzify), self._heights, arguments, seconds)
+
+    def _hides_tips(self) -> bool:
+        """Return whether a faint rule leaves only its set's tip, which a t-conorm's limit of 1 can cover."""
+        tips = any(isinstance(each, Weber) or each in _NILPOTENT for each in self._implications)
+        return tips and self._aggregation not in ("max", "sum")
 
     def _panel_table(self, cells: Cells) -> bytes:
         """Return the arguments of `panels` from the neutral degree on."""

@@ -9,6 +9,7 @@ from fastci._core.export import RowKernel
 from fastci.fuzzy._batch import Batch
 from fastci.fuzzy._frozen import by_constructor, derived
 from fastci.fuzzy._program import Program
+from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
 
@@ -18,7 +19,7 @@ class Runnable:
     inputs: Mapping[str, Variable]
     outputs: Mapping[str, Variable]
 
-    def __call__(self, *values: float) -> Any:
+    def __call__(self, *values: float | FuzzySet) -> Any:
         """Return the output for one value of each input: a float, or a tuple if there are several outputs."""
         try:
             return self._row_function(values)
@@ -82,5 +83,5 @@ class Runnable:
         raise NotImplementedError
 
     @derived
-    def _row_function(self) -> Callable[[tuple[float, ...]], Any]:
+    def _row_function(self) -> Callable[[tuple[Any, ...]], Any]:
         return self._program.row_function()

@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self, overload
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -29,6 +29,12 @@ from fastci.fuzzy._runnable import Runnable
 from fastci.fuzzy._settings import Settings, checked_settings, own_settings
 from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Output, Variable
+
+Values: TypeAlias = ArrayLike | FuzzySet | Sequence[Any]  # Numbers, for any of which a fuzzy set may stand.
+
+
+def _holds(variable: Variable) -> bool:
+    return isinstance(variable, Output) and variable.hold
 
 
 def _as_precision(dtype: DTypeLike) -> np.dtype[Any]:
@@ -112,10 +118,10 @@ class System(Runnable):
 
     @overload
     def evaluate(
-        self, X: Mapping[str, ArrayLike], device: str = ..., *, dtype: DTypeLike = ...
+        self, X: Mapping[str, Values], device: str = ..., *, dtype: DTypeLike = ...
     ) -> dict[str, Floats]: ...
     @overload
-    def evaluate(self, X: ArrayLike, device: str = ..., *, dtype: DTypeLike = ...) -> Floats: ...
+    def evaluate(self, X: Values, device: str = ..., *, dtype: DTypeLike = ...) -> Floats: ...
     def evaluate(self, X: Any, device: str = "cpu", *, dtype: DTypeLike = np.float64) -> Any:
         """Return the outputs for many rows. A row with a NaN gives NaN.
 
@@ -141,7 +147,7 @@ class System(Runnable):
         batch, given = self._batch(X)
         return self._answers(X, batch, self._program_for("answers", given))
 
-    def explain(self, X: ArrayLike | Mapping[str, ArrayLike]) -> Explanation:
+    def explain(self, X: Values | Mapping[str, Values]) -> Explanation:
         """Return the strength of each rule and each output term, for the rows that `evaluate` takes."""
         batch, given = self._batch(X)
         out = batch.run(self._program_for("strengths", given))
@@ -149,7 +155,7 @@ class System(Runnable):
         terms = {name: out[..., start:end] for name, start, end in zip(self.outputs, ends, ends[1:])}
         return Explanation(out[..., : ends[0]], terms)
 
-    def output_set(self, X: ArrayLike | Mapping[str, ArrayLike], output: str, y: ArrayLike) -> Floats:
+    def output_set(self, X: Values | Mapping[str, Values], output: str, y: ArrayLike) -> Floats:
         """Return the degrees at the points `y` of the set that a Mamdani output's rules give together.
 
         `X` is what `evaluate` takes. The result has the shape (rows, points), or a raster's for `rows`.
@@ -236,7 +242,7 @@ class System(Runnable):
 
     @property
     def _holding(self) -> list[str]:
-        return [name for name, variable in self.outputs.items() if getattr(variable, "hold", False)]
+        return [name for name, variable in self.outputs.items() if _holds(variable)]
 
     @derived
     def _program(self) -> Program:
@@ -265,7 +271,8 @@ class System(Runnable):
 
     def _new_program(self, *, on_gpu: bool) -> Program:
         for name, variable in self.outputs.items() if on_gpu else ():
-            if name in self._holding or any(isinstance(term, Function) for term in variable.terms.values()):
-                reason = "holds its last value" if name in self._holding else "has a Function"
+            holds = _holds(variable)
+            if holds or any(isinstance(term, Function) for term in variable.terms.values()):
+                reason = "holds its last value" if holds else "has a Function"
                 raise ValueError(f"{name!r} {reason}, which cannot run on the GPU; pass device='cpu'")
         return Layout(self._base, on_gpu).answers()

@@ -73,7 +73,7 @@ T_NORMS = {
     "lukasiewicz": lambda a, b: np.maximum(a + b - 1, 0),
     "drastic": lambda a, b: np.where(np.maximum(a, b) == 1, np.minimum(a, b), 0),
     "einstein": lambda a, b: a * b / (2 - (a + b - a * b)),
-    "hamacher": lambda a, b: a * b / np.maximum(a + b - a * b, 1e-300),
+    "hamacher": lambda a, b: np.minimum(a * b / np.maximum(a + b - a * b, 1e-300), 1),
     "nilpotent": lambda a, b: np.where(a + b > 1, np.minimum(a, b), 0),
 }
 T_CONORMS = {
@@ -82,7 +82,7 @@ T_CONORMS = {
     "bounded_sum": lambda a, b: np.minimum(a + b, 1),
     "drastic": lambda a, b: np.where(np.minimum(a, b) == 0, np.maximum(a, b), 1),
     "einstein": lambda a, b: (a + b) / (1 + a * b),
-    "hamacher": lambda a, b: np.where(a * b == 1, 1, (a + b - 2 * a * b) / np.maximum(1 - a * b, 1e-300)),
+    "hamacher": lambda a, b: np.maximum(1 - T_NORMS["hamacher"](1 - a, 1 - b), np.maximum(a, b)),
     "nilpotent": lambda a, b: np.where(a + b < 1, np.maximum(a, b), 1),
 }
 AGGREGATIONS = {**T_CONORMS, "sum": np.add}

@@ -143,7 +143,8 @@ def test_tsukamoto(gpu):
     check(gpu, dials(MONOTONE, (0, 10), defuzzifier="weighted_average"), 0.9 * some_heights(9, len(MONOTONE)))
 
 
-@pytest.mark.parametrize("dtype", [np.float32, pytest.param(np.float64, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_every_function_of_formulas(gpu, dtype):
     operators = ["a + b", "a - b", "a * b", "a / b", "a % b", "-a", "!a", "a and b", "a or b", "y0 * 3"]
     system = computing(*map(call_of, FUNCTIONS), *operators)

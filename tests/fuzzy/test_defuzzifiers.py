@@ -150,6 +150,13 @@ def test_the_tips_that_lukasiewicz_leaves_of_faint_rules(height):
     assert system.evaluate([[height, height]]) == pytest.approx((2 + 2 * 6) / 3, abs=1e-13 / height)
 
 
+@pytest.mark.parametrize("height", [0.015, 1e-3, 1e-4])
+def test_a_faint_rules_tip_beside_a_peak_that_is_1_already(height):
+    system = dials([Triangle(0, 0, 1)] * 2, (0, 1), implication="lukasiewicz", aggregation="bounded_sum")
+    area, moment = 1 / 2 + height**2 / 4, 1 / 6 + height**3 / 8
+    assert system(1, height) == pytest.approx(moment / area, abs=1e-11)
+
+
 def test_a_very_narrow_set_is_not_missed():
     system = dials([Gaussian(0.123, 1e-7), Gaussian(0.789, 3e-7)], (0, 1), implication="product")
     assert system.evaluate([[1, 0.5]]) == pytest.approx((0.123 + 1.5 * 0.789) / 2.5, abs=1e-6)

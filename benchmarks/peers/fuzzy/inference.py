@@ -57,7 +57,11 @@ def as_fll(controller):
         ]
     lines += ["OutputVariable: y", "range: -1 1"]
     if controller.sugeno:
-        lines += ["defuzzifier: WeightedAverage TakagiSugeno", *terms("o", "Linear", controller.functions())]
+        if controller.tsukamoto:
+            lines += ["defuzzifier: WeightedAverage Tsukamoto", *terms("o", "Ramp", controller.ramps())]
+        else:
+            lines += ["defuzzifier: WeightedAverage TakagiSugeno"]
+            lines += terms("o", "Linear", controller.functions())
         lines += ["RuleBlock: table", "conjunction: AlgebraicProduct"]
     else:
         lines += ["aggregation: Maximum", f"defuzzifier: Centroid {POINTS}"]
@@ -151,7 +155,9 @@ ROWS = (
     ),
     row("mamdani-call", ("ferrifuzz", 1.0, 3, SAMPLED)),
     row("mamdani-625", ("ferrifuzz", 0.1, 300, SAMPLED)),
+    row("mamdani-15625", ("ferrifuzz", 0.005, None, SAMPLED)),
     row("mamdani-gauss", ("pyfuzzylite", 0.2, 50), ("ferrifuzz", 0.2, 50)),
     row("mamdani-smooth", ("ferrifuzz", 1.0, None, f"ours is within 1e-6, theirs takes {POINTS} points")),
     row("sugeno", ("pyfuzzylite", 0.5, 45), ("ferrifuzz", 0.5, 45)),
+    row("tsukamoto", ("pyfuzzylite", 0.5)),
 )

@@ -8,6 +8,10 @@ def samples():
         "y": Output((0, 9), {"a": Singleton(1), "b": Singleton(8)}, aggregation="sum", hold=True),
         "z": Output((0, 4), {"f": Formula("x + sqrt(y)")}, True, 2, defuzzifier="weighted_sum"),
     }
-    block = RuleBlock(["if x is low then y is a", "if x is mid then y is b"], activation=("highest", 1))
+    block = RuleBlock(
+        ["if x is low then y is a", "if x is mid then y is b"],
+        conjunction=fuzzy.Weber(2),
+        activation=("highest", 1),
+    )
     rules = [block, "if y is not b and x is any then z is f"]
     return {"chained system": System({"x": x}, outputs, rules, conjunction="product")}

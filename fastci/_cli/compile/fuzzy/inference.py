@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastci import fuzzy
-from fastci.fuzzy import Constant, Linear, System, Triangle, Variable
+from fastci.fuzzy import Constant, Formula, Linear, Output, RuleBlock, System, Triangle, Variable
+from fastci.fuzzy._kernels.arithmetic import ARITIES
 
 _CONJUNCTIONS = {"min": "max", "product": "algebraic_sum"}  # Each with its disjunction.
 _IMPLICATIONS = [("min", "max"), ("product", "max"), ("min", "sum"), ("product", "sum")]
@@ -28,7 +29,12 @@ _SETS = [
     fuzzy.Cosine(0, 1),
     fuzzy.Spike(0, 1),
     fuzzy.Concave(0, 1),
+    fuzzy.Arc(0, 1),
+    fuzzy.SemiEllipse(0, 1),
+    fuzzy.Scaled(Triangle(0, 1, 2), 0.5),
+    fuzzy.Piecewise([(x / 10, x % 2) for x in range(50)]),
 ]
+_ACTIVATIONS = ("first", 1, 0), ("highest", 1), ("threshold", ">", 0), ("proportional",)
 _MOST_INPUTS, _MOST_OUTPUTS = 6, 2  # A single call has a small kernel for each number of them.
 
 
@@ -42,6 +48,20 @@ def _ask(system: System) -> None:
     for rows in X[:1], X:
         system.evaluate(rows)
     system.explain(X)
+
+
+def _conclusions_and_blocks(x: Variable) -> None:
+    calls = [f"{name}({', '.join('a' * arity)})" for name, arity in ARITIES.items() if name.isidentifier()]
+    texts = [
+        *(call for call in calls if not call.startswith(("and", "or"))),
+        "!a or -a % 3 and a + a - a * a / a",
+    ]
+    terms = [*(term for term in _SETS if term._inverse(0, 9)), *map(Formula, texts)]
+    y = Output((0, 9), _variable([*terms, fuzzy.Scaled(Triangle(0, 9, 9), 0.5)]).terms, hold=True)
+    rules = [f"if a is t0 then y is {term}" for term in y.terms]
+    blocks = [RuleBlock(rules[:2], activation=activation) for activation in _ACTIVATIONS]
+    _ask(System({"a": x}, {"y": y}, [*rules, *blocks], defuzzifier="weighted_average"))
+    _ask(System({"a": _variable([Formula("x")])}, {"y": x}, rules[:1]))
 
 
 def exercise() -> None:
@@ -58,6 +78,11 @@ def exercise() -> None:
             for defuzzifier in "weighted_average", "weighted_sum":
                 outputs = {"y": _variable(terms)}
                 _ask(joined.replace(outputs=outputs, rules=rules[-count:], defuzzifier=defuzzifier))
+        joined(_SETS[0], 1)
+    for implication, resolution in itertools.product(("goedel", "lukasiewicz_implication"), (None, 10)):
+        _ask(table.replace(implication=implication, resolution=resolution))
+    table.output_set([[1, 1]], "y", [1])
+    _conclusions_and_blocks(grid)
     every = _variable(_SETS)
     shapes = System({"a": every}, {"y": every}, [f"if a is t{i} then y is t{i}" for i in range(len(_SETS))])
     _ask(shapes)
