@@ -31,7 +31,7 @@ def test_every_module_name_method_and_parameter_is_there(peer):
         defined = {key for key, it in vars(theirs).items() if inspect.isclass(it) and it.__module__ == name}
         for key in getattr(theirs, "__all__", [key for key in defined - INNER if key[0] != "_"]):
             mine, original = getattr(ours, key), getattr(theirs, key)
-            if inspect.isfunction(original):
+            if inspect.isfunction(original) and mine is not np.pad:  # Of which it has an old copy.
                 assert parameters(mine) == parameters(original), key
             elif inspect.isclass(original) and not issubclass(original, Exception):
                 for member, value in inspect.getmembers(original):

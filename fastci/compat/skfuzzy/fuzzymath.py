@@ -46,7 +46,7 @@ __all__ = [
     "sigmoid",
 ]
 
-also_known_as(__name__, "fuzzy_logic", "fuzzy_ops")
+also_known_as(__name__, "_continuous_to_discrete", "fuzzy_logic", "fuzzy_ops")
 
 Sampled: TypeAlias = tuple[Array, Array]  # Points and degrees.
 Binary: TypeAlias = Callable[[Array, Array], Array]
