@@ -26,12 +26,12 @@ def system_workload(resolution, **options):
     return prepare
 
 
-def network(scale=1.0):
+def network(scale=1.0, seed=0):
     from fastci.hybrid import evolve_network
     from fastci.neural import MLPRegressor
 
     template, task = MLPRegressor(hidden_layer_sizes=(HIDDEN,), activation="tanh"), surface(scale)
-    return lambda: evolve_network(template, task, generations=NETWORK_GENERATIONS, seed=0)
+    return lambda: evolve_network(template, task, generations=NETWORK_GENERATIONS, seed=seed)
 
 
 def controller(scale=1.0):

@@ -7,7 +7,7 @@ from benchmarks.hybrid import evolve
 from benchmarks.peers.fuzzy.inference import ferrifuzz_system
 from benchmarks.peers.row import Peer, Row
 
-SCORED = 20
+SCORED, SEEDS = 20, 11
 
 
 def with_ferrifuzz():
@@ -32,16 +32,17 @@ def same_scores(ours, theirs):
     np.testing.assert_allclose(ours.fitness[:SCORED], theirs, rtol=0.05)  # The two grids differ.
 
 
-def with_cma():
+def with_cma(seed=0):
     import cma
 
     X, y = evolve.surface()
     inputs, split = np.vstack([np.ones(len(X)), X.T]), 3 * evolve.HIDDEN
 
+    sigma = np.repeat([3, 1 + evolve.HIDDEN], [split, 1 + evolve.HIDDEN]) ** -0.5
+    options = {"seed": 1 + seed, "verbose": -9, "CMA_stds": sigma}
+
     def run():
-        search = cma.CMAEvolutionStrategy(
-            np.zeros(split + 1 + evolve.HIDDEN), 0.5, {"seed": 1, "verbose": -9}
-        )
+        search = cma.CMAEvolutionStrategy(np.zeros(len(sigma)), 1, options)
         for _ in range(evolve.NETWORK_GENERATIONS):
             genes = np.array(asked := search.ask())
             hidden = np.tanh(genes[:, :split].reshape(-1, 3) @ inputs).reshape(len(genes), evolve.HIDDEN, -1)
@@ -53,8 +54,11 @@ def with_cma():
 
 
 def as_good(ours, theirs):
-    if not ours.fun < 1.5 * theirs:
-        raise AssertionError(f"the error is {ours.fun}, and the peer's {theirs}")
+    """Single runs differ severalfold, so medians are compared."""
+    ours = np.median([ours.fun, *(evolve.network(seed=seed)().fun for seed in range(1, SEEDS))])
+    theirs = np.median([theirs, *(with_cma(seed)() for seed in range(1, SEEDS))])
+    if not ours < 1.5 * theirs:
+        raise AssertionError(f"the median error is {ours}, and the peer's {theirs}")
 
 
 _SHARE = SCORED / (1 + (evolve.POPULATION - 1) * evolve.GENERATIONS)

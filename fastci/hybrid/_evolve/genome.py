@@ -230,7 +230,8 @@ class Genome:
 
     def _conclude(self, index: int, variable: Variable, values: Floats, lines: dict[int, Any]) -> Variable:
         """Put an output's terms into the lines. A weighted one gets a function for each."""
-        output, slopes, functions = self.outputs[index], self.slopes[index], {}
+        output, slopes = self.outputs[index], self.slopes[index]
+        functions: dict[str, Linear | Constant] = {}
         for vote in (vote for vote in self.votes[index] if vote.rule in lines):
             value, *coefficients = values[vote.value : vote.value + 1 + slopes].tolist()
             if self.is_weighted(output):

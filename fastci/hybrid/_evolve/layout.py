@@ -130,6 +130,7 @@ class Layout:
         self._votes += [(vote.rule, vote.value, *factors[vote.rule]) for vote in votes]
         target = self._firing.program.reserve(1 + sets, [])
         merge, grid = 0, sum(map(len, self._samples))
+        operation: Operation
         if settings.is_weighted:
             averages = settings.defuzzifier == "weighted_average"
             method, operation = routines.WEIGHTED_AVERAGE if averages else routines.WEIGHTED_SUM, weighted

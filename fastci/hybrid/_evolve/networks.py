@@ -36,7 +36,7 @@ _OF_CLASSES = {  # For logistic outputs, and for a softmax.
     "error_rate": (trials.WRONG_SIGN, trials.WRONG_WINNER),
 }
 _HONOURED = "activation", "output_activation", "connections", "loss"
-_SIGMA, _MOST_CORRELATED = 0.5, 300
+_MOST_CORRELATED = 300
 
 
 def evolve_network(
@@ -70,7 +70,8 @@ def evolve_network(
         On a plant, the network is a regressor from the state to the plant's `n_actions`, by default one, and
         the score is the mean cost of an episode.
     algorithm : optional
-        Any of `fastci.evolution`. The default is `CMAES(sigma=0.5)`, diagonal for more than 300 genes.
+        Any of `fastci.evolution`. The default is `CMAES`, diagonal for more than 300 genes. Its first
+        deviation for a unit with n inputs is 1 / sqrt(n + 1).
     max_weight : float
         Bounds the size of weights and biases. A fitted one that is larger is its own bound.
     n_inputs : int, optional
@@ -119,7 +120,7 @@ def evolve_network(
         weights.routine(setting.width),
         setting,
         Real(-bounds, bounds),
-        CMAES(_SIGMA, diagonal=weights.size > _MOST_CORRELATED) if algorithm is None else algorithm,
+        weights.usual_algorithm() if algorithm is None else algorithm,
         wrap=lambda r: EvolvedNetwork(**vars(r), _build=functools.partial(weights.network_of, r.x.copy())),
         identity=(*described, model._scaling()),
         generations=generations,
@@ -199,6 +200,10 @@ class _Weights:
         self.masks = [np.vstack([np.ones(mask.shape[1]), mask]).T > 0 for mask in links]
         self.size = sum(int(mask.sum()) for mask in self.masks)
 
+    def usual_algorithm(self) -> CMAES:
+        sigma = np.concatenate([np.full(mask.sum(), mask.shape[1] ** -0.5) for mask in self.masks])
+        return CMAES(tuple(sigma.tolist()), diagonal=self.size > _MOST_CORRELATED)
+
     def genes_of(self, network: Any) -> Floats:
         coefs, intercepts = (
             [as_floats(each, name) for each in getattr(network, name)] for name in ("coefs_", "intercepts_")
@@ -236,10 +241,11 @@ class _Weights:
             records.append((MISSING, head + bytes(8 * mask.size)))
             length += 2 + words(records[-1][1])
             places.append(length - mask.size + np.flatnonzero(mask))
-        outputs, steps = range(firsts[-2], firsts[-1]), [(layers.layer, records)]
+        outputs = range(firsts[-2], firsts[-1])
+        steps: list[Any] = [(layers.layer, records)]
         if getattr(model, "output_scaling_", None) is not None:
             calls = [stretch(float(offset), float(scale)) for offset, scale in zip(*model._scaling())]
             steps.append((calls[0][0], [(y, pack(y, each)) for y, (_, each) in zip(outputs, calls)]))
         code = np.frombuffer(machine.link(steps, machine.addresses(width)), np.int64)
-        model = (np.concatenate(places),)
-        return search.Routine(layers.write_weights, model, code, len(code), firsts[-1], 0, sizes[0], outputs)
+        genes = (np.concatenate(places),)
+        return search.Routine(layers.write_weights, genes, code, len(code), firsts[-1], 0, sizes[0], outputs)

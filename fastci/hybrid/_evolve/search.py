@@ -137,7 +137,7 @@ def search(
     )
 
     def describe() -> str:
-        data = plant or setting.table.transpose(1, 0, 2).reshape(trial.table.shape[1], -1)
+        data: Any = plant or setting.table.transpose(1, 0, 2).reshape(trial.table.shape[1], -1)
         if plant is None:  # Less the padding, which depends on the processor.
             data = data[:, data[-1] > 0]
         text = fingerprint((identity, data, setting.loss, setting.failure_cost, tuple(objectives), penalty))

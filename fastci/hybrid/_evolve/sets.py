@@ -14,7 +14,7 @@ from fastci.fuzzy._variable import Variable
 from fastci.hybrid._evolve.kernels import genes
 
 CODINGS = {"free": genes.FREE, "peaks": genes.PEAKS, "gaps": genes.GAPS, "binary": genes.BINARY}
-_SHAPES = {Triangle: genes.TRIANGLE, Trapezoid: genes.TRAPEZOID, Gaussian: genes.GAUSSIAN}
+_SHAPES: dict[type, int] = {Triangle: genes.TRIANGLE, Trapezoid: genes.TRAPEZOID, Gaussian: genes.GAUSSIAN}
 _NARROWEST, _NARROWEST_GAUSSIAN = 1e-9, 1e-3  # As shares of the range.
 
 

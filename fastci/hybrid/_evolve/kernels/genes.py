@@ -5,7 +5,7 @@ corners, or a Gaussian's mean and sigma.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -105,10 +105,10 @@ def _repair(blueprint: Blueprint, cells: Array) -> None:
 @helper
 def _fraction(cells: Array, start: int, bits: int) -> float:
     """Read a binary number whose first bit is the highest, as a share of the greatest."""
-    number = 0
+    number = np.int64(0)
     for bit in range(start, start + bits):
         number = 2 * number + np.int64((cells[bit >> 6] >> np.uint64(bit & 63)) & np.uint64(1))
-    return number / ((1 << bits) - 1)
+    return float(number) / ((1 << bits) - 1)
 
 
 @helper
@@ -117,7 +117,7 @@ def _set(corners: Floats, term: int, a: float, b: float, c: float, d: float) -> 
 
 
 @helper
-def _free(variable: Array, shapes: Ints, genes: Floats, corners: Floats) -> None:
+def _free(variable: Any, shapes: Ints, genes: Floats, corners: Floats) -> None:
     """The genes are a peak, the two bases and a trapezoid's core; or a mean and a sigma."""
     gene = 0
     for term in range(variable.first, variable.stop):
@@ -131,7 +131,7 @@ def _free(variable: Array, shapes: Ints, genes: Floats, corners: Floats) -> None
 
 
 @helper
-def _partition(variable: Array, genes: Floats, corners: Floats) -> None:
+def _partition(variable: Any, genes: Floats, corners: Floats) -> None:
     """The genes are shares of the range: the peaks, or the gaps before them. They become the peaks."""
     count = variable.stop - variable.first
     whole = 1.0
@@ -149,7 +149,7 @@ def _partition(variable: Array, genes: Floats, corners: Floats) -> None:
 
 
 @helper
-def _chained(variable: Array, genes: Floats, traits: Traits) -> None:
+def _chained(variable: Any, genes: Floats, traits: Traits) -> None:
     """The genes are a left base, a centre's distance from the one before, and a right base."""
     centre = variable.low
     for term in range(variable.first, variable.stop):

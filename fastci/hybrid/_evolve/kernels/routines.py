@@ -90,7 +90,7 @@ def _degree(shape: int, corners: Floats, term: int, y: float) -> float:
 
 
 @helper
-def _write_functions(code: Ints, here: int, output: Array, stencil: Stencil, traits: Traits) -> int:
+def _write_functions(code: Ints, here: int, output: Any, stencil: Stencil, traits: Traits) -> int:
     """Write the arguments of `weighted` after the default, and return their end."""
     count, entry = 0, here + 4
     for index in range(output.first, output.stop):
@@ -108,9 +108,7 @@ def _write_functions(code: Ints, here: int, output: Array, stencil: Stencil, tra
 
 
 @helper
-def _write_heights(
-    code: Ints, step: int, output: Array, votes: Array, traits: Traits, heights: Floats
-) -> int:
+def _write_heights(code: Ints, step: int, output: Any, votes: Array, traits: Traits, heights: Floats) -> int:
     """Write the step that joins the votes for each term, note its registers, and return its end."""
     record = step + 2
     for term in range(len(heights)):
