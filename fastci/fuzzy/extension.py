@@ -25,7 +25,7 @@ from fastci.fuzzy._norms import NormName, as_t_norm
 from fastci.fuzzy._sets import cutwise, degrees
 from fastci.fuzzy._sets.cutwise import Cuts, as_operand, extended, paired
 from fastci.fuzzy._sets.extremes import MAX_ARGUMENTS, Extremes
-from fastci.fuzzy._terms import FuzzySet
+from fastci.fuzzy._terms import LARGEST, SMALLEST, FuzzySet
 
 __all__ = ["add", "cylinder", "divide", "image", "multiply", "product", "project", "subtract"]
 
@@ -73,7 +73,7 @@ def image(
     if not any(isinstance(each, FuzzySet) for each in sets) and not all(map(np.isscalar, sets)):
         from fastci.fuzzy._sets import finite
 
-        places = None if decimals is None else as_int(decimals, "decimals", -300, 300)
+        places = None if decimals is None else as_int(decimals, "decimals", -200, 300)
         members = [{each: 1.0} if np.isscalar(each) else each for each in sets]
         return finite.image(function, members, norms.t_norm(norm), places)
     if norm != "min":
@@ -118,7 +118,7 @@ def multiply(*terms: FuzzySet | float, tol: float = 1e-5) -> FuzzySet:
     operands, tol = _operands(terms), _as_tol(tol)
     vague = [term for term in operands if not isinstance(term, Singleton)]
     factor = math.prod(term.value for term in operands if isinstance(term, Singleton))
-    if len(vague) < 2 and factor and (corners := _corners(vague or [Singleton(1)])) is not None:
+    if len(vague) < 2 and 0 < abs(factor) <= LARGEST and (corners := _corners(vague or [Singleton(1)])):
         return _cornered(sorted(factor * x for x in corners[0]))
     return _folded(_times, operands, tol)
 
@@ -130,7 +130,8 @@ def divide(a: FuzzySet | float, b: FuzzySet | float, *, tol: float = 1e-5) -> Fu
     array([0.  , 1.  , 0.25])
     """
     operands, tol = _operands((a, b)), _as_tol(tol)
-    if isinstance(by := operands[1], Singleton) and by.value and (corners := _corners(operands)) is not None:
+    by = operands[1]
+    if isinstance(by, Singleton) and abs(by.value) >= SMALLEST and (corners := _corners(operands)):
         return _cornered(sorted(x / by.value for x in corners[0]))
     return _folded(_over, operands, tol)
 
@@ -222,7 +223,7 @@ def _times(a: Floats, b: Floats) -> Floats:
 
 
 def _over(a: Floats, b: Floats) -> Floats:
-    if (holds := (b[:, 0] <= 0) & (b[:, 1] >= 0)).any():
+    if (holds := (b[:, 0] < 1e-300) & (b[:, 1] > -1e-300)).any():
         raise ValueError(f"the divisor must not reach 0, but one of its cuts is {b[holds][0].tolist()}")
     return _times(a, 1 / b)
 

@@ -315,6 +315,6 @@ def _searched_residuum(tnorm: Callable[[Floats, Floats], Floats], a: Floats, b: 
     a, b = np.broadcast_arrays(as_degrees(a, "a"), as_degrees(b, "b"))
     result, searched = np.where(np.isnan(a + b), np.nan, 1.0), a > b
     x, y = a[searched][:, None], b[searched]
-    found = last_inside(lambda c: tnorm(x, c) <= y[:, None], y, np.full(len(y), np.nextafter(1, 2)))
+    found = last_inside(lambda c: tnorm(x, c) <= y[:, None], y, np.ones(len(y)))
     result[searched] = np.where(found < 1e-300, y, found)  # Such a product is 0 only by underflow.
     return result

@@ -92,6 +92,13 @@ def ordered_sums(
         store_first(out, first, total, stop - first)
 
 
+@helper
+def _lifted(x: Lanes, halvings: Lanes) -> tuple[Lanes, Lanes]:
+    """Scale a small number up, and count it: a product may underflow though its root does not."""
+    small = x < 2.0**-500
+    return where(small, x * 2.0**522, x), where(small, halvings + 522.0, halvings)
+
+
 @kernel
 def compensated(
     start: int, stop: int, X: Floats, gamma: float, out: Floats, strayed: Ints, columns: Floats
@@ -105,14 +112,13 @@ def compensated(
         for j in range(X.shape[1]):
             x = load(columns, j * ROWS, zero)
             least, greatest = minimum(x, least), maximum(x, greatest)
-            product, either = product * x, either + x * negation(either)
-            small = product < 2.0**-256  # A long product may underflow though its root does not.
-            product = where(small, product * 2.0**256, product)
-            halvings = where(small, halvings + 256.0, halvings)
+            either = either + x * negation(either)
+            x, halvings = _lifted(x, halvings)
+            product, halvings = _lifted(product * x, halvings)
         if gamma == 1:
             result = either
         else:
-            ratio = math.log(product / either) - halvings * math.log(2.0)
+            ratio = math.log(product) - math.log(either) - halvings * math.log(2.0)
             result = where(product == 0, zero, either * math.exp((1 - gamma) * ratio))
         store_first(out, first, minimum(one, result), stop - first)
     if any_lane((least < 0) | (greatest > 1)):

@@ -42,6 +42,14 @@ def _results(function: Callable[..., Any], arguments: list[Array]) -> Array:
     return np.fromiter(map(function, *(each.tolist() for each in arguments)), object, len(arguments[0]))
 
 
+def _rounded(values: Array, decimals: int | None) -> Array:
+    if values.dtype.kind != "f" or decimals is None:
+        return values
+    numbers = values.astype(float, copy=False)
+    with np.errstate(over="ignore", invalid="ignore"):  # Large numbers have no such digits.
+        return np.where(abs(numbers) < 2**52 / 10**decimals, numbers.round(decimals) + 0.0, numbers)
+
+
 def _greatest(values: Array, degrees: Floats) -> tuple[Array, Floats]:
     """Return the different values, and the greatest degree of each."""
     try:
@@ -49,7 +57,7 @@ def _greatest(values: Array, degrees: Floats) -> tuple[Array, Floats]:
     except TypeError as error:
         raise TypeError(f"function must return values that can be labels: {error}") from None
     tops = np.zeros(len(different))
-    np.maximum.at(tops, codes, degrees)
+    np.maximum.at(tops, codes, degrees.ravel())
     return different, tops
 
 
@@ -80,7 +88,7 @@ def image(function: Callable[..., Any], sets: Sequence[Any], norm: Norm, decimal
                 last, weights = (each[-1][column : column + _BLOCK] for each in (universes, degrees))
                 arguments = [each[place].repeat(len(last)) for each, place in zip(universes[:-1], places)]
                 values = _results(function, [*arguments, np.tile(last, len(joint))])
-                found.append(_greatest(values, connect(norm, joint[:, None], weights).ravel()))
+                found.append(_greatest(_rounded(values, decimals), connect(norm, joint[:, None], weights)))
                 if (held := held + len(found[-1][0])) > 2 * kept + 16 * _BLOCK:
                     found = [_gathered(found)]
                     held = kept = len(found[0][0])
@@ -96,10 +104,7 @@ def _series(values: Array, degrees: Floats, decimals: int | None) -> Any:
         stray = index[undefined & (degrees > 0)][0]
         raise ValueError(f"function must have a finite value wherever the sets hold, got {stray}")
     index, degrees = index[~undefined], degrees[~undefined]
-    if index.dtype.kind == "f" and decimals is not None:
-        numbers = index.to_numpy(float, copy=True)
-        small = abs(numbers) < 2**52 / 10**decimals  # The others have no such digits, and could overflow.
-        numbers[small] = numbers[small].round(decimals) + 0.0
-        index, degrees = _greatest(numbers, degrees)
+    if index.dtype != values.dtype and index.dtype.kind == "f":  # They were Python's numbers until now.
+        index, degrees = _greatest(_rounded(index.to_numpy(), decimals), degrees)
     result = pd.Series(degrees, pd.Index(index, tupleize_cols=False))
     return result.sort_index() if result.index.dtype.kind in "biuf" else result

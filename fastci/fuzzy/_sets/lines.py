@@ -5,19 +5,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastci._core.typing import Floats
-from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
+from fastci._core.typing import Array, Floats
+from fastci.fuzzy._cornered import Piecewise, Singleton, Trapezoid, Triangle
 from fastci.fuzzy._terms import FuzzySet
 
 EMPTY = Piecewise([(0, 0)])
 _NOISE = 4e-15  # What a few roundings do to a number, as a share of it.
 
 
+def _jumps(x: Floats, y: Floats) -> Array:
+    return (np.nextafter(x[:-1], np.inf) == x[1:]) & (abs(np.diff(y)) > 1e-9)
+
+
 def piecewise(x: Floats, y: Floats) -> Piecewise:
     """Return the term through points in the order of x, less those that it would pass anyway."""
     x, y = np.array(x, float), np.clip(y, 0, 1)
-    # A jump between neighbouring floats is a vertical edge at its top.
-    steps = np.flatnonzero((np.nextafter(x[:-1], np.inf) == x[1:]) & (abs(np.diff(y)) > 1e-9))
+    # A jump between neighbouring floats is a vertical edge at its top. A point between two belongs to both.
+    jumps = np.r_[False, _jumps(x, y), False]
+    x, y = (each.repeat(1 + (jumps[:-1] & jumps[1:])) for each in (x, y))
+    steps = np.flatnonzero(_jumps(x, y))
     rising = y[steps + 1] > y[steps]
     x[steps + ~rising] = x[steps + rising]
     x = np.maximum.accumulate(x)
@@ -39,11 +45,11 @@ def piecewise(x: Floats, y: Floats) -> Piecewise:
 
 
 def simplest(term: Piecewise) -> FuzzySet:
-    """Return a triangle or a trapezoid if the term is one."""
+    """Return a singleton, a triangle or a trapezoid if the term is one."""
     x, degrees = zip(*term.points)
     match degrees:
         case (0, 1, 0):
-            return Triangle(*x)
+            return Singleton(x[0]) if x[0] == x[2] else Triangle(*x)
         case (0, 1, 1, 0):
             return Trapezoid(*x)
         case (0, 1):
