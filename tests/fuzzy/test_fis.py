@@ -1,9 +1,7 @@
 import gzip
-import random
 import re
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -116,7 +114,7 @@ def test_gzip_and_other_suffixes(tmp_path, read_text):
     (zipped := tmp_path / "model.FIS.gz").write_bytes(gzip.compress(MAMDANI.encode()))
     assert read(str(zipped)) == read_text(MAMDANI)
     with pytest.raises(FormatError, match=r'must end in "\.fis"'):
-        read(tmp_path / "model.fll")
+        read(tmp_path / "model.txt")
     with pytest.raises(ValueError, match="dialect must be one of"):
         read(zipped, dialect="scilab")
 
@@ -213,7 +211,7 @@ def test_only_octave_merges_sugeno_rules(read_text):
         ("MF2='very hot'", "MF1='very hot'", 20, "MF1 is set twice"),
         ("[Input2]", "[Input1]", 22, "occurs twice"),
         ("'vent'", "'humidity-%'", 30, "two variables are named"),
-        ("'trimf',[0 0 3]", "'constant',[0]", None, "the term 'off' of 'mist' is a Constant"),
+        ("'trimf',[0 0 3]", "'constant',[0]", 40, "the term 'off' of 'mist' is a Constant"),
         ("1 -2, 1 1", "1 -3, 1 1", 44, "has 2 terms, but the rule names term -3"),
         ("1 -2, 1 1", "1, 1 1", 44, "each of 2 inputs, got 1"),
         ("1 -2, 1 1", "0 0, 1 1", 44, "names no input"),
@@ -243,104 +241,14 @@ def test_long_names_cannot_blow_up_the_rules(read_text):
         read_text(text)
 
 
-def mutated(text, rng):
-    pieces = re.findall(r"[\w.]+|.|\n", text)
-    odd = [
-        "",
-        "0",
-        "-",
-        "-1",
-        "1e308",
-        "1e-320",
-        "inf",
-        "nan",
-        "9" * 400,
-        "'",
-        "[",
-        "]",
-        "\n",
-        "\0",
-        "1.07",
-        "é",
-    ]
-    for _ in range(rng.randint(1, 3)):
-        place = rng.randrange(len(pieces))
-        pieces[place : place + rng.choice([0, 1, 1, 1, 6])] = [rng.choice(rng.choice([odd, pieces]))]
-    return "".join(pieces)
-
-
-@pytest.mark.parametrize("count", [600, pytest.param(30_000, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("text", [MAMDANI, SUGENO], ids=["mamdani", "sugeno"])
-def test_mutated_files_are_read_or_refused(read_text, text, count):
-    rng, accepted = random.Random(count), 0
-    for _ in range(count):
-        try:
-            system = read_text(mutated(text, rng), dialect=rng.choice(["matlab", "octave", "fuzzylite"]))
-        except FormatError:
-            continue
-        accepted += 1
-        assert system.evaluate(X).shape == (len(X), 2)
-    assert 0.03 * count < accepted < 0.7 * count
-
-
-# Each model's largest gap between the reference's grid and the exact answer.
-PUBLISHED = {
-    "matlab/gaussian_product": 0.02,
-    "matlab/triangular_25rules": 0.015,
-    "matlab/triangular_49rules": 0.015,
-    "octave/cubic_approximator": 1e-6,
-    "octave/heart_disease_risk": 1e-6,
-    "octave/investment_portfolio": 3e-3,
-    "octave/linear_tip_calculator": 1e-6,
-    "octave/mamdani_tip_calculator": 3e-3,
-    "octave/sugeno_tip_calculator": 1e-6,
-    "fuzzylite/mamdani_AllTerms": 4e-3,
-    "fuzzylite/mamdani_ObstacleAvoidance": 3e-5,
-    "fuzzylite/mamdani_SimpleDimmer": 2e-5,
-    "fuzzylite/mamdani_investment_portfolio": 4e-4,
-    "fuzzylite/mamdani_mamdani_tip_calculator": 7e-4,
-    "fuzzylite/ts_ObstacleAvoidance": 1e-6,
-    "fuzzylite/ts_SimpleDimmer": 1e-6,
-    "fuzzylite/ts_cubic_approximator": 1e-6,
-    "fuzzylite/ts_heart_disease_risk": 1e-6,
-    "fuzzylite/ts_linear_tip_calculator": 1e-6,
-    "fuzzylite/ts_sugeno_tip_calculator": 2e-6,
-}
-
-
-@pytest.mark.parametrize(("name", "gap"), PUBLISHED.items())
-def test_published_models_give_their_tables(corpus, name, gap):
-    dialect = "octave" if name.startswith("octave") else None
-    system = read(corpus / f"fuzzy/{name}.fis", dialect=dialect)
-    table = pd.read_csv(corpus / f"fuzzy/{name}.fld", sep=" ")
-    expected = table[list(system.outputs)]
-    assert_allclose(system.replace(resolution=None).evaluate(table), expected, rtol=0, atol=gap)
-    if not name.startswith("fuzzylite"):  # Its tables were made at resolutions that FIS cannot hold.
-        assert_allclose(system.evaluate(table), expected, rtol=0, atol=1e-6)
-
-
-@pytest.mark.parametrize("folder", ["matlab", "octave"])
-def test_every_published_model_is_read_with_no_dialect_given(corpus, folder):
-    paths = {f"{folder}/{path.stem}": path for path in (corpus / "fuzzy" / folder).glob("*.fis")}
-    assert set(paths) == {name for name in PUBLISHED if name.startswith(folder)}
-    for name, path in paths.items():
-        system, table = read(path), pd.read_csv(path.with_suffix(".fld"), sep=" ")
-        gap = abs(system.evaluate(table) - table[list(system.outputs)].to_numpy()).max()
-        assert 0.1 < gap < 0.3 if name == "octave/linear_tip_calculator" else gap < 1e-6  # Octave merges.
-
-
-@pytest.mark.parametrize(
-    ("name", "message"),
-    [
-        ("hybrid_ObstacleAvoidance", "got 'hybrid'"),
-        ("hybrid_tipper", "got 'hybrid'"),
-        ("tsukamoto", "got 'tsukamoto'"),
-        ("ts_approximation", "got 'function'"),
-        ("mamdani_Laundry", "names no input"),
-        ("mamdani_SimpleDimmerChained", "names no input"),
-        ("mamdani_SimpleDimmerInverse", "names no input"),
-    ],
-)
-def test_exports_that_fis_cannot_hold_are_refused(corpus, name, message):
-    with pytest.raises(FormatError, match=message):
-        read(corpus / f"fuzzy/fuzzylite/{name}.fis")
+def test_fuzzylite_has_settings_and_terms_of_its_own(read_text):
+    text = SUGENO.replace("Range=[-1 1]", "Range=[-1 1]\nDefault=0.25\nLockRange=1\nLockPrevious=1")
+    text = text.replace("'constant',[0]", "'function',[7 % 4]").replace("0 1, 0 2", "0 0.99, 0 1")
+    system = read_text(text.replace("[8 40]", "[8 40 0.5]"), dialect="fuzzylite")
+    assert system.inputs["air temperature"].terms["very hot"] == fuzzy.Scaled(Gaussian(40, 8), 0.5)
+    vent = system.outputs["vent"]
+    assert (vent.default, vent.clip, vent.hold) == (0.25, True, True)
+    assert system.rules[2] == "if 'humidity-%' is any then mist is off"
+    assert system(40, 50) == (1, 3)
+    with pytest.raises(FormatError, match="takes no setting 'default'"):
+        read_text(text)

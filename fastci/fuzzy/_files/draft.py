@@ -20,8 +20,13 @@ from fastci.fuzzy._variable import Output, Variable
 
 MAX_RULE_TEXT = 100_000_000  # Long names can make the rules far longer as text than they are in the file.
 
-_NORMS = {"conjunction": "min", "disjunction": "max", "implication": "min"}
+_NORMS: dict[str, Any] = {"conjunction": "min", "disjunction": "max", "implication": "min"}
 _SETTINGS = ("defuzzifier", "aggregation", "resolution", "sampling", "merge_equal")
+
+
+def _shortened(error: ValueError) -> str:
+    """A message may quote a word of any length."""
+    return text if len(text := str(error)) < 700 else f"{text[:400]} ... {text[-200:]}"
 
 
 @dataclass
@@ -82,9 +87,9 @@ class Draft:
         except FormatError:
             raise
         except LimitError as error:
-            raise LimitError(str(FormatError(str(error), self.path, line))) from None
+            raise LimitError(str(FormatError(_shortened(error), self.path, line))) from None
         except ValueError as error:
-            raise FormatError(str(error), self.path, line) from None
+            raise FormatError(_shortened(error), self.path, line) from None
 
     def declare(self, name: str, line: int, *, output: bool) -> Quantity:
         if name in self.inputs or name in self.outputs:
@@ -124,7 +129,7 @@ class _Assembly:
     def system(self) -> System:
         draft = self._draft
         options = {name: self._options(each) for name, each in draft.outputs.items()}
-        shared = {}
+        shared: dict[str, Any] = {}
         for key in _SETTINGS:  # An output's None means "as the system", so only the system can be exact.
             if values := [each[key] for each in options.values() if key in each]:
                 shared[key] = None if None in values else values[0]

@@ -236,7 +236,7 @@ class _Reader:
         return as_number(text)
 
     def _points(self, text: str) -> list[float]:
-        numbers, place = [], 0
+        numbers, place = list[float](), 0
         while place < len(text) or not numbers:
             if not (match := _POINT.match(text, place)):
                 raise ValueError(f"expected a point such as (2, 0.5), got {text[place:].strip()[:40]!r}")

@@ -52,7 +52,7 @@ class Scanner:
         self._text = _COMMENT.sub(self._blank, text)
 
     def function_blocks(self) -> list[FunctionBlock]:
-        blocks = []
+        blocks: list[FunctionBlock] = []
         while self._advance() < len(self._text) or not blocks:
             line = self._line
             self._heading("FUNCTION_BLOCK")

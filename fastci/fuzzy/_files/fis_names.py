@@ -53,6 +53,20 @@ FUZZYLITE_HEDGES = {1: ("seldom",), 5: ("somewhat",), 20: ("very",), 30: ("extre
 ANY = 99  # fuzzylite's 0.99
 
 
+_FAR_LEFT, _FAR_RIGHT = (-1e100, -1e99), (1e99, 1e100)
+
+
+def finite_corners(a: float, b: float, c: float, d: float) -> tuple[float, ...]:
+    """Return a trapezoid's corners, with an edge that no input reaches for a shoulder."""
+    return *(_FAR_LEFT if math.isinf(a) else (a, b)), *(_FAR_RIGHT if math.isinf(d) else (c, d))
+
+
+def _trapezoid(a: float, b: float, c: float, d: float) -> Term:
+    a, b = (-math.inf, -math.inf) if (a, b) == _FAR_LEFT else (a, b)
+    c, d = (math.inf, math.inf) if (c, d) == _FAR_RIGHT else (c, d)
+    return _cornered.Trapezoid(a, b, c, d)
+
+
 def _rising(start: float, end: float) -> Term:
     return _cornered.Trapezoid(start, end, math.inf, math.inf)
 
@@ -64,7 +78,7 @@ def _falling(start: float, end: float) -> Term:
 # The number of parameters, if it is fixed, and the term for them. Training can leave a width negative.
 TERMS: dict[str, tuple[int | None, Callable[..., Term]]] = {
     "trimf": (3, _cornered.Triangle),
-    "trapmf": (4, _cornered.Trapezoid),
+    "trapmf": (4, _trapezoid),
     "linsmf": (2, _rising),
     "linzmf": (2, _falling),
     "smf": (2, _cornered.SShape),

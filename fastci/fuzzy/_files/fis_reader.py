@@ -12,7 +12,7 @@ from fastci.fuzzy._files import fuzzylite, premises
 from fastci.fuzzy._files.draft import Block, Draft, Quantity
 from fastci.fuzzy._files.text import Choice, as_number, as_numbers, chosen
 from fastci.fuzzy._rules import Anything, Conclusion, Hedges, Is, Joined, Premise, Rule
-from fastci.fuzzy._terms import Term
+from fastci.fuzzy._terms import Linear, Term
 
 _CONTENT = re.compile(
     r"""(?:[^%#'"\[]++|\[[^\[\]]*+\]?|'[^']*+'|"[^"]*+"|['"])*+"""
@@ -72,7 +72,7 @@ def _unquoted(text: str) -> str:
     return text[1:-1]
 
 
-def _term(text: str) -> tuple[str, Term]:
+def _term(text: str, is_fuzzylite: bool) -> tuple[str, Term]:
     if not (match := _TERM.fullmatch(text)):
         raise ValueError("expected a term such as MF1='low':'trimf',[0 1 2]")
     if match[2].lower() == "function" or (match[2] in fuzzylite.SETS and match[3].startswith("[")):
@@ -81,6 +81,10 @@ def _term(text: str) -> tuple[str, Term]:
         return match[1][1:-1], fuzzylite.parse_term(match[2], match[3][1:-1])
     count, make = chosen(match[2], "a term's type", names.TERMS)
     numbers = _vector(match[3])
+    if is_fuzzylite and match[2].lower() == "linear":
+        return match[1][1:-1], Linear(numbers)  # As in its other formats, the intercept may be left out.
+    if is_fuzzylite and count and count > 1 and len(numbers) == count + 1 and numbers[-1]:
+        return match[1][1:-1], fuzzylite.with_height(make(*numbers[:-1]), numbers[-1])
     if count is not None and len(numbers) == 4 and not any(numbers[count:]):
         del numbers[count:]  # Old files pad every term to four numbers.
     if not numbers or count not in (None, len(numbers)):
@@ -254,7 +258,7 @@ class _Reader:
         self._check_count(section, "NumMFs", len(keys), f"terms in {section.heading.text}")
         for key in keys:
             with self._at(line := self._setting(section, key)):
-                name, term = _term(line.text)
+                name, term = _term(line.text, self._dialect == "fuzzylite")
             while name in quantity.terms:  # Rules go by number, so the format lets terms share a name.
                 name += f"_{key}"
             quantity.add_term(name, term, line.number)

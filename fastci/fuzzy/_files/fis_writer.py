@@ -13,7 +13,7 @@ from fastci.fuzzy._files.text import Unwritable, keyword_for, norm_keyword, spac
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._rules import Anything, Conclusion, Hedged, Hedges, Is, Joined, Premise
 from fastci.fuzzy._system import System
-from fastci.fuzzy._terms import LARGEST, Constant, FuzzySet, Linear, Term
+from fastci.fuzzy._terms import Constant, FuzzySet, Linear, Term
 
 _IN_ORDER: dict[type, str] = {_cornered.SShape: "smf", _cornered.ZShape: "zmf", _cornered.PiShape: "pimf"}
 _FUZZYLITE_IN_ORDER: dict[type, str] = {
@@ -41,12 +41,10 @@ def _only(values: Iterable[object], described: str) -> object:
     return different[0] if different else None
 
 
-def _strict(corners: tuple[float, ...]) -> tuple[float, ...]:
-    """Return corners that give the same degrees, but with the finite, sloping edges that Octave needs."""
+def _sloping(corners: tuple[float, ...]) -> tuple[float, ...]:
+    """Return corners that give the same degrees without a vertical edge, which Octave refuses."""
     a, b, c, d = corners
-    a, b = (-LARGEST, -LARGEST / 10) if math.isinf(a) else (min(a, math.nextafter(b, -math.inf)), b)
-    c, d = (LARGEST / 10, LARGEST) if math.isinf(d) else (c, max(d, math.nextafter(c, math.inf)))
-    return a, b, c, d
+    return min(a, math.nextafter(b, -math.inf)), b, c, max(d, math.nextafter(c, math.inf))
 
 
 class _Writer:
@@ -183,7 +181,8 @@ class _Writer:
         if self._is_fuzzylite and (edge := shapes.as_ramp(term)):
             return "rampmf", edge
         if corners := shapes.as_corners(term):
-            a, b, c, d = _strict(corners) if self._dialect == "octave" else corners
+            corners = corners if self._is_fuzzylite else names.finite_corners(*corners)
+            a, b, c, d = _sloping(corners) if self._dialect == "octave" else corners
             return (
                 ("trimf", [a, b, d])
                 if b == c and not isinstance(term, _cornered.Trapezoid)
@@ -271,7 +270,7 @@ class _Writer:
         if not hedges:
             return ""
         if self._is_fuzzylite:
-            known = {words: decimals for decimals, words in names.FUZZYLITE_HEDGES.items()}
+            known: dict[Hedges, int] = {words: decimals for decimals, words in names.FUZZYLITE_HEDGES.items()}
             decimals = known.get(fuzzylite.hedge_words(hedges), 0)
         else:
             power = 0.0 if hedges[1:] or isinstance(hedges[0], str) else min(hedges[0], 10.0)

@@ -90,9 +90,12 @@ def parse_term(kind: str, parameters: str) -> Term:
     count = count or max(len(numbers) // 2 * 2, 2)
     if len(numbers) not in (count, count + 1):
         raise ValueError(f"{kind} takes {count} parameters and perhaps a height, got {len(numbers)}")
-    term = make(*numbers[:count])
+    return with_height(make(*numbers[:count]), *numbers[count:])
+
+
+def with_height(term: Term, height: float = 1.0) -> Term:
     assert isinstance(term, FuzzySet)
-    return term if numbers[count:] in ([], [1]) else Scaled(term, numbers[count])
+    return term if height == 1 else Scaled(term, height)
 
 
 def finish(draft: Draft) -> None:
@@ -182,9 +185,7 @@ def monotone(plan: Plan, name: str, term: Term) -> Term:
     if not all(isinstance(other, FuzzySet) for other in plan.terms[name].values()):
         raise Unwritable("sets and functions in one output")
     if isinstance(term, Scaled):
-        inner = monotone(plan, name, term.term)
-        assert isinstance(inner, FuzzySet)
-        return Scaled(inner, term.height)
+        return with_height(monotone(plan, name, term.term), term.height)
     if edge := shapes.as_ramp(term, *plan.outputs[name].range):
         return shapes.ramp(*edge)
     if type(term).__name__ not in ("SShape", "ZShape", "Sigmoid", "Concave", "Arc"):
@@ -193,12 +194,11 @@ def monotone(plan: Plan, name: str, term: Term) -> Term:
 
 
 def formula_text(plan: Plan, name: str, formula: Formula) -> str:
-    """Spell a formula of a variable. fuzzylite computes outputs in turn, so it may name only earlier ones."""
-    if set(formula.names) & set(plan.outputs) and plan.is_weighted(name):
-        order = list(plan.outputs)
-        if set(formula.names) & set(order[order.index(name) :]):
-            raise Unwritable("a formula that names a later output")
+    """Spell a formula of a variable. fuzzylite takes variables in turn, so it may name only earlier ones."""
     own = {} if plan.is_weighted(name) else {"x": "x"}
+    for other in formula.names:
+        if other not in own and plan.places[other] > plan.places[name]:
+            raise Unwritable(f"a formula that names a later variable, {other!r}")
     return formulas.for_fuzzylite(formula, lambda other: own.get(other) or plan.names[other])
 
 

@@ -77,6 +77,7 @@ class Plan:
         base = self._base = system._base
         self.inputs, self.outputs = system.inputs, system.outputs
         self.variables = {**self.inputs, **self.outputs}
+        self.places = {name: place for place, name in enumerate(self.variables)}
         self.title = allowed_names([title], is_allowed)[title]
         self.names = allowed_names(self.variables, is_allowed)
         self.labels = {name: allowed_names(each.terms, is_allowed) for name, each in self.variables.items()}
@@ -198,26 +199,23 @@ class Plan:
     def _with_equal_functions_joined(self, rules: Sequence[Rule]) -> Sequence[Rule]:
         """fuzzylite joins rules by the names of their terms, so let equal functions be one term."""
         twins: dict[Is, str] = {}
-        for name in filter(
-            lambda name: self.is_weighted(name) and self.settings[name].merge_equal, self.outputs
-        ):
+        for name, settings in self.settings.items():
             firsts: dict[Any, str] = {}
-            for label, term in self.terms[name].items():
+            for label, term in (
+                self.terms[name].items() if settings.is_weighted and settings.merge_equal else ()
+            ):
                 if (first := firsts.setdefault(_identity(term), label)) != label:
-                    twins[Is(name, label)] = first
-        for link in self._base.links:
-            if link in twins or any(link == (twin.variable, first) for twin, first in twins.items()):
-                raise Unwritable(
-                    f"a premise about {link.term!r} of {link.variable!r}, which equals another term"
-                )
-        return [
-            rule._replace(
-                conclusions=tuple(c._replace(term=twins.get(Is(*c[:2]), c.term)) for c in rule.conclusions)
+                    twins |= {Is(name, label): first, Is(name, first): first}
+        for variable, label in filter(twins.__contains__, self._base.links):
+            raise Unwritable(f"a premise about {label!r} of {variable!r}, which equals another term")
+
+        def joined(rule: Rule) -> Rule:
+            conclusions = (
+                c._replace(term=twins.get(Is(c.variable, c.term), c.term)) for c in rule.conclusions
             )
-            if twins
-            else rule
-            for rule in rules
-        ]
+            return rule._replace(conclusions=tuple(conclusions))
+
+        return list(map(joined, rules)) if twins else rules
 
     def _in_firing_order(self, entries: list[Entry]) -> list[Entry]:
         """Put each rule after all that conclude what it names, as other programs fire them in turn."""
