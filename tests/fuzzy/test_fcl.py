@@ -130,7 +130,7 @@ def test_terms_are_jfuzzylogics(read_text, written, degree):
         ("(1 + 2 * heat - damp / 4)", 197.75),
         ("LOG(heat) + Ln(exp(3))", 5),
         ("2 ^ 3 ^ 2 + -2 ^ 2", 68),
-        ("3 * 7 % 4 + (0 - 7) % 4", 6),
+        ("3 * 7\n % 4 + (0 - 7) % 4", 6),
     ],
 )
 def test_functions_are_jfuzzylogics(read_text, formula, value):
@@ -187,6 +187,7 @@ def test_one_of_several_function_blocks_is_chosen_by_name(read_text):
         ("DEFAULT := 0.5", "ACT : MIN", 23, "ACT cannot stand in DEFUZZIFY"),
         ("on := 5", "on := FUNCTION (1 + sun)", 27, "names 'sun'"),
         ("on := 5", "on := FUNCTION (1 + 2", 27, "expected an operator or"),
+        ("first\n  AND", "first ADN", 30, "expected a statement such as 'RULE"),
         ("NOT wet", "NOT soaked", 33, "expected a term of 'damp'"),
         ("IF damp IS dry", "IF vent IS open", 36, "does not chain rules"),
         ("  RULE 3", "END_RULEBLOCK RULEBLOCK second RULE 3", 36, "differ in ACCU"),

@@ -104,6 +104,7 @@ CASES = {
     "Piecewise": ("Lijc", with_term(Piecewise([(0, 0.2), (4, 0.9), (8, 0.5)]))),
     "Scaled": ("Lijc", with_term(fuzzy.Scaled(Triangle(2, 6, 11), 0.5))),
     "Singleton": (ALL, with_term(fuzzy.Singleton(10))),
+    "Combined": ("", with_term(fuzzy.sets.union(Gaussian(3, 1), Gaussian(8, 1)))),
     "set by formula": ("Lic", with_term(Formula("1 / (1 + exp(4 - x))"))),
     "later variable": ("", with_term(Formula("x / b"))),
     "very": ("Lmoic", with_rule("if a is not very low and b is somewhat low then y is high")),

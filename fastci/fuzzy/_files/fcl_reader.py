@@ -41,7 +41,8 @@ _JFUZZYLOGIC_KINDS = {kind: kind for kind in (*_JFUZZYLOGIC_SETS, "SINGLETONS", 
 
 
 def read_fcl(text: str, path: str, dialect: str, block: str | None = None) -> Draft:
-    return _Reader(path, dialect).read(_chosen_block(Scanner(text, path).function_blocks(), path, block))
+    blocks = Scanner(text, path, dialect).function_blocks()
+    return _Reader(path, dialect).read(_chosen_block(blocks, path, block))
 
 
 def _chosen_block(blocks: list[FunctionBlock], path: str, name: str | None) -> FunctionBlock:

@@ -7,7 +7,8 @@ from typing import NamedTuple, NoReturn
 from fastci._core.errors import FormatError
 from fastci.fuzzy._files.fcl_names import SECTIONS, STRUCTURE
 
-_COMMENT = re.compile(r"\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*+|^[ \t]*+%[^\n]*+", re.S | re.M)
+_COMMENT = r"\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*+"
+_COMMENTS = {"jfuzzylogic": _COMMENT, "fuzzylite": rf"{_COMMENT}|^[ \t]*+%[^\n]*+"}
 _NAME = r"[^\s:;,()=]++"
 _KEYS = "RANGE|METHOD|ACCU|ACT|AND|OR|DEFAULT|LOCK|ENABLED"
 _STRUCTURE = rf"(?:{'|'.join(sorted(STRUCTURE))})(?![^\s;])"
@@ -18,7 +19,7 @@ _DECLARATION = re.compile(rf"({_NAME}(?:\s*+,\s*+{_NAME})*+)\s*+:(?!\s*+=)\s*+(\
 _END = re.compile(rf";|(?<![^\s)])(?=[A-Z])(?={_START}|{_STRUCTURE})|\Z", re.I)
 _HEADING = re.compile(_STRUCTURE, re.I)
 _TITLE = re.compile(rf"\s*+(?!{_STRUCTURE}|{_START})(?P<title>{_NAME})", re.I)
-_MORE_TITLE = re.compile(rf"(?:[ \t]++(?!{_STRUCTURE}|{_START})[^\s;]++)*+", re.I)
+_MORE_TITLE = re.compile(rf"(?:[ \t]++(?!{_STRUCTURE}|{_START})[^\s;:]++)*+", re.I)
 _GAP = re.compile(r"[\s;]*+")
 
 
@@ -47,9 +48,9 @@ class FunctionBlock:
 
 
 class Scanner:
-    def __init__(self, text: str, path: str) -> None:
+    def __init__(self, text: str, path: str, dialect: str) -> None:
         self._path, self._place, self._counted, self._line = path, 0, 0, 1
-        self._text = _COMMENT.sub(self._blank, text)
+        self._text = re.sub(_COMMENTS[dialect], self._blank, text, flags=re.S | re.M)
 
     def function_blocks(self) -> list[FunctionBlock]:
         blocks: list[FunctionBlock] = []
