@@ -2,6 +2,7 @@
 
 from fastci.fuzzy._control.models import local_models
 from fastci.fuzzy._control.plant import Plant
+from fastci.fuzzy._control.review import conflicts, gaps
 from fastci.fuzzy._control.simulation import Simulation, simulate
 
-__all__ = ["Plant", "Simulation", "local_models", "simulate"]
+__all__ = ["Plant", "Simulation", "conflicts", "gaps", "local_models", "simulate"]

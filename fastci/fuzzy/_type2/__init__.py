@@ -1,0 +1,1 @@
+"""Sets whose degrees are themselves uncertain, and inference with them."""
