@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from sklearn.datasets import load_iris
 
 import fastci
-from fastci import bayes, evolution, fuzzy, neural
+from fastci import bayes, evolution, fuzzy, hybrid, neural
 from fastci._core.archive import VERSION
 from fastci.evolution import crossover, mutation, problems, selection
 from fastci.neural._training.solvers import SOLVERS
@@ -185,8 +185,10 @@ def answers_of(value):
             return [value.get_weights(), value.activation_response(X)]
         case evolution.Search():
             return answers_of(value.result)
-        case fuzzy.System():
+        case fuzzy.System() | fuzzy.Type2System():
             return [answers_of([value.inputs, value.outputs]), value.evaluate([[0.2], [1.5], [4]])]
+        case hybrid.ANFIS():
+            return [value.get_params(), value.predict(FRAME)]
         case bayes.BayesNet():
             return [dict(value.states), dict(value.parents), dict(value.tables)]
         case bayes.JunctionTree():
