@@ -52,7 +52,8 @@ def image(
     tol : float
         For terms, the error in degrees.
     decimals : int or None
-        For finite sets, values are rounded to so many decimals, so that 0.1 + 0.2 meets 0.3.
+        For finite sets, values are rounded to so many decimals, so that 0.1 + 0.2 meets 0.3. Pass more,
+        or None, for values that are as small as that.
 
     Returns
     -------
@@ -194,7 +195,7 @@ def _as_tol(tol: float) -> float:
 def _operands(values: Sequence[Any]) -> list[FuzzySet]:
     if not values:
         raise ValueError("there must be at least one operand")
-    return [as_operand(value, "an operand that is no number") for value in values]
+    return [as_operand(value, "each operand") for value in values]
 
 
 def _corners(terms: Sequence[Any]) -> list[tuple[float, float, float, float]] | None:

@@ -18,8 +18,9 @@ from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._kernels.degrees import both_ways
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import aggregates, axioms
-from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect, on_arrays
+from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect
 from fastci.fuzzy._sets.formulas import LOGICS, Formula, least_truth, truth
+from fastci.fuzzy._sets.functions import on_arrays
 from fastci.fuzzy._sets.outline import Range, as_range, last_inside, profile
 
 __all__ = [
@@ -94,7 +95,8 @@ def truth_table(formula: str, logic: str = "classical", levels: int | None = Non
 def is_tautology(formula: str, logic: str = "classical", levels: int | None = None) -> bool:
     """Return whether a formula is fully true under every valuation.
 
-    Łukasiewicz's and Gödel's logics are decided on the whole unit interval, unless `levels` is given.
+    Łukasiewicz's and Gödel's logics are decided on the whole unit interval, unless `levels` is given. In the
+    former, a truth within 1e-6 of 1 then counts as 1.
 
     >>> is_tautology("a or not a"), is_tautology("a or not a", "lukasiewicz")
     (True, False)
@@ -293,8 +295,10 @@ def _function(norm: _Norm, name: str) -> Callable[[Floats, Floats], Floats]:
             norms.t_norm(as_t_norm(norm, name)) if is_t_norm else norms.aggregation(as_t_conorm(norm, name))
         )
 
+    function = on_arrays(norm, name)
+
     def apply(a: Floats, b: Floats) -> Floats:
-        result = on_arrays(norm, name)(*(np.nan_to_num(as_degrees(each, "a and b")) for each in (a, b)))
+        result = function(*(np.nan_to_num(as_degrees(each, "a and b")) for each in (a, b)))
         if not (inside := abs(result - 0.5) <= 0.5 + 1e-12).all():
             raise ValueError(f"{name} must return degrees from 0 to 1, got {result[~inside][0]}")
         return np.where(np.isnan(a + b), np.nan, result.clip(0, 1))

@@ -17,7 +17,7 @@ from fastci._core.typing import Floats
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import lines
-from fastci.fuzzy._sets.combined import Combined, connective_of, hedged, hedged_degrees, joined
+from fastci.fuzzy._sets.combined import Combined, connective_of, excess, hedged, hedged_degrees, joined
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, Range, as_range, as_term, outline_of, profile
 from fastci.fuzzy._sets.phrases import Phrases
@@ -95,6 +95,8 @@ def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, steps: bool = Fal
     >>> from_cuts([0.5, 1], [(0, 6), (2, 3)], steps=True)([-1, 1, 2])
     array([0. , 0.5, 1. ])
     """
+    if not isinstance(cuts, Iterable):
+        raise TypeError(f"cuts must be a list with a cut for each level, got {cuts!r:.80}")
     heights, given = _as_levels(levels, "levels").ravel(), [_as_intervals(each) for each in cuts]
     rising, order = np.unique(heights, return_index=True)
     if not len(given) == len(heights) == len(rising):
@@ -130,7 +132,7 @@ def is_normal(fuzzy_set: Any) -> bool:
 
 
 def is_convex(fuzzy_set: Any) -> bool:
-    """Return whether no cut has a gap. An array's elements count in their order.
+    """Return whether no cut has a gap. Elements count in their order, or in that of their labels if numbers.
 
     >>> is_convex(Triangle(0, 1, 2)), is_convex([0.5, 0.2, 1])
     (True, False)
@@ -198,7 +200,11 @@ def is_subset(a: Any, b: Any) -> bool:
     >>> is_subset(Triangle(1, 2, 3), Triangle(0, 2, 3))
     True
     """
-    return height(intersection(a, complement(b), tnorm="lukasiewicz")) <= ROUNDING
+    if isinstance(a, FuzzySet) or isinstance(b, FuzzySet):
+        return excess(*(as_term(each, "a set that is compared with a term") for each in (a, b))) <= ROUNDING
+    arrays, _ = aligned((a, b), "a and b")
+    inner, outer = (as_degrees(each, name, allow_nan=False) for each, name in zip(arrays, "ab"))
+    return bool((inner <= outer + ROUNDING).all())
 
 
 def partition(peaks: ArrayLike, names: Sequence[str] | None = None) -> Any:
@@ -227,7 +233,9 @@ def partition(peaks: ArrayLike, names: Sequence[str] | None = None) -> Any:
     terms = [Triangle(a, b, d) if b == c else Trapezoid(a, b, c, d) for a, b, c, d in corners]
     if names is None:
         return terms
-    if isinstance(names, str) or not len(names) == len(set(names)) == len(terms):
+    if isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
+        raise TypeError(f"names must be a list, in the order of the peaks, got {names!r:.80}")
+    if not len(names := list(names)) == len(set(names)) == len(terms):
         raise ValueError(f"names must be {len(terms)} different names, got {names!r:.80}")
     return dict(zip(names, terms))
 
@@ -315,4 +323,6 @@ def _family(sets: Any, within: Range | None) -> tuple[list[Any], Range | None]:
         sets = [member for _, member in sets.items()]
     if not isinstance(sets, Iterable):
         raise TypeError(f"sets must be a Variable, or a list or mapping of sets, got {sets!r:.80}")
-    return list(sets), as_range(within, "within")
+    if not (members := list(sets)):
+        raise ValueError("sets is empty; there must be at least one set")
+    return members, as_range(within, "within")

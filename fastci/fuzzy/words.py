@@ -7,7 +7,7 @@ and 4", with hedges as in rules, "not", "and", "or" and brackets.
 import collections
 import contextlib
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from fastci._core.checks import as_float, as_int
 from fastci.fuzzy._cornered import Trapezoid
@@ -86,7 +86,11 @@ def mean(
     Triangle(a=20.0, b=45.0, c=70.0)
     """
     (low, high), tol = _as_variable(variable).range, as_float(tol, "tol", 1e-9, 0.1)
-    if isinstance(sample, str) or not isinstance(sample, Iterable):
+    if (
+        isinstance(sample, str | Mapping)
+        or not isinstance(sample, Iterable)
+        or getattr(sample, "ndim", 1) != 1
+    ):
         raise TypeError(f"sample must be a list of expressions, got {sample!r:.80}")
     try:
         tally = collections.Counter(iter(sample))

@@ -145,6 +145,26 @@ def test_finite_images_of_labels_and_of_rounded_sums():
     assert extension.image(abs, {}).empty
 
 
+def test_integers_do_not_overflow():
+    assert extension.image(lambda x: 2**x, {2: 0.5, 70: 1}).to_dict() == {4: 0.5, 2**70: 1}
+    assert extension.image(operator.mul, {10**10: 1}, 10**10).to_dict() == {10**20: 1}
+    assert extension.image(lambda x: x**30 / 2, {10: 1}).to_dict() == {5e29: 1}
+    assert extension.image(lambda x: x - 2, pd.Series([1], np.ones(1, np.uint8))).to_dict() == {-1: 1}
+
+
+def test_a_function_that_would_mix_elements_gets_single_numbers():
+    def share(x, y):
+        return x / np.sum([x, y])
+
+    assert extension.image(share, {1: 1, 3: 0.5}, {1: 1}).to_dict() == {0.5: 1, 0.75: 0.5}
+    assert_allclose(sets.support(extension.image(share, TWO, TWO, tol=0.1)), [[0.25, 0.75]])
+
+
+def test_the_tails_of_a_union_are_cut_off():
+    either = sets.union(Gaussian(8, 1), Gaussian(12, 1))
+    assert_allclose(extension.divide(100, either)(Y), either(100 / Y), 0, 1e-5)
+
+
 def test_arithmetic_matches_scikit_fuzzy():
     skfuzzy = pytest.importorskip("skfuzzy")
     x = np.arange(49) / 16
@@ -185,6 +205,7 @@ MISTAKES = {
     "fall off on both sides": lambda: extension.image(abs, Sigmoid(0, 1)),
     "only tnorm='min'": lambda: extension.image(operator.add, ONE, TWO, tnorm="product"),
     "must be a term": lambda: extension.add(ONE, [0, 1]),
+    "each operand must be finite": lambda: extension.add(ONE, np.array(np.nan)),
     "must be a function": lambda: extension.image(ONE(0), ONE),
     "at least one": extension.add,
     "tol must be": lambda: extension.multiply(ONE, TWO, tol=0),

@@ -83,6 +83,10 @@ def test_connectives_follow_their_definitions(norm):
         assert_array_equal(logic.residuum([np.nan, 0], [1, np.nan], each), [np.nan, np.nan])
 
 
+def test_a_norm_that_would_mix_elements_gets_single_numbers():
+    assert_array_equal(logic.conjunction(A, B, lambda a, b: np.min([a, b]) + 0 * a), np.minimum(A, B))
+
+
 def test_implications():
     assert_array_equal(logic.implication(A, B), np.minimum(1 - A + B, 1))
     assert_array_equal(logic.implication(A, B, "goedel"), np.where(A <= B, 1, B))

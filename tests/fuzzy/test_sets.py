@@ -138,6 +138,58 @@ def test_properties():
     assert not sets.is_subset(Gaussian(0, 1), Triangle(-4, 0, 4))
 
 
+@given(terms, terms)
+def test_a_subset_is_nowhere_higher(a, b):
+    if (a(X) > b(X) + 1e-9).any():
+        assert not sets.is_subset(a, b)
+    assert sets.is_subset(a, a)
+
+
+@pytest.mark.parametrize("sigma", [0.5, 1, 2])
+@pytest.mark.parametrize("height", [0.4, 0.5, 0.6])
+def test_gaussians_lie_within_wider_and_higher_ones(sigma, height):
+    outer = Scaled(Gaussian(3, 1), 0.5)
+    assert sets.is_subset(Scaled(Gaussian(3, sigma), height), outer) == (sigma <= 1 and height <= 0.5)
+
+
+@pytest.mark.parametrize("factor", [1 - 1e-9, 1 + 1e-9])
+def test_a_set_that_barely_leaves_another_is_no_subset(factor):
+    touching = math.exp(-1 / 6)  # The least ratio of the two curves.
+    assert sets.is_subset(Scaled(Gaussian(1, 1), touching * factor), Gaussian(0, 2)) == (factor < 1)
+
+
+def test_faint_degrees_count_and_tails_do_not_end():
+    near, far = Gaussian(0, 1), Gaussian(30, 1)
+    assert sets.is_covering([near, far], (0, 30))
+    assert sets.height(sets.intersection(near, far)) == pytest.approx(near(15), rel=1e-9, abs=0)
+    assert_allclose(sets.support(sets.intersection(near, Triangle(20, 21, 22))), [[20, 22]])
+    for join, other in itertools.product([sets.union, sets.intersection], [far, Gaussian(2, 1)]):
+        assert sets.support(join(near, other)).tolist() == [[-INF, INF]]
+
+
+def test_rounding_does_not_lift_a_foot():
+    for centre, width in np.random.default_rng(0).uniform(0.1, 9, (20, 2)):
+        for term in (wave := fuzzy.Cosine(centre, width)), sets.hedge(wave, "more or less"):
+            assert_allclose(sets.support(term), [[centre - width / 2, centre + width / 2]])
+
+
+def test_many_cuts_of_a_long_set():
+    x = np.linspace(0, 1, 200_001)
+    levels = np.random.default_rng(0).permutation(x[1:])
+    cuts = np.concatenate(sets.cut(Piecewise(np.c_[x, x * x]), levels**2))
+    assert_allclose(cuts[:, 0], levels)
+
+
+def test_a_union_of_many_curves():
+    valleys = sets.cut(sets.union(*(Gaussian(mean, 0.5) for mean in range(40))), math.exp(-0.5) + 1e-9)
+    assert_allclose(valleys, np.arange(40)[:, None] + [-0.5, 0.5], atol=1e-8)
+
+
+def test_elements_that_are_numbers_count_in_their_order():
+    assert sets.is_convex({2: 1, 0: 0.5, 1: 0.7})
+    assert not sets.is_convex({0: 0.5, 2: 1, 1: 0.2})
+
+
 def test_finite_sets_keep_their_labels():
     a, b = pd.Series([0.2, 1, 0], list("xyz")), {"z": 0.5, "y": 0.25, "x": 1}
     assert sets.intersection(a, b).to_dict() == {"x": 0.2, "y": 0.25, "z": 0}
@@ -229,6 +281,13 @@ MISTAKES = {
     "must be positive": lambda: sets.hedge(HUMPS, 0),
     "peaks must rise": lambda: sets.partition([0, 0]),
     "2 different names": lambda: sets.partition([0, 1], ["a", "a"]),
+    "an argument of its own": lambda: sets.union([HUMPS, HUMPS]),
+    "or a term such as": lambda: sets.height(fuzzy.Formula("x")),
+    "compared with a term": lambda: sets.is_subset([1], HUMPS),
+    "b must be finite": lambda: sets.is_subset([1], [np.nan]),
+    "cuts must be a list": lambda: sets.from_cuts([1], 5),
+    "in the order of the peaks": lambda: sets.partition([0, 1], {"a", "b"}),
+    "sets is empty": lambda: sets.is_covering([]),
     "must be finite": lambda: sets.height([np.nan]),
 }
 

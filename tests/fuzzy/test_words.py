@@ -93,6 +93,7 @@ MISTAKES = {
     "must be a Variable": lambda: words.meaning(SKY.terms, "fair"),
     "'a' must be a term": lambda: words.meaning(Variable((0, 1), {"a": Constant(1)}), "a"),
     "must be a list": lambda: words.mean(SKY, "fair"),
+    "list of expressions, got {": lambda: words.mean(SKY, {"fair": 3, "clear": 1}),
     "is empty": lambda: words.mean(SKY, []),
     "got nan": lambda: words.mean(SKY, ["fair", np.nan]),
     "holds nowhere": lambda: words.mean(SKY, ["none and cloudy"]),

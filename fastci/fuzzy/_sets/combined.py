@@ -10,6 +10,7 @@ from fastci._core.checks import as_choice, as_float
 from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
+from fastci.fuzzy._curves import Gaussian
 from fastci.fuzzy._firing import hedge_calls
 from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._kernels import nested, norms
@@ -20,10 +21,11 @@ from fastci.fuzzy._program import UNLIMITED, Program
 from fastci.fuzzy._rules import Hedge, Hedges
 from fastci.fuzzy._sets import lines
 from fastci.fuzzy._sets.degrees import connect
-from fastci.fuzzy._sets.outline import FAR, as_term, last_inside, outline_of
-from fastci.fuzzy._terms import FuzzySet
+from fastci.fuzzy._sets.outline import FAR, Outline, as_term, last_inside, outline_of
+from fastci.fuzzy._terms import FuzzySet, Scaled
 
 MAX_DEPTH, MAX_PARTS = 30, 1000
+_CELLS = 2**19  # Parts' degrees that are held at a time.
 _SMOOTH = "product", "algebraic_sum", "einstein", "hamacher"
 _TAIL = 10.0 ** -np.arange(2, 16)
 _LEVELS = np.r_[np.linspace(0, 1, 65), _TAIL, 1 - _TAIL]
@@ -132,10 +134,7 @@ class Combined(FuzzySet):
         if self.operation == "hedge":
             knots = np.r_[knots, outlines[0].cuts(np.array([0.5]))[0].ravel()]  # Two hedges bend there.
         else:
-            # Between these places no part changes by much.
-            x = np.concatenate([knots, *(cut.ravel() for each in outlines for cut in each.cuts(_LEVELS))])
-            x = np.unique(x[abs(x) < FAR])
-            x = np.unique(np.r_[-FAR, (x[:-1, None] + np.diff(x)[:, None] * _SHARES).ravel(), x, FAR])
+            x = _samples(outlines)
             if self.by not in _SMOOTH:
                 knots = np.r_[knots, self._kinks(x)]
             if self.by not in ("min", "max"):
@@ -144,14 +143,18 @@ class Combined(FuzzySet):
 
     def _regime(self, x: Floats) -> Ints:
         """Number the formulas that the degree follows: that of one of the parts, a blend, or a constant."""
-        degrees = self._programs[1].on_points(x.ravel())
-        sign = 1 if self.operation == "union" else -1
-        regime = np.argmax(sign * degrees[:, 1:], axis=1) * (
-            self.by in ("min", "max", "drastic", "nilpotent")
-        )
-        if self.by not in ("min", "max"):
-            regime[degrees[:, 0] == (sign > 0)] = -1
-        return regime.reshape(x.shape)
+        points, regimes, size = x.ravel(), np.zeros(x.size, np.int64), _CELLS // len(self.parts)
+        leader, limit = (np.argmax, 1) if self.operation == "union" else (np.argmin, 0)
+        for start in range(0, x.size, size):
+            degrees, part = (
+                self._programs[1].on_points(points[start : start + size]),
+                regimes[start : start + size],
+            )
+            if self.by in ("min", "max", "drastic", "nilpotent"):
+                part[:] = leader(degrees[:, 1:], axis=1)
+            if self.by not in ("min", "max"):
+                part[degrees[:, 0] == limit] = -1
+        return regimes.reshape(x.shape)
 
     def _kinks(self, x: Floats) -> Floats:
         regimes, found = self._regime(x), []
@@ -163,7 +166,10 @@ class Combined(FuzzySet):
             # Of the two floats at a change, the one where the degree is 0 or 1 is the knot.
             found.append(np.where((after_change := self._regime(starts)) == -1, starts, last))
             before = after_change
-        return np.concatenate(found)
+        kinks = np.concatenate(found)
+        if self.by in ("min", "max"):  # The lead also passes on where a tail underflows.
+            return kinks[self._degrees(kinks) > 1e-290]
+        return kinks
 
 
 def _placed(term: FuzzySet, program: Program, source: int) -> int:
@@ -176,6 +182,31 @@ def _placed(term: FuzzySet, program: Program, source: int) -> int:
 def connective_of(operation: str, norm: NormName) -> norms.Norm:
     """Return the compiled norm of an "intersection" or a "union"."""
     return (norms.t_norm if operation == "intersection" else norms.aggregation)(norm)
+
+
+def _samples(outlines: Sequence[Outline]) -> Floats:
+    """Return places between which none of the sets changes by much."""
+    x = np.concatenate([places.ravel() for each in outlines for places in (each.x, *each.cuts(_LEVELS))])
+    x = np.unique(x[abs(x) < FAR])
+    return np.unique(np.r_[-FAR, (x[:-1, None] + np.diff(x)[:, None] * _SHARES).ravel(), x, FAR])
+
+
+def excess(a: FuzzySet, b: FuzzySet) -> float:
+    """Return the most by which a degree of `a` exceeds that of `b`, or 0."""
+    (inner, low), (outer, high) = ((t.term, t.height) if isinstance(t, Scaled) else (t, 1) for t in (a, b))
+    if isinstance(inner, Gaussian) and isinstance(outer, Gaussian):  # The usual bounds of a set of type 2.
+        inner = outer if inner.mean == outer.mean and inner.sigma <= outer.sigma else inner
+    if low <= high and inner == outer:
+        return 0.0
+    outlines = outline_of(a), outline_of(b)
+
+    def gap(x: Floats) -> Floats:
+        return outlines[0].at(x) - outlines[1].at(x)
+
+    if a._straight and b._straight:
+        return float(gap(np.r_[outlines[0].x, outlines[1].x]).max(initial=0))
+    x = _samples(outlines)
+    return float(gap(np.r_[x, _turns(lambda x: 2 + gap(x), x[1:-1])]).max(initial=0))
 
 
 def _turns(degrees: Callable[[Floats], Floats], x: Floats) -> Floats:

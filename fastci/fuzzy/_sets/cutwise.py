@@ -11,7 +11,7 @@ from fastci._core.errors import LimitError
 from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._cornered import Singleton
 from fastci.fuzzy._sets import lines
-from fastci.fuzzy._sets.outline import Outline, as_term, outline_of
+from fastci.fuzzy._sets.outline import Outline, outline_of
 from fastci.fuzzy._terms import LARGEST, FuzzySet, as_place
 
 MAX_BOXES = 4_000_000
@@ -42,7 +42,11 @@ Rule = Callable[[Floats, list[Cuts]], Cuts]  # From levels and the operands' cut
 
 def as_operand(value: object, name: str) -> FuzzySet:
     """Return a term, or a number as a singleton."""
-    return Singleton(as_place(value, name)) if isinstance(value, numbers.Real) else as_term(value, name)
+    if isinstance(value, FuzzySet):
+        return value
+    if isinstance(value, numbers.Real) or (isinstance(value, np.ndarray) and value.ndim == 0):
+        return Singleton(as_place(np.asarray(value).item(), name))
+    raise TypeError(f"{name} must be a term such as Triangle(0, 1, 2), or a number, got {value!r:.80}")
 
 
 def boxes(operands: Sequence[Cuts]) -> tuple[Ints, list[Floats]]:

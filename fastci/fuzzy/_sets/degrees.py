@@ -13,6 +13,7 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy._kernels.degrees import pairwise
 from fastci.fuzzy._kernels.norms import Norm
+from fastci.fuzzy._terms import FuzzySet, Term
 
 Labeller = Callable[[Floats], Any]
 
@@ -27,6 +28,17 @@ def labelled(value: Any) -> Any:
     return value if pandas and isinstance(value, pandas.Series | pandas.DataFrame) else None
 
 
+def _as_numbers(values: Any, name: str, *, finite: bool = False) -> Floats:
+    first = values[0] if isinstance(values, list | tuple) and values else None
+    if isinstance(first, FuzzySet):
+        raise TypeError(f"{name} got a list of terms, where each term must be an argument of its own")
+    if isinstance(values, FuzzySet):
+        raise TypeError(f"{name} must be degrees, got {values!r:.80}; call it on some points")
+    if isinstance(values, Term):
+        raise TypeError(f"{name} must be degrees, or a term such as Triangle(0, 1, 2), got {values!r:.80}")
+    return as_floats(values, name, finite=finite)
+
+
 def refuse_strays(values: Floats, name: str) -> NoReturn:
     """Raise for the first value that lies outside [0, 1]."""
     raise ValueError(f"{name} must hold degrees from 0 to 1, got {values[(values < 0) | (values > 1)][0]}")
@@ -35,7 +47,7 @@ def refuse_strays(values: Floats, name: str) -> NoReturn:
 def as_degrees(values: Any, name: str, *, allow_nan: bool = True) -> Floats:
     """Return an array of numbers from 0 to 1."""
     table = labelled(values)
-    degrees = as_floats(values if table is None else table, name, finite=not allow_nan)
+    degrees = _as_numbers(values if table is None else table, name, finite=not allow_nan)
     if np.fmin.reduce(degrees, None, initial=0) < 0 or np.fmax.reduce(degrees, None, initial=0) > 1:
         refuse_strays(degrees, name)
     return degrees
@@ -46,7 +58,7 @@ def aligned(operands: Sequence[Any], name: str) -> tuple[list[Floats], Labeller]
     tables = [labelled(operand) for operand in operands]
     first = next((table for table in tables if table is not None), None)
     arrays = [
-        as_floats(operand if table is None else _ordered_as(first, table, name), name, finite=False)
+        _as_numbers(operand if table is None else _ordered_as(first, table, name), name)
         for operand, table in zip(operands, tables)
     ]
     shapes = [array.shape for array in arrays]
@@ -94,24 +106,3 @@ def connect(connective: Norm, a: Floats, b: Floats, name: str = "the sets") -> F
     if strayed[0]:
         refuse_strays(np.r_[x, y], name)
     return out
-
-
-def on_arrays(function: Callable[..., Any], name: str) -> Callable[..., Floats]:
-    """Return a user's function of numbers as one of arrays that broadcast, whether it takes those or not."""
-    if not callable(function):
-        raise TypeError(f"{name} must be a function, got {function!r:.80}")
-
-    def apply(*arguments: Floats) -> Floats:
-        shape = np.broadcast_shapes(*{np.shape(each) for each in arguments})
-        spread = [np.broadcast_to(each, shape) for each in arguments]  # Read-only, too.
-        with np.errstate(all="ignore"):
-            try:
-                result = function(*spread)
-            except Exception:  # Any error of the function's own comes again below.
-                result = None
-            if not isinstance(result, np.ndarray) or result.shape != shape:
-                results = [function(*row) for row in zip(*(each.ravel().tolist() for each in spread))]
-                result = as_floats(results, f"what {name} returns", ndim=1, finite=False).reshape(shape)
-        return as_floats(result, f"what {name} returns", finite=False)
-
-    return apply

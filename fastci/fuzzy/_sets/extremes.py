@@ -8,7 +8,7 @@ import numpy as np
 
 from fastci._core.typing import Floats
 from fastci.fuzzy._sets.cutwise import Cuts, boxes
-from fastci.fuzzy._sets.degrees import on_arrays
+from fastci.fuzzy._sets.functions import on_arrays
 from fastci.fuzzy._terms import FuzzySet
 
 MAX_ARGUMENTS = 100

@@ -14,6 +14,7 @@ from fastci._core.progress import Progress
 from fastci._core.typing import Array, Floats
 from fastci.fuzzy._kernels.norms import Norm
 from fastci.fuzzy._sets.degrees import as_degrees, connect, labelled
+from fastci.fuzzy._sets.functions import agrees, at_once
 
 MAX_TUPLES = 10**10
 _BLOCK = 2**16
@@ -26,18 +27,18 @@ def _elements(fuzzy_set: Any) -> tuple[Array, Floats]:
     if table is None:
         return np.arange(len(degrees)), degrees
     elements = table.index.to_numpy()
-    return elements if elements.dtype.kind in "iuf" else table.index.to_numpy(object), degrees
+    if elements.dtype.kind in "iuf":  # Narrow types would overflow or round.
+        wide = float if elements.dtype.kind == "f" else np.int64
+        if wide is float or elements.max(initial=0) < 2**63:
+            return elements.astype(wide), degrees
+    return table.index.to_numpy(object), degrees
 
 
 def _results(function: Callable[..., Any], arguments: list[Array]) -> Array:
     """Call the function on whole arrays if they hold numbers and it takes them, and else on each tuple."""
     if all(each.dtype.kind != "O" for each in arguments):
-        try:
-            with np.errstate(all="ignore"):
-                results = function(*(each.copy() for each in arguments))
-        except Exception:  # Any error of the function's own comes again below.
-            results = None
-        if isinstance(results, np.ndarray) and results.shape == arguments[0].shape:
+        results = at_once(function, [each.copy() for each in arguments])
+        if results is not None and agrees(function, arguments, results):
             return results
     return np.fromiter(map(function, *(each.tolist() for each in arguments)), object, len(arguments[0]))
 

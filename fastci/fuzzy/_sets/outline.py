@@ -12,7 +12,7 @@ from fastci._core.checks import as_floats
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats, Ints
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
-from fastci.fuzzy._sets.degrees import as_degrees
+from fastci.fuzzy._sets.degrees import as_degrees, labelled
 from fastci.fuzzy._terms import LARGEST, FuzzySet
 
 FAR = 1e3 * LARGEST  # It stands for infinity: no term's parameter is near it.
@@ -90,16 +90,23 @@ class Outline(NamedTuple):
 
     def cuts(self, levels: Floats) -> list[Floats]:
         """Return the intervals of the cut at each level, which at 0 is the closure of the support."""
-        check_memory(len(levels) * len(self.x) * 4, "finding so many cuts", "ask for fewer at a time")
-        held = np.zeros((len(levels), len(self.x) + 2), bool)
-        held[:, 1:-1] = self.y >= np.maximum(levels, 5e-324)[:, None]
-        owner, after = np.nonzero(held[:, 1:] != held[:, :-1])  # Starts and ends take turns.
+        order, y = np.argsort(levels), np.r_[0, self.y, 0]
+        passed = np.searchsorted(np.maximum(levels[order], 5e-324), y, "right")  # Levels up to each degree.
+        firsts, counts = np.minimum(passed[:-1], passed[1:]), abs(np.diff(passed))
+        check_memory(100 * int(counts.sum()), "finding so many cuts", "ask for fewer at a time")
+        after = np.repeat(np.arange(len(counts)), counts)
+        owner = order[np.arange(len(after)) + (firsts - np.cumsum(counts) + counts)[after]]
+        by_level = np.argsort(owner, kind="stable")
+        owner, after = owner[by_level], after[by_level]  # Starts and ends take turns.
         ends = np.where(after == 0, -np.inf, np.inf)
         inner = (after > 0) & (after < len(self.x))
         is_end = np.arange(len(after))[inner] % 2
         ends[inner] = self.crossings(levels[owner[inner]], after[inner] - is_end, after[inner] - 1 + is_end)
-        counts = np.bincount(owner, minlength=len(levels)) // 2
-        return np.split(ends.reshape(-1, 2), np.cumsum(counts))[:-1]
+        stops, intervals = (
+            (np.bincount(owner, minlength=len(levels)).cumsum() // 2).tolist(),
+            ends.reshape(-1, 2),
+        )
+        return [intervals[start:stop] for start, stop in zip([0, *stops], stops)]
 
     def within(self, bounds: Range | None) -> "Outline":
         """Return the part in a range, of which the ends are points."""
@@ -133,9 +140,12 @@ def outline_of(term: FuzzySet) -> Outline:
     y = term._degrees(x.ravel()).reshape(x.shape)
     kept = abs(y - y[:, 1:2]) > 1e-6  # A neighbour counts where the set jumps.
     kept[:, 1] = True
+    if (faint := (y[:, 1] > 0) & (y[:, 1] < 1e-6)).any():  # Rounding may have put a foot just inside the set.
+        reach = 4 * np.spacing(abs(knots[abs(knots) < FAR]).max(initial=0))
+        beside = term._degrees((knots[faint, None] + [-reach, reach]).ravel()).reshape(-1, 2)
+        y[faint, 1] *= beside.all(axis=1)
     places, first = np.unique(x[kept], return_index=True)
-    degrees = y[kept][first]
-    return Outline(term, places, np.where(degrees < 1e-20, 0, degrees))  # Rounding lifts a cosine's foot.
+    return Outline(term, places, y[kept][first])
 
 
 def profile(fuzzy_set: object, name: str, within: Range | None = None) -> Floats:
@@ -143,7 +153,12 @@ def profile(fuzzy_set: object, name: str, within: Range | None = None) -> Floats
     if isinstance(fuzzy_set, FuzzySet):
         return outline_of(fuzzy_set).within(within).y
     if within is not None:
-        raise ValueError("within is a range for terms; slice an array of degrees instead")
+        raise ValueError(
+            f"within is a range for terms, but {name} is {fuzzy_set!r:.80}; slice degrees instead"
+        )
+    table = labelled(fuzzy_set)
+    if table is not None and table.ndim == 1 and table.index.dtype.kind in "iuf":
+        fuzzy_set = table.sort_index()
     return as_degrees(fuzzy_set, name, allow_nan=False)
 
 
