@@ -58,14 +58,15 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         The last two give each cluster a covariance matrix: of any shape, or of any shape and size.
     gamma : float, optional
         The regulariser's weight, a squared distance; by default 1. For "agglomeration", the reward at the
-        start, as a multiple of the rest of the objective; by default four are tried.
+        start, as a multiple of the rest of the objective; by default each number of clusters is tried.
     beta : float
         From 0 to below 1 for "polynomial"; above 0 and at most 4 for "daroczy".
     eta : {"fixed", "updated"}, float or array-like of shape (n_clusters,)
         For "possibilistic", the squared distance at which a membership is 1/2. By default it is each
         cluster's mean squared distance under the standard objective; "updated" renews it at each step.
     decay, min_share : float
-        For "agglomeration": each step's factor on the reward, and the prior below which a cluster is dropped.
+        For "agglomeration": each step's factor on a given `gamma`, and the prior below which the smallest
+        cluster is dropped.
     reg_covar : float
         The share of each feature's overall variance that is added to a covariance's diagonal.
     init : {"k-means++", "random"} or array-like of shape (n_clusters, features)
@@ -202,7 +203,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def transform(self, X: ArrayLike) -> Floats:
         """Return each row's distance from each centre. For "gath_geva" it is Mahalanobis's distance."""
         data, settings, model = self._applied_to(X)
-        shapes = shapes_of(data, model, settings.likelihood)
+        shapes = shapes_of(data, settings, model)
         shapes[-len(model.centres) :] = 0
         return data.distances(model.centres, shapes, math.sqrt(0.5) if settings.likelihood else data.scale)
 

@@ -53,15 +53,17 @@ def whitening(covariances: Floats) -> tuple[Floats, Floats]:
     return inverses, np.log(diagonals).sum(1)
 
 
-def shapes_of(data: Data, model: Prototypes, likelihood: bool) -> Floats:
+def shapes_of(data: Data, settings: Settings, model: Prototypes) -> Floats:
     """Return the numbers of `stages.mahalanobis`: for a negative log likelihood, or for a volume of 1."""
     if not len(model.covariances):
         return NOTHING
     (factors, volumes), features = whitening(model.covariances), data.X.shape[1]
     with np.errstate(all="ignore"):
-        if likelihood:
+        if settings.likelihood:
             factors *= math.sqrt(0.5) / data.scale
-            offsets = volumes + features / 2 * math.log(2 * math.pi) - np.log(np.maximum(model.priors, TINY))
+            offsets = volumes + features / 2 * math.log(2 * math.pi)
+            if settings.objective != "kullback_leibler":  # Its rule brings in the priors itself.
+                offsets -= np.log(np.maximum(model.priors, TINY))
         else:
             factors *= np.exp(volumes / features)[:, None, None]
             offsets = np.zeros(len(factors))
@@ -79,6 +81,8 @@ def _rule(data: Data, settings: Settings, model: Prototypes) -> tuple[Any, Float
     numbers = np.zeros(rules.OWN + len(model.centres))
     if name == "daroczy" and settings.beta == 1:
         name, gamma = "shannon", gamma / math.log(2)
+    if name == "agglomeration" and not model.competition:
+        name = "standard"
     rule, effort = _RULES[name]
     match name:
         case "standard" if settings.likelihood:  # A power of the ratio of two exponentials.
@@ -100,7 +104,7 @@ def _rule(data: Data, settings: Settings, model: Prototypes) -> tuple[Any, Float
 
 def apply(data: Data, settings: Settings, model: Prototypes, wanted: Sequence[str], **outputs: Any) -> Sums:
     """Make a pass that finds the memberships. Its `cost` is the objective, in the frame."""
-    shapes = shapes_of(data, model, settings.likelihood)
+    shapes = shapes_of(data, settings, model)
     rule, numbers, effort = _rule(data, settings, model)
     sums = data.sweep(model.centres, shapes, rule, numbers, wanted, effort, **outputs)
     if model.competition:

@@ -26,10 +26,8 @@ Objective: TypeAlias = Literal[
 Metric: TypeAlias = Literal["euclidean", "gustafson_kessel", "gath_geva"]
 
 # These look only at the differences of distances, so that a negative log likelihood can stand in for one.
-_ADDITIVE = "shannon", "quadratic", "daroczy", "fermi_dirac"
-_REGULARISED = *_ADDITIVE, "kullback_leibler", "shifted", "standard_shannon"
-# Of agglomeration. Too little leaves clusters split, and too much merges all; the data decide which is which.
-_REWARDS = 3.0, 4.0, 5.5, 8.0
+_ADDITIVE = "shannon", "quadratic", "daroczy", "fermi_dirac", "kullback_leibler"
+_REGULARISED = *_ADDITIVE, "shifted", "standard_shannon"
 _LARGEST_ORDER = 4.0  # Of Daróczy's entropy. Above it, rounding would decide the smaller memberships.
 
 
@@ -40,7 +38,7 @@ class Settings:
     objective: str
     metric: str
     gamma: float
-    rewards: tuple[float, ...]  # If there are any, each is tried in gamma's place.
+    searches: bool  # Whether agglomeration, with no gamma given, tries each number of clusters.
     beta: float
     eta: str | Floats
     decay: float
@@ -127,7 +125,7 @@ def checked_settings(model: Any) -> Settings:
         objective=objective,
         metric=metric,
         gamma=as_float(gamma, "gamma", 0, largest, positive=objective not in ("shifted", "agglomeration")),
-        rewards=_REWARDS if objective == "agglomeration" and model.gamma is None else (),
+        searches=objective == "agglomeration" and model.gamma is None,
         beta=_beta(model.beta, objective),
         eta=_eta(model.eta, clusters),
         decay=as_float(model.decay, "decay", 0, 1),

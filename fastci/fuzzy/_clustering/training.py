@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from fastci.fuzzy._clustering.tiles import FLOOR
 from fastci.fuzzy._clustering.validity import indices
 
 _WIDEST = 1e100  # Squares of lengths from its inverse up to it can be stored, with room for a ridge.
+_GROWTH, _LONGEST_CONTEST = 1.05, 200  # A search's factor on the reward, and the most steps that apply it.
+_TILT = 1e-3  # Of the first rewards. Without it, clusters that coincide would tie for ever.
 
 
 class Run(NamedTuple):
@@ -86,10 +88,13 @@ class Trainer:
         return new
 
     def _after_competition(self, model: Prototypes, spread: float, step: int) -> Prototypes:
-        """Drop the clusters that have lost, and weigh the next reward against the samples' mean cost."""
-        settings = self._settings
-        kept = model.priors >= min(settings.min_share, model.priors.max())
-        priors = model.priors[kept] / model.priors[kept].sum()
+        """Drop the smallest cluster if it has lost, and weigh the next reward against the mean cost."""
+        settings, priors = self._settings, model.priors
+        kept = np.ones(len(priors), bool)
+        kept[priors.argmin()] = len(priors) == 1 or priors.min() >= settings.min_share
+        if step == 0 and settings.gamma:
+            priors = priors * np.linspace(1 + _TILT, 1, len(priors))
+        priors = priors[kept] / priors[kept].sum()
         weight = settings.gamma * settings.decay**step * spread / float(np.square(priors).sum())
         covariances = model.covariances[kept] if settings.shaped else NOTHING
         return Prototypes(model.centres[kept], covariances, priors, competition=weight)
@@ -137,6 +142,26 @@ class Trainer:
                 progress.reach(step + 1)
         return Run(model, costs, False)
 
+    def _thinned(self, model: Prototypes) -> Prototypes | None:
+        """Raise the reward until a cluster is dropped, and return the others, with no reward."""
+        contest = Trainer(self._data, dataclasses.replace(self._settings, gamma=1.0, decay=_GROWTH))
+        clusters, wanted = len(model.centres), self._wanted()
+        for step in range(min(self._settings.max_iter, _LONGEST_CONTEST)):
+            model = contest._updated(model, apply(self._data, self._settings, model, wanted), step)
+            if len(model.centres) < clusters:
+                return model._replace(competition=0.0)
+        return None
+
+    def _runs(self, model: Prototypes) -> Iterator[Run]:
+        """Yield the run from these prototypes; in a search, also one for each lower number of clusters."""
+        if not self._settings.searches:
+            yield self._descend(model)
+            return
+        plain = Trainer(self._data, dataclasses.replace(self._settings, gamma=0.0))
+        yield (run := plain._descend(model))
+        while len(run.model.centres) > 2 and (fewer := self._thinned(run.model)) is not None:
+            yield (run := plain._descend(fewer))
+
     def _merit(self, run: Run) -> float:
         """The lower, the better. Objectives with different numbers of clusters cannot be compared."""
         if self._settings.objective == "agglomeration":
@@ -162,8 +187,7 @@ class Trainer:
         if not given and (settings.likelihood or settings.objective == "agglomeration"):
             plain = Trainer(self._data, _standard(settings, "euclidean"))
             starts = (plain._descend(Prototypes(centres)).model.centres for centres in starts)
-        rivals = [Trainer(self._data, dataclasses.replace(settings, gamma=each)) for each in settings.rewards]
-        runs = (trainer._descend(model) for model in map(self._first, starts) for trainer in rivals or [self])
+        runs = (run for centres in starts for run in self._runs(self._first(centres)))
         best, merit = next(runs), None
         for run in runs:
             merit = self._merit(best) if merit is None else merit

@@ -10,7 +10,7 @@ OBJECTIVES = [
     "standard", "hard", "polynomial", "shannon", "quadratic", "daroczy", "fermi_dirac", "kullback_leibler",
     "shifted", "standard_shannon", "agglomeration", "possibilistic",
 ]  # fmt: skip
-WITH_LIKELIHOOD = ["standard", "hard", "shannon", "quadratic", "daroczy", "fermi_dirac"]
+WITH_LIKELIHOOD = ["standard", "hard", "shannon", "quadratic", "daroczy", "fermi_dirac", "kullback_leibler"]
 VARIANTS = [
     *((name, metric) for metric in ("euclidean", "gustafson_kessel") for name in OBJECTIVES),
     *((name, "gath_geva") for name in WITH_LIKELIHOOD),
@@ -32,7 +32,8 @@ def squared_distances(model, X):
     determinants = np.linalg.det(model.covariances_)
     if model.metric == "gustafson_kessel":
         return squares * determinants ** (1 / X.shape[1])
-    return (squares + np.log(determinants * (2 * np.pi) ** X.shape[1])) / 2 - np.log(model.priors_)
+    priors = 1 if model.objective == "kullback_leibler" else model.priors_
+    return (squares + np.log(determinants * (2 * np.pi) ** X.shape[1])) / 2 - np.log(priors)
 
 
 def pulls(model, u):
