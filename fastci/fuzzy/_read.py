@@ -5,6 +5,7 @@ import os
 from fastci._core.errors import FormatError
 from fastci._core.files import format_suffix, read_text
 from fastci.fuzzy._files import formats
+from fastci.fuzzy._files.text import MAX_CHARACTERS
 from fastci.fuzzy._system import System
 
 
@@ -27,6 +28,8 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str
     ------
     fastci.FormatError
         With the line and the cause.
+    fastci.LimitError
+        If the file is too long, or nests too deeply.
 
     Examples
     --------
@@ -53,4 +56,4 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str
     formats.check_dialect(dialect, suffix)
     if block is not None and suffix != ".fcl":
         raise ValueError("block is for FCL files; the other formats hold one system")
-    return formats.parse(read_text(path, formats.MAX_CHARACTERS), os.fspath(path), suffix, dialect, block)
+    return formats.parse(read_text(path, MAX_CHARACTERS), os.fspath(path), suffix, dialect, block)

@@ -7,6 +7,9 @@ from fastci._core.files import format_suffix, write_text
 from fastci.fuzzy._files import formats
 from fastci.fuzzy._files.text import Unwritable
 from fastci.fuzzy._system import System
+from fastci.fuzzy._type2.system import Type2System
+
+_ONLY_FASTCI = "no format of other programs can, so use fastci.save or pickle"
 
 
 def write(system: System, path: str | os.PathLike[str], *, dialect: str | None = None) -> None:
@@ -27,6 +30,8 @@ def write(system: System, path: str | os.PathLike[str], *, dialect: str | None =
     ------
     ValueError
         If the format cannot hold the system. The message says why, and which formats can.
+    fastci.LimitError
+        If the file would pass the limits of `read`.
 
     Examples
     --------
@@ -39,6 +44,8 @@ def write(system: System, path: str | os.PathLike[str], *, dialect: str | None =
     ...     read(path)(4) == system(4)
     True
     """
+    if isinstance(system, Type2System):
+        raise ValueError(f"FLL, FIS and FCL cannot hold a Type2System; {_ONLY_FASTCI}")
     if not isinstance(system, System):
         raise TypeError(f"system must be a fuzzy.System, got {type(system).__name__}")
     if (suffix := format_suffix(path)) not in formats.DIALECTS:
@@ -55,11 +62,6 @@ def write(system: System, path: str | os.PathLike[str], *, dialect: str | None =
 def _text(system: System, path: str, suffix: str, dialect: str) -> str:
     """Return a file's text, once it is sure that it can be read again."""
     text = formats.spell(system, path, suffix, dialect)
-    if len(text) > formats.MAX_CHARACTERS:
-        raise LimitError(
-            f"{path} would hold {len(text):,} characters, past the limit of {formats.MAX_CHARACTERS:,}; "
-            "use fastci.save"
-        )
     try:
         formats.parse(text, path, suffix, None)
     except FormatError as error:
@@ -76,12 +78,8 @@ def _advice(system: System) -> str:
     for suffix, dialects in formats.DIALECTS.items():
         for dialect in dialects:
             try:
-                formats.spell(system, "", suffix, dialect)
-            except Unwritable:
+                _text(system, "", suffix, dialect)
+            except (Unwritable, LimitError):
                 continue
             able.append(_described(suffix, dialect))
-    return (
-        f"write {' or '.join(able)}"
-        if able
-        else "no format of other programs can, so use fastci.save or pickle"
-    )
+    return f"write {' or '.join(able)}" if able else _ONLY_FASTCI

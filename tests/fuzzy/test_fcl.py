@@ -139,6 +139,13 @@ def test_functions_are_jfuzzylogics(read_text, formula, value):
     assert isinstance(system.outputs["mist"].terms["on"], fuzzy.Linear) == ("damp" in formula)
 
 
+def test_short_formulas_of_many_inputs_stay_short(read_text):
+    text = FCL.replace("damp : REAL", f"damp, {', '.join(f'x{j}' for j in range(500))} : REAL")
+    system = read_text(text.replace("on := 5", "on := FUNCTION (2 * x499)"))
+    assert system.outputs["mist"].terms["on"].names == ("x499",)
+    assert system(100, 13, *range(500))[1] == pytest.approx(998)
+
+
 def test_only_jfuzzylogic_reads_connectives_from_left_to_right(read_text):
     text = FCL.replace("damp IS dry THEN", "damp IS dry OR heat IS hot AND damp IS wet THEN")
     assert read_text(text).rules[2].startswith("if (damp is dry or heat is hot) and damp is wet")
@@ -174,6 +181,11 @@ def test_one_of_several_function_blocks_is_chosen_by_name(read_text):
         ("damp : REAL", "damp : STRING", 6, "type must be one of REAL"),
         ("damp : REAL", "damp REAL", 6, "expected a statement such as 'x : REAL;'"),
         ("(0 .. 40)", "(0, 40)", 5, "expected a range"),
+        ("(0 .. 40)", "(0 .. 40); RANGE := (0 .. 9)", 5, "only once"),
+        ("GAUSS 0.5 0.25", "FUNCTION (heat)", 21, "a FUNCTION needs METHOD : COGF"),
+        ("on := 5", "on := (0, 0) (5, 1)", 27, "'on' of 'mist' is a fuzzy set, but COGS"),
+        ("on := 5", "on := DSIGM 1 1 2 4", 27, "'on' of 'mist' is a fuzzy set, but COGS"),
+        ("mist IS on", "mist IS NOT on", 36, "'on' is no fuzzy set"),
         ("FUZZIFY heat", "FUZZIFY sun", 11, "'sun' is not declared in VAR_INPUT"),
         ("(25, 0)", "(25, 0,5)", 12, "expected a point"),
         ("(25, 0)", "(5, 0)", 12, "must not decrease"),
@@ -210,8 +222,9 @@ def test_faults_name_their_line(read_text, old, new, line, message):
         ("IF damp", "IF " + "damp IS dry OR damp IS dry AND " * 10_000 + "damp"),
         ("on := 5", "on := FUNCTION " + "(" * 10_000),
         ("on := 5", "on := FUNCTION " + "2 ^ " * 10_000),
+        ("THEN mist IS on", "AND damp IS dry " * 130_000 + "THEN " + ",".join(["mist IS on WITH 0.5"] * 50)),
     ],
-    ids=["brackets", "connectives", "formula", "powers"],
+    ids=["brackets", "connectives", "formula", "powers", "weights"],
 )
 def test_limits_name_the_file_and_line(read_text, old, new):
     with pytest.raises(LimitError, match=r"model\.fcl, line \d+"):

@@ -97,6 +97,7 @@ def test_a_file_becomes_the_system_that_it_describes(read_text):
         lambda text: text.replace("\n", " \t\n\n  "),
         lambda text: text.replace("=", " = ").replace("':'", "' : '").replace(",[", ", [ "),
         lambda text: text.replace("'", '"'),
+        lambda text: text.replace("\n", "; % typed as in MATLAB\n"),
         lambda text: re.sub(r"(Num\w+|Range)=(.*)", r'\1="\2"', text),
         lambda text: text.replace("[0 0 10 25]", "[0, 0, 1e1, +25.]"),
         lambda text: text.replace("[8 40]", "[-8 40 0 0]"),
@@ -157,8 +158,9 @@ def test_hedges_follow_the_dialect(read_text, text, dialect, expected):
     assert read_text(text.replace("0 1, 0 2", line), dialect=dialect).rules[2].endswith(expected)
 
 
-def test_the_header_chooses_fuzzylite(read_text):
-    system = read_text("#Code automatically generated with fuzzylite 6.0.\n" + MAMDANI)
+@pytest.mark.parametrize("program", ["fuzzylite", "jfuzzylite"])
+def test_the_header_chooses_fuzzylite(read_text, program):
+    system = read_text(f"#Code automatically generated with {program} 6.0.\n" + MAMDANI)
     assert (system.resolution, system.sampling) == (100, "midpoints")
 
 
@@ -229,6 +231,13 @@ def test_faults_name_their_line(read_text, old, new, line, message):
     assert caught.value.path.endswith("model.fis")
 
 
+def test_only_fuzzylite_takes_sets_in_a_sugeno_output(read_text):
+    text = SUGENO.replace("'constant',[0]", "'linzmf',[0 5]")
+    with pytest.raises(FormatError, match="line 40: the term 'off' of 'mist' is a fuzzy set"):
+        read_text(text)
+    assert read_text(text, dialect="fuzzylite")(17.5, 70)[1] == pytest.approx(2.5)
+
+
 def test_an_endless_file_is_refused(tmp_path):
     (path := tmp_path / "large.fis.gz").write_bytes(gzip.compress(b" " * 21_000_000, 1))
     with pytest.raises(LimitError, match="20,000,000 characters"):
@@ -236,7 +245,7 @@ def test_an_endless_file_is_refused(tmp_path):
 
 
 def test_long_names_cannot_blow_up_the_rules(read_text):
-    text = MAMDANI.replace("NumRules=3", "").replace("dry", "d" * 1_000_000) + "0 1, 0 2 (1) : 1\n" * 100_000
+    text = MAMDANI.replace("NumRules=3", "").replace("dry", "d" * 1_000_000) + "0 1, 0 2 (1) : 1\n" * 100
     with pytest.raises(LimitError, match="shorten the names"):
         read_text(text)
 

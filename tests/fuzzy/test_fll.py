@@ -125,7 +125,7 @@ def test_a_disabled_output_has_no_value(read_text):
     "change",
     [
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: text.replace("\n", "\r").rstrip(),
+        lambda text: "\ufeff\ufeff" + text.replace("\n", "\r").rstrip(),
         lambda text: text.replace(" ", " \t").replace(":", " : ").replace("\n", "\n\n"),
         lambda text: text.replace(" ", "\u00a0"),
         lambda text: text.replace("\n", " # note: it's (fine)\n"),
@@ -139,6 +139,13 @@ def test_a_disabled_output_has_no_value(read_text):
 )
 def test_other_spellings_give_the_same_system(read_text, change):
     assert read_text(change(FLL)) == read_text(FLL)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_other_encodings_are_named_as_the_cause(tmp_path, encoding):
+    (path := tmp_path / "model.fll").write_text(f"# In °C\n{FLL}", encoding)
+    with pytest.raises(FormatError, match="save it as UTF-8"):
+        read(path)
 
 
 @pytest.mark.parametrize(
@@ -156,7 +163,7 @@ def test_other_spellings_give_the_same_system(read_text, change):
         ("InputVariable: damp", "InputVariable: heat", 10, "two variables are named"),
         ("Centroid 200", "Centroid 2.5", 17, "whole number"),
         ("Triangle -1 -0.5 0.2", "Constant 1", 20, "is a Constant"),
-        ("Constant 0", "Ramp 0 5", 25, "cannot be TakagiSugeno"),
+        ("Constant 0", "Ramp 0 5", 26, "cannot be TakagiSugeno"),
         ("0.1 -0.01 1", "0.1", 27, "1 coefficients for 2 inputs"),
         ("sin(heat / 10)", "__import__('os')", 28, "no function '__import__'"),
         ("heat / 10", "cold", 28, "names 'cold'"),

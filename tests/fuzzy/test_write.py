@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastci import fuzzy
+from fastci import FormatError, LimitError, fuzzy
 from fastci.fuzzy import (
     Constant,
     Formula,
@@ -317,6 +317,35 @@ def test_a_refusal_names_the_cause_and_the_formats_that_would_do(tmp_path):
     )
     with pytest.raises(ValueError, match=r"cannot hold a Function \(the term 'high' of 'y'\); no format"):
         write(sugeno(fuzzy.Function(numba.njit(lambda x: x[0]))), tmp_path / "model.fll")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_type_2_system_is_refused(tmp_path, target):
+    with pytest.raises(ValueError, match=r"cannot hold a Type2System; .*fastci\.save"):
+        written(fuzzy.Type2System({"a": A, "b": B}, {"y": Y}, RULES), tmp_path, target)
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize("target", "Lmj")
+def test_what_could_not_be_read_is_not_written(tmp_path, target):
+    with pytest.raises(LimitError, match="20,000,000 characters"):
+        written(
+            system_of(a=Variable(A.range, {**A.terms, "n" * 20_000_000: Gaussian(0, 1)})), tmp_path, target
+        )
+    assert not os.listdir(tmp_path)
+
+
+def test_joined_fcl_files_keep_their_own_comments(tmp_path):
+    systems = {"one": system_of(resolution=7), "two": system_of(a=Variable(A.range, A.terms, clip=False))}
+    for name, system in systems.items():
+        write(system, tmp_path / f"{name}.fcl")
+    text = "".join("\ufeff" + (tmp_path / f"{name}.fcl").read_text() for name in systems)
+    (path := tmp_path / "both.fcl").write_text(text, "utf-8")
+    for name, system in systems.items():
+        assert_same(read(path, block=name), system)
+    path.write_text(text.replace("jfuzzylogic", "fuzzylite", 1), "utf-8")
+    with pytest.raises(FormatError, match="two dialects"):
+        read(path, block="two")
 
 
 def test_bad_arguments_are_refused(tmp_path):

@@ -18,7 +18,8 @@ from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import LARGEST, FuzzySet, Term
 from fastci.fuzzy._variable import Output, Variable
 
-MAX_RULE_TEXT = 100_000_000  # Long names can make the rules far longer as text than they are in the file.
+# Long names and weights for each conclusion can make the rules far longer as text than they are in the file.
+MAX_RULE_TEXT = 100_000_000
 
 _NORMS: dict[str, Any] = {"conjunction": "min", "disjunction": "max", "implication": "min"}
 _SETTINGS = ("defuzzifier", "aggregation", "resolution", "sampling", "merge_equal")
@@ -78,6 +79,7 @@ class Draft:
     inputs: dict[str, Quantity] = field(default_factory=dict)
     outputs: dict[str, Quantity] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
+    extent: tuple[int, float] = (0, math.inf)  # Its notes stand after the first line and up to the second.
 
     @contextlib.contextmanager
     def at(self, line: int | None) -> Iterator[None]:
@@ -96,6 +98,19 @@ class Draft:
             raise ValueError(f"two variables are named {name!r}")
         return (self.outputs if output else self.inputs).setdefault(name, Quantity(name, line))
 
+    def refuse_sets(self, output: Quantity, reason: str) -> None:
+        """In a Takagi-Sugeno output, a monotone set would otherwise bring in Tsukamoto's method."""
+        for label, term in output.terms.items():
+            if isinstance(term, FuzzySet):
+                fault = f"the term {label!r} of {output.name!r} is a fuzzy set, {reason}"
+                raise FormatError(fault, self.path, output.lines[label])
+
+    def check_rule_text(self, length: int, remedy: str) -> None:
+        if length > MAX_RULE_TEXT:
+            raise LimitError(
+                f"as text, the rules of {self.path} pass the limit of {MAX_RULE_TEXT:,} characters; {remedy}"
+            )
+
     def parse_rules(self, kind: type[Parser] = Parser) -> None:
         for word, variables in ("inputs", self.inputs), ("outputs", self.outputs):
             if not variables:
@@ -109,7 +124,8 @@ class Draft:
                     block.rules.append((line, parser.parse(text)))
 
     def system(self, notes: Sequence[Note]) -> System:
-        return _Assembly(self, notes).system()
+        first, last = self.extent
+        return _Assembly(self, [note for note in notes if first < note.line <= last]).system()
 
 
 class _Assembly:
@@ -225,17 +241,10 @@ class _Assembly:
         )
         norms = {key: blocks[0].options.get(key) or norm for key, norm in _NORMS.items()}
         items: list[str | RuleBlock] = []
-        length = 0
+        length = sum(speller.size(rule) for block in blocks for _, rule in block.rules)
+        self._draft.check_rule_text(length, "shorten the names")
         for block in blocks:
-            texts = []
-            for _, rule in block.rules:
-                length += speller.size(rule)
-                if length > MAX_RULE_TEXT:
-                    raise LimitError(
-                        f"as text, the rules of {self._draft.path} pass the limit of {MAX_RULE_TEXT:,} "
-                        "characters; shorten the names"
-                    )
-                texts.append(speller.rule(rule))
+            texts = [speller.rule(rule) for _, rule in block.rules]
             options = _NORMS | {key: value for key, value in block.options.items() if value is not None}
             items += texts if options == norms else [RuleBlock(texts, **options)]
         return items, norms

@@ -1,7 +1,7 @@
 """Reading the Fuzzy Control Language of IEC 61131-7, as jFuzzyLogic or fuzzylite does."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from fastci._core.errors import FormatError, LimitError
@@ -14,6 +14,8 @@ from fastci.fuzzy._files.text import as_number, chosen, is_number
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._rules import MAX_NESTING, Joined, Parser, Premise, Rule
 from fastci.fuzzy._terms import Constant, Term
+
+_MOST_COEFFICIENTS = 100  # With more inputs, a short formula would become a long `Linear`.
 
 _POINT = re.compile(r"\s*+,?\s*+\(([^(),]*+),([^(),]*+)\)")
 _RANGE = re.compile(r"\(?\s*+([^\s()]{1,400}?)\s*+\.\.\s*+([^\s()]++)\s*+\)?")
@@ -84,15 +86,14 @@ class _LeftToRight(Parser):
         return Joined(word, tuple(parts)) if word else parts[0]
 
 
-def _rule_texts(text: str) -> Iterator[str]:
-    """Where conclusions have weights of their own, as the standard allows, make a rule of each."""
+def _split_rule(text: str) -> tuple[str, list[str]]:
+    """Return a rule's start and its endings: several if its conclusions have weights of their own."""
     if not ((then := _THEN.search(text)) and _WEIGHT_THEN_MORE.search(text, then.end())):
-        yield text
-        return
-    conclusions = text[then.end() :].split(",")
+        return text, [""]
+    conclusions = text[then.end() :].split(",", MAX_NESTING)
     if len(conclusions) > MAX_NESTING:
         raise LimitError(f"a rule has more than the limit of {MAX_NESTING} weighted conclusions; split it")
-    yield from (text[: then.end()] + conclusion for conclusion in conclusions)
+    return text[: then.end()], conclusions
 
 
 def _only_positive(term: _curves.SigmoidDifference) -> Term:
@@ -107,9 +108,11 @@ class _Reader:
     def __init__(self, path: str, dialect: str) -> None:
         self._draft, self._is_fuzzylite = Draft(path, names.HABITS[dialect]), dialect == "fuzzylite"
         self._accumulations: list[tuple[int, str | None]] = []  # Of each rule block, after its line.
+        self._length = 0  # Of the rules so far.
 
     def read(self, block: FunctionBlock) -> Draft:
         draft, described = self._draft, set[str]()
+        draft.extent = block.extent
         for section in sorted(block.sections, key=lambda section: not section.kind.startswith("VAR")):
             self._check_keys(section)
             if section.kind.startswith("VAR"):
@@ -159,10 +162,10 @@ class _Reader:
                         for name in statement.name.split(",")
                     ]
                 elif not declared:
-                    raise ValueError("RANGE must follow a variable")
+                    raise ValueError("RANGE must follow a variable, and only once")
                 else:
-                    for quantity in declared:
-                        self._set(quantity, statement)
+                    while declared:
+                        self._set(declared.pop(), statement)
 
     def _describe(self, section: Section, described: set[str]) -> None:
         is_output = section.kind == "DEFUZZIFY"
@@ -175,7 +178,7 @@ class _Reader:
             if section.name in described:
                 raise ValueError(f"{section.name!r} has a second {section.kind}")
         described.add(section.name)
-        for statement in section.statements:
+        for statement in sorted(section.statements, key=lambda each: each.key != "METHOD"):
             with self._draft.at(statement.line):
                 self._set(variables[section.name], statement)
 
@@ -206,7 +209,8 @@ class _Reader:
         if text.startswith("("):
             return shapes.piecewise(*self._points(text))
         if is_number(text) or text in self._draft.inputs or not (match := _KIND.fullmatch(text)):
-            return (Constant if self._is_fuzzylite else _cornered.Singleton)(self._number(text))
+            is_constant = self._is_fuzzylite or quantity.is_weighted
+            return (Constant if is_constant else _cornered.Singleton)(self._number(text))
         if self._is_fuzzylite:
             return fuzzylite.parse_term(match[1], match[2])
         if match[1].upper() not in _JFUZZYLOGIC_KINDS and match[1].lower() in map(str.lower, fuzzylite.KINDS):
@@ -220,7 +224,10 @@ class _Reader:
         if kind == ("SINGLETONS" if is_output else "FUNCTION"):
             raise ValueError(f"{kind} is read only for an {'input' if is_output else 'output'}")
         if kind == "FUNCTION":
-            return formulas.simplest(formulas.from_jfuzzylogic(text), list(self._draft.inputs))
+            if not quantity.is_weighted:
+                raise ValueError("a FUNCTION needs METHOD : COGF")
+            formula, inputs = formulas.from_jfuzzylogic(text), self._draft.inputs
+            return formulas.simplest(formula, list(inputs)) if len(inputs) <= _MOST_COEFFICIENTS else formula
         if kind == "SINGLETONS":
             numbers = self._points(text)
             spikes = sorted(zip(numbers[::2], numbers[1::2]))
@@ -229,7 +236,9 @@ class _Reader:
         if len(numbers) != count:
             raise ValueError(f"{kind} takes {count} parameters, got {len(numbers)}")
         quantity.outlines.append(term := make(*numbers))
-        return _only_positive(term) if isinstance(term, _curves.SigmoidDifference) else term
+        if isinstance(term, _curves.SigmoidDifference) and not quantity.is_weighted:
+            return _only_positive(term)
+        return term
 
     def _number(self, text: str) -> float:
         if (name := text.strip()) in self._draft.inputs or name in self._draft.outputs:
@@ -253,7 +262,10 @@ class _Reader:
         for statement in section.statements:
             with self._draft.at(statement.line):
                 if statement.key == "RULE":
-                    block.texts += [(statement.line, text) for text in _rule_texts(statement.value)]
+                    start, endings = _split_rule(statement.value)
+                    self._length += len(start) * len(endings)
+                    self._draft.check_rule_text(self._length, "give a rule's conclusions one weight")
+                    block.texts += [(statement.line, start + ending) for ending in endings]
                 elif statement.key == "ACCU":
                     accumulation = statement.line, self._choice(statement)
                 elif statement.key == "ENABLED":
@@ -291,15 +303,20 @@ class _Reader:
             options["defuzzifier"] = options.get("defuzzifier") or "centroid"
             options["aggregation"] = options.get("aggregation") or "sum"
             options["merge_equal"] = options["aggregation"] != "sum"
-            for label, term in output.terms.items():
-                if output.is_weighted and isinstance(term, _cornered.Singleton):
-                    output.terms[label] = Constant(term.value)
+            if output.is_weighted:
+                draft.refuse_sets(output, "but COGS and COGF need a number or a FUNCTION")
         for line, rule in (each for block in draft.blocks for each in block.rules):
-            for statement in premises.leaves(rule.premise):
-                if statement.variable in draft.outputs:
-                    raise FormatError(
-                        f"the premise names the output {statement.variable!r}, but jFuzzyLogic does not "
-                        "chain rules; pass dialect='fuzzylite'",
-                        draft.path,
-                        line,
-                    )
+            with draft.at(line):
+                self._check_for_jfuzzylogic(rule)
+
+    def _check_for_jfuzzylogic(self, rule: Rule) -> None:
+        outputs = self._draft.outputs
+        for statement in premises.leaves(rule.premise):
+            if statement.variable in outputs:
+                raise ValueError(
+                    f"the premise names the output {statement.variable!r}, but jFuzzyLogic does not "
+                    "chain rules; pass dialect='fuzzylite'"
+                )
+        for conclusion in rule.conclusions:
+            if conclusion.set_hedges and outputs[conclusion.variable].is_weighted:
+                raise ValueError(f"{conclusion.term!r} is no fuzzy set, so it takes no NOT or other hedge")

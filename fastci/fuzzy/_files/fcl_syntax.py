@@ -1,5 +1,6 @@
 """Cutting an FCL file into function blocks, sections and statements."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
@@ -9,6 +10,7 @@ from fastci.fuzzy._files.fcl_names import SECTIONS, STRUCTURE
 
 _COMMENT = r"\(\*.*?(?:\*\)|\Z)|/\*.*?(?:\*/|\Z)|(?://|#)[^\n]*+"
 _COMMENTS = {"jfuzzylogic": _COMMENT, "fuzzylite": rf"{_COMMENT}|^[ \t]*+%[^\n]*+"}
+_CLOSERS = {"(*": "*)", "/*": "*/"}
 _NAME = r"[^\s:;,()=]++"
 _KEYS = "RANGE|METHOD|ACCU|ACT|AND|OR|DEFAULT|LOCK|ENABLED"
 _STRUCTURE = rf"(?:{'|'.join(sorted(STRUCTURE))})(?![^\s;])"
@@ -45,6 +47,7 @@ class FunctionBlock:
     line: int
     name: str
     sections: list[Section] = field(default_factory=list)
+    extent: tuple[int, float] = (0, math.inf)  # The lines on which the block before it and it itself end.
 
 
 class Scanner:
@@ -54,18 +57,21 @@ class Scanner:
 
     def function_blocks(self) -> list[FunctionBlock]:
         blocks: list[FunctionBlock] = []
+        start = 0
         while self._advance() < len(self._text) or not blocks:
             line = self._line
             self._heading("FUNCTION_BLOCK")
             blocks.append(block := FunctionBlock(line, self._title()))
             while (kind := self._heading(*SECTIONS, "END_FUNCTION_BLOCK")) in SECTIONS:
                 block.sections.append(self._section(kind))
+            block.extent, start = (start, self._line), self._line
+        blocks[-1].extent = blocks[-1].extent[0], math.inf
         return blocks
 
     def _blank(self, comment: re.Match[str]) -> str:
         """Keep a comment's line ends, so that lines keep their numbers."""
         text = comment[0]
-        if text[1:2] == "*" and text[0] in "(/" and not text[2:].endswith("*)" if text[0] == "(" else "*/"):
+        if not text[2:].endswith(_CLOSERS.get(text[:2], "")):
             line = comment.string.count("\n", 0, comment.start()) + 1
             raise FormatError("the comment that starts here is not closed", self._path, line)
         return " " + "\n" * text.count("\n")

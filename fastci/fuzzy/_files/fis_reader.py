@@ -14,9 +14,7 @@ from fastci.fuzzy._files.text import Choice, as_number, as_numbers, chosen
 from fastci.fuzzy._rules import Anything, Conclusion, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._terms import Linear, Term
 
-_CONTENT = re.compile(
-    r"""(?:[^%#'"\[]++|\[[^\[\]]*+\]?|'[^']*+'|"[^"]*+"|['"])*+"""
-)  # What precedes a comment.
+_BEFORE_COMMENT = re.compile(r"""^(?:[^%#'"\[]++|\[[^\[\]]*+\]?|'[^']*+'|"[^"]*+"|['"])*+""")
 _SECTION = re.compile(r"\[\s*(system|rules|(?:in|out)put\s*\d{1,6})\s*\]", re.IGNORECASE)
 _TERM = re.compile(r"""('.*'|".*")\s*+:\s*+['"](\w++)['"]\s*+,?\s*+([^'"]*+)""")
 _RULE = re.compile(r"([^,():]*+),([^,():]*+)\(([^():]*+)\)\s*+:(.*)")
@@ -129,7 +127,7 @@ class _Reader:
         self._sections: dict[str, _Section] = {}
         section = None
         for number, whole in enumerate(text.split("\n"), 1):
-            if content := _CONTENT.findall(whole)[0].strip():
+            if content := _BEFORE_COMMENT.findall(whole)[0].strip().rstrip("; \t"):
                 with self._at(line := _Line(number, content)):
                     section = self._file_line(line, section)
         self._system = self._section("System")
@@ -153,6 +151,8 @@ class _Reader:
         self._variables("Output")
         for output in draft.outputs.values():
             output.options |= self._methods(output)
+            if sugeno and self._dialect != "fuzzylite":
+                draft.refuse_sets(output, "but Type='sugeno' needs 'constant' or 'linear'")
         lines = self._section("Rules").lines
         self._check_count(self._system, "NumRules", len(lines), "rules")
         sides = [

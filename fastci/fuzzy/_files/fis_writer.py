@@ -9,7 +9,7 @@ from fastci.fuzzy import _cornered, _curves
 from fastci.fuzzy._files import fis_names as names
 from fastci.fuzzy._files import formulas, fuzzylite, premises, shapes
 from fastci.fuzzy._files.plan import Entry, Plan, within
-from fastci.fuzzy._files.text import Unwritable, keyword_for, norm_keyword, spaced, spelt
+from fastci.fuzzy._files.text import Unwritable, keyword_for, norm_keyword, spaced, spelt, within_limit
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._rules import Anything, Conclusion, Hedged, Hedges, Is, Joined, Premise
 from fastci.fuzzy._system import System
@@ -64,10 +64,7 @@ class _Writer:
         return fuzzylite.is_name(re.sub(rf"(?<=\w){signs}(?=\w)", "_", name) if signs else name)
 
     def lines(self) -> Iterator[str]:
-        plan, methods, rules = self._plan, self._output_methods(), list[str]()
-        for entry in plan.entries:
-            with entry.blamed():
-                rules += self._rule_lines(entry)
+        plan, methods, rules = self._plan, self._output_methods(), within_limit(self._rules())
         stated = ["default"] * self._is_fuzzylite
         stated += ["sampling"] * (methods["DefuzzMethod"] == "centroid_integral")
         yield from plan.notes("%", self._dialect, names.HABITS[self._dialect], lambda _: stated)
@@ -193,6 +190,11 @@ class _Writer:
         raise Unwritable(f"{term!r:.200}")
 
     # Rules
+
+    def _rules(self) -> Iterator[str]:
+        for entry in self._plan.entries:
+            with entry.blamed():
+                yield from self._rule_lines(entry)
 
     def _rule_lines(self, entry: Entry) -> Iterator[str]:
         premise = premises.without_hedged_brackets(entry.rule.premise, entry.block)

@@ -12,7 +12,6 @@ from fastci.fuzzy._files.notes import Habits
 from fastci.fuzzy._files.plan import Plan, within
 from fastci.fuzzy._files.text import as_number, as_numbers, chosen, keyword_for, spaced, spelt
 from fastci.fuzzy._system import System
-from fastci.fuzzy._terms import FuzzySet
 
 _HABITS = Habits(1000, "midpoints")
 _T_NORMS = {
@@ -109,7 +108,7 @@ class _Reader:
     def __init__(self, path: str) -> None:
         self.draft, self._section, self._seen = Draft(path, _HABITS), "", set[str]()
         self._open: Quantity | Block | None = None
-        self._sugeno: list[tuple[int, Quantity]] = []
+        self._sugeno: list[Quantity] = []
 
     def take(self, line: int, content: str) -> None:
         name, colon, value = (part.strip() for part in content.partition(":"))
@@ -132,12 +131,8 @@ class _Reader:
         self._seen.add(key)
 
     def finished(self) -> Draft:
-        for line, output in self._sugeno:
-            if any(isinstance(term, FuzzySet) for term in output.terms.values()):
-                with self.draft.at(line):
-                    raise ValueError(
-                        f"{output.name!r} has sets for terms, so its type cannot be TakagiSugeno"
-                    )
+        for output in self._sugeno:
+            self.draft.refuse_sets(output, "so the defuzzifier's type cannot be TakagiSugeno")
         self.draft.parse_rules()
         fuzzylite.finish(self.draft)
         return self.draft
@@ -172,7 +167,7 @@ class _Reader:
             elif parameter and chosen(
                 parameter, "its type", {"Automatic": 0, "Tsukamoto": 0, "TakagiSugeno": 1}
             ):
-                self._sugeno.append((line, quantity))
+                self._sugeno.append(quantity)
 
     def _block(self, block: Block, key: str, value: str, line: int) -> None:
         if key == "activation" and value.lower() in map(str.lower, _T_NORMS):

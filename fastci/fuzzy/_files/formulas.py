@@ -72,6 +72,8 @@ def linear_text(term: Linear, names: Sequence[str]) -> str:
 
 def simplest(formula: Formula, inputs: Sequence[str]) -> Term:
     """Return the `Constant` or `Linear` that equals a formula, or else the formula."""
+    if not set(formula.names) <= set(inputs):
+        return formula
     stack: list[dict[str | None, float]] = []  # Coefficients by name, and the intercept under None.
     for step in vars(formula)["_steps"]:
         if isinstance(step, str | float):
@@ -83,7 +85,7 @@ def simplest(formula: Formula, inputs: Sequence[str]) -> Term:
         else:
             return formula
     values = stack.pop()
-    if not set(formula.names) <= set(inputs) or not all(map(math.isfinite, values.values())):
+    if not all(map(math.isfinite, values.values())):
         return formula
     if not formula.names:
         return Constant(values[None])

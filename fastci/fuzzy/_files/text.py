@@ -4,6 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
+from fastci._core.errors import LimitError
+
+MAX_CHARACTERS = 20_000_000
+
 Choice = TypeVar("Choice")
 
 _NUMBER = re.compile(
@@ -52,6 +56,18 @@ def norm_keyword(norm: object, described: str, choices: Mapping[str, str], is_us
     return (
         keyword_for(norm, described, choices) if is_used or norm in choices.values() else next(iter(choices))
     )
+
+
+def within_limit(lines: Iterable[str]) -> list[str]:
+    """Return a file's lines, but stop as soon as they are too many to be read again."""
+    taken, length = [], 0
+    for line in lines:
+        if (length := length + len(line) + 1) > MAX_CHARACTERS:
+            raise LimitError(
+                f"the file would pass the limit of {MAX_CHARACTERS:,} characters; use fastci.save"
+            )
+        taken.append(line)
+    return taken
 
 
 def spelt(number: float) -> str:
