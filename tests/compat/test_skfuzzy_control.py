@@ -6,6 +6,7 @@ import operator
 import pickle
 import re
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -229,6 +230,15 @@ EDITS = {
     "conclusions in place": lambda it: it.rules[2].consequent.pop(0),
     "premise": lambda it: setattr(it.rules[0], "antecedent", it.food["good"]),
     "rule": lambda it: it.sim.ctrl.addrule(it.module.Rule(it.food["good"], it.tip["low"])),
+    "rule out of the graph": lambda it: it.sim.ctrl.graph.remove_node(it.rules[2]),
+    "an input's last rules": lambda it: [
+        it.sim.ctrl.graph.remove_nodes_from(it.rules[:2]),
+        setattr(it.rules[2], "antecedent", it.service["good"]),
+    ],
+    "rule into the graph": lambda it: it.sim.ctrl.graph.update(
+        it.module.Rule(it.food["good"], it.tip["low"]).graph
+    ),
+    "graph": lambda it: setattr(it.sim.ctrl, "graph", it.rules[2].graph),
 }
 
 
@@ -241,6 +251,41 @@ def test_an_edit_takes_effect_at_once(peer, edit):
     ours.sim.compute()
     assert ours.sim.output["tip"] != before
     assert_same_outputs(ours.sim.output, computed(theirs.sim, MEAL), 1e-13)
+
+
+def test_an_input_that_no_rule_uses_any_more_may_be_set_or_left_out():
+    it = tipper()
+    for rule, term in zip(it.rules, it.service.terms.values()):
+        rule.antecedent = term
+    assert computed(it.sim, {"service": 8.8}) == computed(it.sim, {"food": [1, 2]})
+
+
+def test_rules_are_swapped_in_the_graph_but_not_in_its_copies():
+    it = tipper()
+    system, graph = it.sim.ctrl, it.sim.ctrl.graph
+    for other in graph.copy(), copy.deepcopy(graph), pickle.loads(pickle.dumps(graph)):
+        other.clear()
+    graph.remove_node(it.rules[1])
+    new = [ctrl.Rule(it.food["good"], it.tip["low"], label) for label in ("middle", "last")]
+    for rule in new:
+        system.addrule(rule)
+    graph.remove_node(it.rules[0])
+    assert list(system.rules) == [node for node in system.graph if isinstance(node, ctrl.Rule)]
+    assert list(system.rules) == [it.rules[2], *new]
+
+
+def test_a_subclass_can_choose_the_rules(peer):
+    def outputs(module):
+        class Early(module.ControlSystem):
+            rules = property(lambda self: list(super().rules)[:2])
+
+        it = tipper(module)
+        spare = module.Consequent([0, 1], "spare", "mom")
+        spare.automf(3)
+        it.rules[2].consequent = [it.tip["high"], spare["good"]]
+        return computed(module.ControlSystemSimulation(Early(it.rules)), MEAL)
+
+    assert_same_outputs(outputs(ctrl), outputs(peer))
 
 
 def test_rules_follow_a_term_that_is_replaced():
@@ -272,13 +317,35 @@ def test_an_empty_set_leaves_no_stale_output():
 def test_simulations_keep_their_own_inputs_and_borrow_the_rest():
     it = tipper()
     other, expected = ctrl.ControlSystemSimulation(it.sim.ctrl), computed(it.sim, MEAL)
-    assert computed(other, {}) == expected
-    assert computed(other, {"food": 1}) != expected
+    with pytest.warns(UserWarning, match=r"no value for \['food', 'service'\]") as caught:
+        assert computed(other, {}) == expected
+    assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match=r"no value for \['service'\]"):
+        assert computed(other, {"food": 1}) != expected
     assert computed(it.sim, {}) == expected
     assert [it.food["poor"].membership_value[sim] for sim in (it.sim, other)] == [0, 0.8]
     it.sim.reset()
     with pytest.raises(ValueError, match="'food' has none"):
         it.sim.compute()
+
+
+@pytest.mark.parametrize(("inputs", "cache"), [(MEAL, False), (GRID, True)], ids=["uncached", "arrays"])
+def test_nothing_is_borrowed_that_the_peer_forgets(peer, inputs, cache):
+    for module in ctrl, peer:
+        it = tipper(module, cache=cache)
+        computed(it.sim, inputs)
+        with pytest.raises(ValueError, match="antecedents"):
+            computed(module.ControlSystemSimulation(it.sim.ctrl), {"food": 1})
+
+
+def test_threads_with_their_own_simulations_of_one_system():
+    it, meals = tipper(), np.random.default_rng(0).uniform(0, 10, (2, 2000))
+
+    def tip(food, service):
+        return computed(ctrl.ControlSystemSimulation(it.sim.ctrl), {"food": food, "service": service})["tip"]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(tip, *meals)), tip(*meals))
 
 
 def test_a_chain_is_put_in_order_and_a_loop_is_refused(peer):
@@ -370,7 +437,7 @@ def test_graphs(peer):
 
 @pytest.mark.parametrize("number", [3, 5, 7])
 def test_automf(peer, number):
-    for kind, invert in itertools.product(["quality", "quant"], [False, True]):
+    for kind, invert in itertools.product(["quality", "quant"], [False, True, 1]):
         ours, theirs = (module.Antecedent(np.arange(-0.3, 7, 0.1), "x") for module in (ctrl, peer))
         for variable in ours, theirs:
             variable.automf(number, kind, invert=invert)
@@ -394,6 +461,12 @@ def test_a_view_draws_what_the_peers_does(peer, pyplot, subject, inputs, with_st
     ours, theirs = drawn(tipper()), drawn(tipper(peer))
     assert_allclose(ours[0], theirs[0], atol=1e-12)
     assert ours[1] == theirs[1]
+
+
+def test_a_view_takes_only_a_simulation(pyplot):
+    it = tipper()
+    with pytest.raises(ValueError, match="sim must be a ControlSystemSimulation"):
+        it.tip.view(sim=it.sim.ctrl)
 
 
 def test_views_show_labels_as_they_are(pyplot):

@@ -44,7 +44,13 @@ def test_every_module_name_method_and_parameter_is_there(peer):
 
 
 def test_the_import_is_light():
-    loaded = run_python("from fastci.compat.skfuzzy import control, trimf; import sys; print(*sys.modules)")
+    loaded = run_python(
+        """
+        import sys
+        import fastci.compat.skfuzzy as fuzz
+        print(fuzz.trimf, fuzz.control.visualization, fuzz.control.state, *sys.modules)
+        """
+    )
     assert not {"matplotlib", "networkx", "pandas", "sklearn", "skfuzzy"} & set(loaded.split())
 
 

@@ -36,7 +36,7 @@ def view_as_blocks(arr_in: Array, block_shape: tuple[int, ...]) -> Array:
 
 def _windows(array: Array, shape: tuple[int, ...], name: str) -> Array:
     if not isinstance(array, np.ndarray):
-        raise TypeError(f"arr_in must be a NumPy array, got {type(array).__name__}")
+        raise TypeError(f"only an ndarray has views, but arr_in is a {type(array).__name__}")
     if not isinstance(shape, tuple):
         raise TypeError(f"{name} must be a tuple, got {shape!r}")
     if len(shape) != array.ndim or not all(1 <= part <= whole for part, whole in zip(shape, array.shape)):

@@ -12,6 +12,7 @@
 40.0
 """
 
+from fastci.compat.skfuzzy.control import visualization as visualization
 from fastci.compat.skfuzzy.control.antecedent_consequent import (
     Antecedent,
     Consequent,

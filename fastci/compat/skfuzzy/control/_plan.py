@@ -4,7 +4,7 @@ import collections
 import heapq
 import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,11 +68,13 @@ def in_order(rules: Sequence[Rule]) -> Iterator[Rule]:
 
 
 class Layout:
-    """A system's variables, in the order in which its rules first mention them. Making one watches all."""
+    """A system's variables, in the order in which its rules first mention them. Making one watches all.
 
-    def __init__(self, rules: Sequence[Rule]) -> None:
+    `ports` has the inputs by label, with those of `known` that no rule uses now: programs still set them.
+    """
+
+    def __init__(self, rules: Sequence[Rule], known: Mapping[Any, Antecedent]) -> None:
         self.edit = _edits.latest[0]
-        self.graph: Any = None  # Made on demand.
         parts: list[Any] = []
         for rule in rules:
             parts += [rule, rule._aggregation_methods, rule.consequent, *rule.consequent]
@@ -84,13 +86,13 @@ class Layout:
             parts += [variable, variable.terms, *variable.terms.values()]
         for part in parts:
             vars(part)["_watched"] = True
+        for label, count in collections.Counter(variable.label for variable in self.inputs).most_common(1):
+            if count > 1:
+                raise ValueError(f"several antecedents have the label {label!r}")
         self.ports: dict[Any, tuple[float, float, list[Any], Antecedent]] = {}
-        for variable in self.inputs:
+        for variable in dict.fromkeys([*self.inputs, *known.values()]):
             low, high = points_of(variable)[[0, -1]].tolist()
-            self.ports[variable.label] = low, high, variable._latest, variable
-        if len(self.ports) < len(self.inputs):
-            label = collections.Counter(variable.label for variable in self.inputs).most_common(1)[0][0]
-            raise ValueError(f"several antecedents have the label {label!r}")
+            self.ports.setdefault(variable.label, (low, high, variable._latest, variable))
 
 
 class _Step(NamedTuple):
@@ -100,7 +102,9 @@ class _Step(NamedTuple):
 
 
 class Plan:
-    """Copies of a system's sets, and its rules as steps. Slots hold the input terms, then the steps' results.
+    """Copies of a system's sets, and its ordered rules as steps.
+
+    Slots hold the degrees of the input terms, then the steps' results.
 
     Attributes
     ----------
@@ -115,7 +119,7 @@ class Plan:
     """
 
     def __init__(self, rules: Sequence[Rule], layout: Layout) -> None:
-        self.edit, self.labels = layout.edit, list(layout.ports)
+        self.edit, self.labels = layout.edit, [variable.label for variable in layout.inputs]
         arrays = [[it.universe, *(term.mf for term in it.terms.values())] for it in layout.variables]
         self.copies, self.views = _edits.snapshot(array for group in arrays for array in group)
         self.pick: Callable[[Any], Any] = lambda given: tuple([given[label] for label in self.labels])
@@ -130,13 +134,13 @@ class Plan:
         self._given, self._steps = len(self._slots), list[_Step]()
         self._shown: list[tuple[Any, int]] = []
         self._cuts: list[tuple[Term, Any, int]] = []
-        for number, rule in enumerate(in_order(rules)):
+        for number, rule in enumerate(rules):
             self._add(rule, first=number == 0)
         self.outlines: dict[Consequent, tuple[Outline, list[int]]] = {}
         for output in layout.outputs:
-            terms = [term for term in output.terms.values() if term in self._slots]
-            self.outlines[output] = Outline(output, terms), [self._slots[term] for term in terms]
-        self.names = [output.label for output in layout.outputs]
+            if terms := [term for term in output.terms.values() if term in self._slots]:
+                self.outlines[output] = Outline(output, terms), [self._slots[term] for term in terms]
+        self.names = [output.label for output in self.outlines]
         self.program = self._compile() if self._compiles() else None
         self.row = self.program.row_function() if self.program else None
 

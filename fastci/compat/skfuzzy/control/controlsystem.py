@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -90,6 +91,22 @@ class _Inputs:
             self._special.discard(label)
         return array[()] if not array.ndim else array
 
+    def _borrowing(self) -> list[Any]:
+        """Return the values of all inputs, and warn if some were given to other simulations only."""
+        values = self._get_inputs()
+        borrowed = [label for label in values if label not in self._given]
+        if borrowed and all(value is not None for value in values.values()):
+            message = (
+                f"this simulation has no value for {borrowed}, so it takes the last that another was given"
+            )
+            warnings.warn(message, stacklevel=3)
+        return list(values.values())
+
+    def _withdraw(self) -> None:
+        """Leave no value on the variables for another simulation to take."""
+        for _, _, current, _ in self.sim.ctrl._current_layout().ports.values():
+            current[0] = None
+
     def _get_inputs(self) -> dict[Any, Any]:
         return collections.OrderedDict((it.label, it.input[self.sim]) for it in self.sim.ctrl.antecedents)
 
@@ -101,7 +118,7 @@ class ControlSystemSimulation:
     """Computes a system's outputs: set `input[label]`, call `compute()`, and read `output[label]`.
 
     Inputs may be arrays that broadcast, and then the outputs have that shape. An input that this simulation
-    has not been given takes the last value that its variable got from any other.
+    has not been given takes the last value that its variable got from any other, with a warning.
 
     Parameters
     ----------
@@ -109,8 +126,10 @@ class ControlSystemSimulation:
         The rules. They are kept as `ctrl`.
     clip_to_bounds
         Whether an input outside its universe is clipped; if not, setting it raises `IndexError`.
-    cache, flush_after_run
-        Have no effect. Each call computes afresh, and only the last is remembered.
+    cache
+        Whether other simulations may still take this one's inputs after `compute`. Outputs are never cached.
+    flush_after_run
+        Has no effect, since only the last call is remembered.
     lenient
         Whether an output whose set is empty is left out, or is NaN in an array; if not, `compute` raises.
     """
@@ -158,8 +177,10 @@ class ControlSystemSimulation:
         try:
             values = plan.pick(inputs._given)
         except KeyError:
-            return self._compute_special(plan, list(self._get_inputs().values()))
+            return self._compute_special(plan, inputs._borrowing())
         if not (plan.row is None or inputs._special or self._stepwise):
+            if self.cache is False:
+                inputs._withdraw()
             result = plan.row(values)
             if type(result) is float:
                 if result - result == 0:
@@ -184,6 +205,8 @@ class ControlSystemSimulation:
         except ValueError:
             shapes = {label: np.shape(value) for label, value in zip(plan.labels, values)}
             raise ValueError(f"the inputs must broadcast to one shape, got {shapes}") from None
+        if shape or self.cache is False:
+            self.input._withdraw()
         if self._stepwise:
             for variable, value in zip(self.ctrl.antecedents, values):
                 CrispValueCalculator(variable, self).fuzz(value)
@@ -248,8 +271,7 @@ class ControlSystemSimulation:
     def reset(self) -> None:
         """Forget the inputs and all degrees. `output` stays until the next `compute`."""
         self.input._clear()
-        for variable in self.ctrl.antecedents:
-            variable._latest[0] = None
+        self.input._withdraw()
 
     def print_state(self) -> None:
         """Print each input's degrees, each rule's strength and each output's cuts."""

@@ -108,7 +108,7 @@ class FuzzyVariable(Watched):
         names
             The labels, two or more.
         invert
-            Whether the labels go from the last peak to the first.
+            Whether the labels go from the last peak to the first. As in scikit-fuzzy, only `True` counts.
         """
         if names is None:
             if number not in (3, 5, 7):
@@ -119,7 +119,9 @@ class FuzzyVariable(Watched):
         low, high = np.min(self.universe), np.max(self.universe)
         step = (float(high) - float(low)) / (len(names) - 1)
         self.terms = {}
-        for name, peak in zip(list(names)[:: -1 if invert else 1], np.linspace(low, high, len(names))):
+        for name, peak in zip(
+            list(names)[:: -1 if invert is True else 1], np.linspace(low, high, len(names))
+        ):
             self[name] = trimf(self.universe, [peak - step, peak, peak + step])
 
     def _edges(self) -> list[tuple[Any, Any]]:

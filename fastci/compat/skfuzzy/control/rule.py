@@ -163,6 +163,11 @@ def name_of(function: Any) -> str:
     return getattr(function, "__name__", None) or repr(function)
 
 
+def rules_in(graph: Iterable[Any]) -> dict[Rule, None]:
+    """Return the nodes that are rules, as an ordered set."""
+    return {node: None for node in graph if isinstance(node, Rule)}
+
+
 def flow_graph(rules: Iterable[Rule]) -> Any:
     """Return the networkx graph of rules, their terms and their variables."""
     import networkx

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from fastci.compat.skfuzzy._shared import ParameterError
 from fastci.compat.skfuzzy.control._crisp import CrispValueCalculator
 from fastci.compat.skfuzzy.control.antecedent_consequent import Antecedent, Consequent
+from fastci.compat.skfuzzy.control.controlsystem import ControlSystemSimulation
 from fastci.compat.skfuzzy.control.fuzzyvariable import FuzzyVariable
 from fastci.compat.skfuzzy.control.term import Term
 
@@ -56,6 +58,8 @@ class FuzzyVariableVisualizer:
 
         Where `sim` has arrays as inputs, only the terms are drawn. Further arguments change nothing.
         """
+        if not (sim is None or isinstance(sim, ControlSystemSimulation)):
+            raise ParameterError(f"sim must be a ControlSystemSimulation, got {sim!r}")
         variable, axes = self.fuzzy_var, self.ax
         for label, term in variable.terms.items():
             width = 3 if label == self.term else 1
