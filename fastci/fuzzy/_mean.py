@@ -19,6 +19,9 @@ _Sides = tuple[Floats, Floats]  # Levels, and a row with the cut's ends at each.
 def weighted_sum(sample: Observations, shares: Floats) -> FuzzySet:
     """Return the term whose cuts are the weighted sums of the sample's."""
     corners = (sample.corners * shares).sum(axis=1)
+    corners = corners.clip(
+        sample.corners.min(axis=1), sample.corners.max(axis=1)
+    )  # Equal data keep their bits.
     if not sample.others:
         return Trapezoid(*corners)
     bells = [(term, rows) for (term, _, _), rows, _ in sample.others if type(term) is Gaussian]

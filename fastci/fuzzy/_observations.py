@@ -1,7 +1,7 @@
 """A sample of fuzzy numbers, read by its cuts."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ _AS_CORNERS = {1: [0, 0, 0, 0], 2: [0, 0, 1, 1], 3: [0, 1, 1, 2], 4: [0, 1, 2, 3
 Split = dict[int, Floats]  # By row, the cuts that have several intervals.
 
 
-def _corners(values: Any, name: str) -> Floats:
+def _corners(values: Any, name: str, first_row: int = 0) -> Floats:
     table = as_floats(values, name)
     table = table.reshape(-1, 1) if table.ndim < 2 else table
     if table.ndim != 2 or table.shape[1] not in _AS_CORNERS:
@@ -31,7 +31,9 @@ def _corners(values: Any, name: str) -> Floats:
     corners = table.T[_AS_CORNERS[table.shape[1]]]
     if (falls := corners[1:] < corners[:-1]).any():
         row = falls.any(axis=0).argmax()
-        raise ValueError(f"the corners in {name} must not decrease, got {table[row].tolist()} in row {row}")
+        raise ValueError(
+            f"the corners in {name} must not decrease, got {table[row].tolist()} in row {first_row + row}"
+        )
     if max(-corners[0].min(initial=0), corners[3].max(initial=0)) > LARGEST:
         raise ValueError(f"{name} must lie within {LARGEST:g} of 0")
     return corners
@@ -77,19 +79,23 @@ class Observations:
     """The trapezoids' `corners`, a column each, and the `others`, whose corners are 0."""
 
     def __init__(self, data: Any, name: str = "data") -> None:
+        if isinstance(data, Mapping):
+            raise TypeError(f"{name} must list the observations, got a mapping; make it a pandas Series")
+        data = list(data) if isinstance(data, Iterator) else data
         self.single = isinstance(data, FuzzySet) or np.isscalar(data)
         self.rows = data.axes[0] if hasattr(data, "axes") else None
         self.others: list[Shape] = []
         is_table = getattr(data, "dtype", None) != np.object_ and hasattr(data, "shape")
         items = [data] if self.single else list(data) if isinstance(data, Iterable) and not is_table else []
-        sizes = {len(item) if isinstance(item, list | tuple) else 0 for item in items}
+        sizes = {len(item) if isinstance(item, list | tuple) else getattr(item, "size", 0) for item in items}
         if len(sizes) < 2 and not any(isinstance(item, FuzzySet) for item in items):
             self.corners = _corners(items or data, name)
             return
         rows: dict[FuzzySet, list[int]] = {}
         for row, item in enumerate(items):
             if not isinstance(item, FuzzySet):
-                items[row] = _corners([item], name)[:, 0]
+                values = as_floats(item, f"row {row} of {name}")
+                items[row] = _corners(values[None], name, row)[:, 0]
             elif type(item) in (Triangle, Trapezoid) and math.isfinite(sum(ends := item._corners())):  # type: ignore[attr-defined]
                 items[row] = ends
             else:

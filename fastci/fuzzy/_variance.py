@@ -3,12 +3,14 @@
 import numpy as np
 
 from fastci._core.errors import LimitError
-from fastci._core.typing import Floats
-from fastci.fuzzy._kernels.samples import pull
+from fastci._core.typing import Floats, Ints
+from fastci.fuzzy._kernels.samples import lower_envelope, pull
 from fastci.fuzzy._observations import Split
+from fastci.fuzzy._sets import lines
 
 MOST_STATES = 10**7
 _MOST_SWAPS = 200
+_MOST_SPANS = 1024  # That outline the sums which the remaining moves can have.
 
 
 def least_variance(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
@@ -71,7 +73,7 @@ def greatest_variance(low: Floats, high: Floats, weights: Floats, tol: float) ->
         slack = tol * max(bound - loss, 0)
         loss = min(loss, _loss_by_swaps(miss, moves, prices, slack))
         if loss > slack and (cheap := 2 * prices * abs(moves) < loss).any():
-            loss = _least_loss(miss, moves[cheap], prices[cheap], loss, slack)
+            loss = _least_loss(miss, moves[cheap], prices[cheap], loss, slack, bound)
     return float(max(bound - loss, 0) * spread)
 
 
@@ -96,39 +98,69 @@ def _loss_by_swaps(miss: float, moves: Floats, prices: Floats, slack: float) -> 
     return float(miss**2 + spent)
 
 
-def _least_loss(miss: float, moves: Floats, prices: Floats, best: float, slack: float) -> float:
+def _least_loss(miss: float, moves: Floats, prices: Floats, best: float, slack: float, bound: float) -> float:
     """Minimise (miss + Σ move)² + Σ 2 price |move| over the subsets of `moves`, to within `slack`.
 
     This is a knapsack problem, and is solved as those are: by a table of sums that grows from the cheapest
-    move on, and drops each sum that could not win even if the remaining moves were divisible.
+    move on. It drops each sum that could not win even if the remaining moves were divisible, and each that
+    is worse than some other whatever they add.
     """
     items, counts = np.unique(
         np.column_stack([prices, abs(moves), moves]).round(15), axis=0, return_counts=True
     )
+    steps = [
+        (price, n * move) for (price, _, move), count in zip(items, counts.tolist()) for n in _parts(count)
+    ]
     sums, costs, states = np.array([miss]), np.zeros(1), 0
     grain = max(slack / (8 * len(moves) * best**0.5), 1e-15)  # Sums nearer than this count as one.
-    for (price, _, move), count in zip(items.tolist(), counts.tolist()):
-        for copies in _parts(count):
-            reach = np.minimum(abs(sums), price)
-            alive = costs + reach * (2 * abs(sums) - reach) < best - slack / 2
-            if not alive.any():
-                return best
-            sums, costs = sums[alive], costs[alive]
-            sums, costs = (
-                np.r_[sums, sums + copies * move],
-                np.r_[costs, costs + 2 * price * copies * abs(move)],
+    targets: list[Floats] = []
+    for index, (price, move) in enumerate(steps):
+        reach = np.minimum(abs(sums), price)
+        alive = costs + reach * (2 * abs(sums) - reach) < best - slack / 2
+        sums, costs = sums[alive], costs[alive]
+        if targets or (len(sums) > _MOST_SPANS and (targets := _targets([m for _, m in steps[index:]]))):
+            useful = _best_somewhere(sums, costs, targets.pop())
+            sums, costs = sums[useful], costs[useful]
+        if not len(sums):
+            break
+        sums, costs = np.r_[sums, sums + move], np.r_[costs, costs + 2 * price * abs(move)]
+        best = min(best, (costs + sums**2).min())
+        if (states := states + len(sums)) > MOST_STATES:
+            raise LimitError(
+                f"the greatest variance needs more than {MOST_STATES} partial sums, as many intervals "
+                f"have nearly the same middle; raise tol to about {2 * best / (bound - best):.0e}"
             )
-            best = min(best, (costs + sums**2).min())
-            if (states := states + len(sums)) > MOST_STATES:
-                raise LimitError(
-                    f"the greatest variance needs more than {MOST_STATES} partial sums, as many intervals "
-                    "have nearly the same middle; raise tol"
-                )
-            cells = np.rint(sums / grain)
-            order = np.lexsort((costs, cells))
-            order = order[np.r_[True, np.diff(cells[order]) > 0]]
-            sums, costs = sums[order], costs[order]
+        cells = np.rint(sums / grain)
+        order = np.lexsort((costs, cells))
+        order = order[np.r_[True, np.diff(cells[order]) > 0]]
+        sums, costs = sums[order], costs[order]
     return best
+
+
+def _targets(moves: list[float]) -> list[Floats]:
+    """Return spans that hold each sum which the last move can cancel, then the last two, and so on.
+
+    The gaps matter where moves are about equal, as an odd number of them cannot cancel.
+    """
+    spans: Floats = np.zeros((1, 2))
+    found = []
+    most = max(min(_MOST_SPANS, MOST_STATES // (2 * len(moves))), 2)
+    for move in reversed(moves):
+        spans = lines.merged(np.r_[spans, spans - move])
+        if len(spans) > most:
+            gaps = np.sort(np.argpartition(spans[:-1, 1] - spans[1:, 0], most - 1)[: most - 1])
+            spans = np.column_stack([spans[np.r_[0, gaps + 1], 0], spans[np.r_[gaps, -1], 1]])
+        found.append(spans)
+    return found
+
+
+def _best_somewhere(sums: Floats, costs: Floats, targets: Floats) -> Ints:
+    """Return which of the rising `sums` have the least (sum - target)² + cost for a target in the spans."""
+    kept, edges = np.empty(len(sums), np.int64), np.empty(len(sums) + 1)
+    count = lower_envelope(sums, costs, kept, edges)
+    starts = np.r_[targets[:, 0], np.nan][np.searchsorted(targets[:, 1], edges[:count])]
+    useful: Ints = kept[:count][starts <= edges[1 : count + 1]]
+    return useful
 
 
 def _parts(count: int) -> list[int]:

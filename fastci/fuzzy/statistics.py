@@ -90,7 +90,7 @@ def variance(
     tol : float
         The share by which a cut's upper end may fall short. To find it is NP-hard, but it takes little more
         than a sort unless many cuts have nearly the same middle. `LimitError` ends a search that passes ten
-        million partial sums.
+        million partial sums, and names a `tol` that spares it.
 
     Examples
     --------
@@ -111,9 +111,9 @@ def variance(
         for row, (low, high, split) in enumerate(sample.cuts(heights[start:stop]), start):
             ends[row] = least_variance(low, high, shares, split), greatest_variance(low, high, shares, tol)
 
-    run_blocks(
-        "variance", find, len(heights), 4 if len(sample) > 10_000 and not sample.others else len(heights)
-    )
+    # Small samples and terms spend their time in Python, so they stay on this thread, in one block.
+    block = len(heights) if len(sample) <= 10_000 or sample.others else 4 if len(sample) <= 100_000 else 1
+    run_blocks("variance", find, len(heights), block)
     as_place(ends.max(), "the variance")
     # Rounding and `tol` must not undo the nesting.
     lows = np.minimum.accumulate(ends[::-1, 0])[::-1]

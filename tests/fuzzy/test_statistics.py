@@ -131,6 +131,43 @@ def test_many_ties_do_not_explode(monkeypatch):
         statistics.variance(data, tol=0)
 
 
+@pytest.mark.parametrize("count", [25, 31, 101])
+def test_an_odd_number_of_readings_that_differ_in_their_tolerance(count):
+    """The sides cannot cancel, so the best corner sets the narrower half and one more against the rest."""
+    halves = np.sort(1 + 0.01 * np.random.default_rng(count).random(count))
+    found = statistics.variance(20 + halves[:, None] * [-1, 0, 1], levels=2)
+    best = np.where(np.arange(count) <= count // 2, halves, -halves)
+    assert ends(found, 0)[1] == pytest.approx(best.var(), 1e-9)
+
+
+@pytest.mark.parametrize("spans", [2, 16])
+def test_the_search_drops_no_sum_that_wins(spans, monkeypatch):
+    monkeypatch.setattr(_variance, "_MOST_SPANS", spans)
+    monkeypatch.setattr(_variance, "_MOST_SWAPS", 0)
+    rng, sides = np.random.default_rng(spans), np.array(list(itertools.product([-1, 1], repeat=13)))
+    for scatter, spread, _ in itertools.product([0, 1e-5, 1e-2], [0.01, 0.3, 3], range(8)):
+        middles, halves = scatter * rng.normal(size=13), 1 + spread * rng.random(13)
+        found = statistics.variance(middles[:, None] + halves[:, None] * [-1, 1], levels=[1])
+        assert ends(found, 1)[1] == pytest.approx((middles + sides * halves).var(axis=1).max(), 1e-9)
+
+
+def test_the_limit_names_a_tolerance_that_suffices(monkeypatch):
+    monkeypatch.setattr(_variance, "MOST_STATES", 100)
+    data = (1 + 0.01 * np.random.default_rng(0).random((31, 1))) * [-1, 1]
+    with pytest.raises(fastci.LimitError, match="raise tol") as caught:
+        statistics.variance(data, levels=[1])
+    tol = float(str(caught.value).split()[-1])
+    assert ends(statistics.variance(data, levels=[1], tol=tol), 1)[1] == pytest.approx(np.mean(data**2), tol)
+
+
+def test_data_in_any_container():
+    rows = [np.array([1, 2]), np.array([1, 2, 3]), 4]
+    assert statistics.mean(iter(rows), [1, 1, 2]) == Trapezoid(2.5, 2.75, 3, 3.25)
+    assert statistics.mean([(0, 1, 2)] * 7) == Trapezoid(0, 1, 1, 2)
+    with pytest.raises(TypeError, match="got a mapping"):
+        statistics.mean({2020: 5, 2021: 7})
+
+
 @pytest.mark.parametrize("count", [40, 150, 2000])
 def test_weighted_answers_on_a_scale_need_no_long_search(count, monkeypatch):
     rng = np.random.default_rng(count)
@@ -206,6 +243,9 @@ def test_distances_are_integrals():
     [
         (lambda: statistics.mean([]), "empty"),
         (lambda: statistics.mean([(0, 1), (2, 1)]), r"got \[2.0, 1.0\] in row 1"),
+        (lambda: statistics.mean([Triangle(0, 1, 2), (2, 1)]), "in row 1"),
+        (lambda: statistics.mean([Triangle(0, 1, 2), None]), "row 1 of data must be finite"),
+        (lambda: statistics.mean(iter([])), "empty"),
         (lambda: statistics.mean(np.ones((2, 5))), "1 to 4 corners"),
         (lambda: statistics.mean([np.nan]), "finite"),
         (lambda: statistics.mean([1e200]), "within"),

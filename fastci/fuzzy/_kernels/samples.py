@@ -1,5 +1,7 @@
 """Sums over samples of sets: crisp ones as bits, and fuzzy ones as intervals."""
 
+import math
+
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import load, maximum, minimum, sum_lanes, where, zeros
 from fastci._core.typing import Array, Floats, Ints
@@ -43,6 +45,27 @@ def pull(centre: float, low: Floats, high: Floats, weights: Floats) -> tuple[flo
         ways += weights[i] * way
         squares += weights[i] * way * way
     return ways, squares
+
+
+@kernel
+def lower_envelope(places: Floats, heights: Floats, kept: Ints, edges: Floats) -> int:
+    """Find the parabolas (x - place)² + height that are lowest somewhere, and count them. `places` rise.
+
+    The parabola `kept[i]` is the lowest from `edges[i]` to `edges[i + 1]`.
+    """
+    count = 0
+    for i in range(len(places)):
+        edge = -math.inf
+        while count:
+            last = kept[count - 1]
+            edge = (places[i] + places[last] + (heights[i] - heights[last]) / (places[i] - places[last])) / 2
+            if edge > edges[count - 1]:
+                break
+            count, edge = count - 1, -math.inf
+        kept[count], edges[count] = i, edge
+        count += 1
+    edges[count] = math.inf
+    return count
 
 
 @helper

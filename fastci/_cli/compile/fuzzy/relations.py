@@ -20,5 +20,8 @@ def exercise() -> None:
     possibility.RandomSet([[1, 0]]).hits([1, 1])
     data = [(0, 1, 2), (3, 4, 5)]
     statistics.variance(data)
+    statistics.variance(
+        np.geomspace(1, 1.01, 17)[:, None] * [-1, 1], levels=[1]
+    )  # This needs the full search.
     statistics.distance(data, data)
     statistics.distance(data, Gaussian(0, 1))
