@@ -36,9 +36,23 @@ class _Equations:
         self.B = right.values.reshape(len(self.A), int(np.prod(self.shape[1:])))
         self.greatest = implied(self.A.T, self.B, norms.residuum(self.tnorm))
 
-    def missed(self) -> Array:
-        """Return the places in `B` that the candidate does not reach."""
-        return np.argwhere(abs(product(self.A, self.greatest, self.tnorm) - self.B) > self.tol)
+    def solve(self) -> Array:
+        """Settle `greatest`, and return the places in `B` that it does not reach.
+
+        A residuum jumps where a degree of `A` passes 0 or, under "min", one of `B`. So a column that fails
+        is tried again, with a degree that passes by `tol` or less taken for rounding.
+        """
+        misses = self._misses(self.greatest, self.B)
+        if self.tol and len(columns := np.flatnonzero(misses.any(axis=0))):
+            lowered = np.where(self.tol < self.A, self.A - self.tol * (self.tnorm == "min"), 0)
+            other = implied(lowered.T, self.B[:, columns], norms.residuum(self.tnorm))
+            solved = ~self._misses(other, self.B[:, columns]).any(axis=0)
+            self.greatest[:, columns[solved]], misses[:, columns[solved]] = other[:, solved], False
+        return np.argwhere(misses)
+
+    def _misses(self, R: Floats, B: Floats) -> Array:
+        misses: Array = abs(product(self.A, R, self.tnorm) - B) > self.tol
+        return misses
 
 
 def is_solvable(A: ArrayLike, B: ArrayLike, tnorm: NormName = "min", *, tol: float = TOLERANCE) -> bool:
@@ -47,7 +61,7 @@ def is_solvable(A: ArrayLike, B: ArrayLike, tnorm: NormName = "min", *, tol: flo
     >>> is_solvable([[1, 0.5], [0.5, 1]], [[0.9, 0.1], [0.2, 0.8]])
     False
     """
-    return not len(_Equations(A, B, tnorm, tol).missed())
+    return not len(_Equations(A, B, tnorm, tol).solve())
 
 
 def greatest_solution(
@@ -80,7 +94,7 @@ def greatest_solution(
            [1. , 0.4, 1. ]])
     """
     equations = _Equations(A, B, tnorm, tol)
-    if as_bool(check, "check") and len(missed := equations.missed()):
+    if as_bool(check, "check") and len(missed := equations.solve()):
         row, column = missed[0]
         raise ValueError(
             f"there is no solution: equation {row} cannot reach {equations.B[row, column]} in column "
@@ -121,7 +135,7 @@ def minimal_solutions(
     limit, equations = as_int(limit, "limit", 1, 2**50), _Equations(A, B, tnorm, tol)
     if tnorm == "nilpotent":
         raise ValueError("tnorm cannot be 'nilpotent', under which solutions need not have a minimal one")
-    if len(equations.missed()):
+    if len(equations.solve()):
         return np.empty((0, *equations.shape))
     columns, count = [], 1
     for column in range(equations.B.shape[1]):
@@ -135,6 +149,15 @@ def minimal_solutions(
     return solutions.reshape(count, *equations.shape)
 
 
+def _tiers(levels: Floats, tol: float) -> Floats:
+    """Return the levels, with those that lie within `tol` below another raised to it."""
+    tops, which = np.unique(levels, return_inverse=True)
+    for i in np.flatnonzero(np.diff(tops) <= tol)[::-1]:
+        if tops[i + 1] - tops[i] <= tol:
+            tops[i] = tops[i + 1]
+    return tops[which]
+
+
 def _column_solutions(equations: _Equations, column: int, most: int, limit: int) -> Floats:
     b, greatest = equations.B[:, column], equations.greatest[:, column]
     A, b = equations.A[b > equations.tol], b[b > equations.tol]
@@ -142,7 +165,7 @@ def _column_solutions(equations: _Equations, column: int, most: int, limit: int)
         return np.zeros((1, len(greatest)))
     meets = logic.conjunction(A, greatest, equations.tnorm) >= b[:, None] - equations.tol
     # The other t-norms rise strictly where they are above 0, so an unknown helps only at its greatest.
-    levels = -b if equations.tnorm == "min" else np.zeros(len(b))
+    levels = -_tiers(b, equations.tol) if equations.tnorm == "min" else np.zeros(len(b))
     order = np.lexsort((meets.sum(axis=1), levels))
     values = (
         np.minimum(b[:, None], greatest) if equations.tnorm == "min" else np.broadcast_to(greatest, A.shape)

@@ -60,7 +60,8 @@ class Table:
 
 def as_table(values: Any, name: str, *ndims: int, high: float = 1.0) -> Table:
     """Return numbers from 0 to `high`, with one of `ndims` dimensions, or by default with any but none."""
-    if isinstance(values[0] if isinstance(values, list | tuple) and values else values, FuzzySet):
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    if isinstance(first, FuzzySet):
         raise TypeError(
             f"{name} must be degrees on a finite universe, not terms; call each on a grid: term(x)"
         )
@@ -75,7 +76,16 @@ def as_table(values: Any, name: str, *ndims: int, high: float = 1.0) -> Table:
         raise ValueError(f"{name} must lie from 0 to {high:g}, got {array[place]} at {list(map(int, place))}")
     pandas = sys.modules.get("pandas")
     has_labels = pandas and isinstance(values, pandas.Series | pandas.DataFrame)
+    if pandas and not has_labels and isinstance(first, pandas.Series | pandas.DataFrame):
+        return _stacked([as_table(part, f"{name}[{i}]", high=high) for i, part in enumerate(values)], name)
     return Table(name, array, tuple(values.axes) if has_labels else (None,) * array.ndim)
+
+
+def _stacked(parts: list[Table], name: str) -> Table:
+    """Return one table from a list of them, each aligned with the first."""
+    for axis in range(parts[0].values.ndim):
+        parts = [part.along(axis, parts[0], axis) for part in parts]
+    return Table(name, np.stack([part.values for part in parts]), (None, *parts[0].labels))
 
 
 def as_square(values: Any, name: str, high: float = 1.0) -> Table:

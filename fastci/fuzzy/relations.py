@@ -5,17 +5,20 @@ Crisp ones hold 0 and 1. Series and DataFrames are aligned by their labels, and 
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastci._core.checks import for_kernel
+from fastci._core.memory import check_memory
 from fastci._core.progress import paced
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy._equations import greatest_solution, is_solvable, minimal_solutions
 from fastci.fuzzy._kernels import closure, norms
-from fastci.fuzzy._norms import NormName, as_implication, as_t_norm
+from fastci.fuzzy._norms import NormName, Weber, as_implication, as_t_norm
 from fastci.fuzzy._tabular import Table, as_square, as_table, implied, labelled, product
 
 __all__ = [
@@ -79,7 +82,8 @@ def from_rules(premises: ArrayLike, conclusions: ArrayLike, implication: NormNam
         Under "goedel", "goguen", "lukasiewicz_implication", "zadeh", "kleene_dienes" or "reichenbach", each
         rule is a constraint, and the relation is their minimum; for the residuum of any t-norm, use
         `greatest_solution` with `check=False`. Under a t-norm, each rule is a patch, and the relation is
-        their maximum: the fuzzy graph. One rule under "min" is the Cartesian product.
+        their maximum: the fuzzy graph. One rule under "min" is the Cartesian product. A bare
+        "lukasiewicz" could mean either and is refused; his t-norm is `Weber(0)`.
 
     Returns
     -------
@@ -93,7 +97,7 @@ def from_rules(premises: ArrayLike, conclusions: ArrayLike, implication: NormNam
            [0.2, 1. ]])
     """
     left, right = _as_rules(premises, conclusions)
-    values = _relation(left.values, right.values, as_implication(implication, "implication"))
+    values = _relation(left.values, right.values, _as_implication(implication))
     return labelled(values, left.labels[1:] + right.labels[1:])
 
 
@@ -112,7 +116,7 @@ def infer(
     >>> infer([0.3, 1, 0.6], premises=[0, 0.5, 1], conclusions=[0, 0.2, 1])
     array([0.3, 0.3, 1. ])
     """
-    implication, tnorm = as_implication(implication, "implication"), as_t_norm(tnorm, "tnorm")
+    implication, tnorm = _as_implication(implication), as_t_norm(tnorm, "tnorm")
     facts, (left, right) = as_table(fact, "fact"), _as_rules(premises, conclusions)
     axes = left.values.ndim - 1
     if not axes or (extra := facts.values.ndim - axes) not in (0, 1):
@@ -133,6 +137,15 @@ def infer(
         for part in np.split(support, range(step, len(support), step)):
             result = product(F[..., part], _relation(P[:, part], right.values, implication), tnorm, result)
     return labelled(result, facts.labels[:extra] + right.labels[1:])
+
+
+def _as_implication(given: NormName) -> NormName:
+    if (name := as_implication(given, "implication")) == "lukasiewicz":
+        raise ValueError(
+            "implication 'lukasiewicz' is ambiguous: use 'lukasiewicz_implication' for min(1, 1 - a + b), "
+            "or Weber(0) for patches under his t-norm, max(0, a + b - 1)"
+        )
+    return "lukasiewicz" if name == Weber(0) else name
 
 
 def _as_rules(premises: ArrayLike, conclusions: ArrayLike) -> tuple[Table, Table]:
@@ -161,8 +174,10 @@ def transitive_closure(relation: ArrayLike, tnorm: NormName = "min") -> Any:
            [0.4, 0.4, 1. ]])
     """
     table, tnorm = as_square(relation, "relation"), as_t_norm(tnorm, "tnorm")
-    R = table.values
-    symmetric = len(R) > 1 and np.array_equal(R[0], R[:, 0]) and np.array_equal(R, R.T)
+    R = for_kernel(table.values)
+    check_memory(8 * R.size, f"a relation of shape {R.shape}", "use a smaller universe")
+    parts = paced("comparing", len(R), 1e-9 * len(R))
+    symmetric = len(R) > 1 and all(closure.is_symmetric(start, stop, R) for start, stop in parts)
     if symmetric and tnorm == "min":
         return labelled(_close_by_tree(R), table.labels)
     closed = _close(R, tnorm)
@@ -186,9 +201,11 @@ def _close(R: Floats, tnorm: NormName) -> Floats:
 def _close_by_tree(R: Floats) -> Floats:
     """The best chains run along a maximum spanning tree."""
     n, out = len(R), np.empty(R.shape)
-    order, links = np.arange(n), np.zeros(n)
+    order, links = np.zeros(n, np.int64), np.zeros(n + 1)
+    offers = np.r_[np.zeros(n), np.full(-n % closure.LANES, -1.0)]
     for start, stop in paced("closing", n - 1, 1e-9 * n):
-        closure.grow_tree(start, stop, R, order, links)
-    run_rows("closing", closure.weakest_links, n, order, links, out, row_seconds=1e-9 * n)
-    np.fill_diagonal(out, R.max(axis=1))
+        closure.grow_tree(start, stop, R, offers, order, links)
+    scratch = partial(np.empty, n)
+    run_rows("closing", closure.weakest_links, n, order, links, out, row_seconds=5e-10 * n, scratch=scratch)
+    out[order, order] = np.maximum(R[order, order], np.maximum(links[:-1], links[1:]))  # There and back.
     return out

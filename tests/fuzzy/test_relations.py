@@ -126,6 +126,15 @@ def test_inference_is_the_image_under_the_rules(implication, monkeypatch):
     assert_array_equal(infer(0 * facts[0], P, C, implication), np.zeros(7))
 
 
+def test_lukasiewicz_must_be_told_from_his_t_norm():
+    assert from_rules([0.75], [0.5], "lukasiewicz_implication").tolist() == [[0.75]]
+    assert from_rules([0.75], [0.5], Weber(0)).tolist() == [[0.25]]
+    assert infer([1], [0.75], [0.5], Weber(0), "lukasiewicz").tolist() == [0.25]
+    for call in from_rules, lambda *rule: infer([1], *rule):
+        with pytest.raises(ValueError, match="ambiguous"):
+            call([0.75], [0.5], "lukasiewicz")
+
+
 def test_the_fuzzy_graph_is_the_union_of_patches():
     P, C = np.random.default_rng(3).random((2, 5, 8))
     assert_array_equal(from_rules(P, C, "min"), np.minimum(P[:, :, None], C[:, None]).max(axis=0))
@@ -184,6 +193,50 @@ def test_closure_is_warshalls(tnorm, n):
             for k in range(n):
                 expected = np.maximum(expected, T_NORMS[tnorm](expected[:, k, None], expected[k]))
             assert_allclose(relations.transitive_closure(R, tnorm), expected, rtol=0, atol=1e-14)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_closure_of_a_long_chain(threads):
+    rng, n = np.random.default_rng(8), 1501
+    links, order, R, expected = rng.random(n - 1), rng.permutation(n), np.zeros((n, n)), np.eye(n)
+    R[np.arange(n - 1), np.arange(1, n)] = links
+    for i in range(n):
+        expected[i, i + 1 :] = np.minimum.accumulate(links[i:])
+    R, expected = (np.maximum(M, M.T)[np.ix_(order, order)] for M in (R + np.eye(n), expected))
+    with fastci.set_options(threads=threads):
+        assert_array_equal(relations.transitive_closure(R), expected)
+
+
+def test_one_cell_breaks_symmetry():
+    for i, j in itertools.permutations(range(19), 2):
+        R = np.eye(19)
+        R[i, j] = 0.5
+        assert_array_equal(relations.transitive_closure(R), R)
+
+
+def test_a_list_of_series_is_aligned():
+    rows = [pd.Series({"a": 1, "b": 0}), pd.Series({"b": 1, "a": 0})]
+    assert compose(rows, pd.Series({"b": 0.7, "a": 0.3})).tolist() == [0.3, 0.7]
+    assert from_rules(rows, np.eye(2), "min").T.to_dict("list") == {"a": [1, 0], "b": [0, 1]}
+    with pytest.raises(ValueError, match=r"A\[0\] and A\[1\] must have the same labels"):
+        compose([rows[0], pd.Series({"a": 1, "c": 0})], [1, 1])
+
+
+def test_rounding_spoils_no_solution():
+    assert greatest_solution([[0.1 + 0.2], [1]], [0.3, 0.8]).tolist() == [0.8]
+    assert not relations.is_solvable([[0.1 + 0.2], [1]], [0.3, 0.8], tol=0)
+    assert greatest_solution([[1e-17], [1]], [0, 0.8], "product").tolist() == [0.8]
+    assert greatest_solution([[1e-17], [1]], [0, 0.8], "product", check=False).tolist() == [0]
+    assert minimal_solutions([[1, 1], [1, 0]], [0.1 + 0.2, 0.3]).round(9).tolist() == [[0.3, 0]]
+    rng = np.random.default_rng(9)
+    for _ in range(100):
+        A = rng.integers(0, 5, (5, 5)) / 5
+        b = compose(A, rng.integers(0, 5, 5) / 5)
+        noisy = [abs(M + 1e-13 * rng.normal(size=M.shape)) for M in (A, b)]
+        assert_allclose(compose(A, greatest_solution(*noisy)), b, atol=1e-9)
+        minimal = sorted(minimal_solutions(*noisy).round(9).tolist())
+        assert minimal
+        assert minimal == [R for R in sorted(minimal_solutions(A, b).tolist()) if R in minimal]
 
 
 def test_the_books_equation():
