@@ -1,7 +1,8 @@
 """Possibility and necessity, random sets, and fuzzy measures.
 
 On a finite universe an event is an array with 1 for each of its elements, or a Python `set` of their labels,
-which by default are their positions. Rows of an array are many events. Labelled arrays are aligned.
+which by default are their positions. Rows of an array, or a list of sets, are many events. Labelled
+arrays are aligned.
 """
 
 import math
@@ -55,9 +56,11 @@ def _marks(named: Sequence[Set[Any]], universe: Sequence[Any], name: str) -> Arr
 
 
 def _as_events(event: Any, universe: Table, crisp: bool = False) -> Table:
+    labels = range(len(universe.values)) if universe.labels[0] is None else universe.labels[0]
     if isinstance(event, Set):
-        labels = range(len(universe.values)) if universe.labels[0] is None else universe.labels[0]
         event = _marks([event], labels, "event")[0]
+    elif isinstance(event, list | tuple) and event and all(isinstance(each, Set) for each in event):
+        event = _marks(event, labels, "event")
     table = as_table(event, "event", 1, 2).along(-1, universe, 0)
     if crisp and not _is_crisp(event, table):
         raise ValueError("event must be a Python set of labels, or hold only 0 and 1")
@@ -106,7 +109,7 @@ def necessity(distribution: FuzzySet | ArrayLike, event: Any) -> Any:
 
 
 def is_as_specific(distribution: FuzzySet | ArrayLike, other: FuzzySet | ArrayLike) -> bool:
-    """Return whether `distribution` is at least as specific as `other`: nowhere is it higher.
+    """Return whether `distribution` is at least as specific as `other`: nowhere clearly higher.
 
     >>> is_as_specific([1, 0.2, 0], [1, 0.6, 0.4])
     True
@@ -114,27 +117,30 @@ def is_as_specific(distribution: FuzzySet | ArrayLike, other: FuzzySet | ArrayLi
     if isinstance(distribution, FuzzySet):
         return bool(sets.is_subset(distribution, as_term(other, "other")))
     table = as_table(distribution, "distribution", 1)
-    return bool((table.values <= as_table(other, "other", 1).along(0, table, 0).values).all())
+    return bool(sets.is_subset(table.values, as_table(other, "other", 1).along(0, table, 0).values))
 
 
 def from_intervals(intervals: ArrayLike, weights: ArrayLike | None = None) -> Piecewise:
     """Return the context model on the real line: each point's degree is the share of intervals that hold it.
 
-    On a finite universe, use `RandomSet.distribution`.
+    On a finite universe, use `RandomSet.distribution`. An interval may be unbounded.
 
     >>> from_intervals([(0, 4), (2, 6), (3, 4), (3, 9)])([1, 4, 5])
     array([0.25, 1.  , 0.5 ])
     """
-    ends = as_matrix(intervals, "intervals", n_columns=2)
-    if len(reversed_rows := np.flatnonzero(ends[:, 0] > ends[:, 1])):
-        raise ValueError(f"intervals must be (low, high), but row {reversed_rows[0]} is reversed")
+    ends = as_matrix(intervals, "intervals", n_columns=2, finite=False)
+    low, high = ends.T
+    if len(odd := np.flatnonzero(~((low <= high) & (low < math.inf) & (high > -math.inf)))):
+        raise ValueError(f"intervals must be (low, high), but row {odd[0]} is {ends[odd[0]].tolist()}")
     shares = as_weights(weights, len(ends), intervals.axes[0] if hasattr(intervals, "axes") else None)
     x, place = np.unique(ends.T.ravel(), return_inverse=True)
     opened, closed = (np.bincount(side, shares, len(x)).cumsum() for side in place.reshape(2, -1))
     at, after = opened - np.r_[0, closed[:-1]], opened - closed
     degrees = np.column_stack([np.r_[0, after[:-1]], at, after]).round(14).clip(0, 1)
     degrees[-1, -1] = 0
-    kept = (degrees != degrees[:, 1:2]) | [False, True, False]
+    if not (finite := np.isfinite(x)).any():
+        return Piecewise([(0, 1)])
+    kept = ((degrees != degrees[:, 1:2]) | [False, True, False]) & finite[:, None]
     return Piecewise(np.column_stack([np.repeat(x, 3), degrees.ravel()])[kept.ravel()])
 
 
@@ -260,7 +266,10 @@ def _sorting_key(label: Any) -> tuple[bool, Any, str]:
 def _universe(labels: Sequence[Any]) -> Table:
     import pandas as pd
 
-    return Table("the universe", np.empty(len(labels)), (pd.Index(list(labels)),))
+    # Left to itself, pandas would pad tuples, and turn None and whole numbers into floats.
+    dtype = object if len(set(map(type, labels))) > 1 else None
+    index = pd.Index(list(labels), dtype, tupleize_cols=False)
+    return Table("the universe", np.empty(len(labels)), (index,))
 
 
 def _words(marks: Array) -> Array:

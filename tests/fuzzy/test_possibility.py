@@ -54,6 +54,7 @@ def test_specificity():
     assert not is_as_specific(Triangle(0, 2, 3), Triangle(1, 2, 3))
     assert is_as_specific(pd.Series({"a": 1, "b": 0.2}), pd.Series({"b": 0.5, "a": 1}))
     assert not is_as_specific([1, 0.2], [0.5, 1])
+    assert is_as_specific([1, 0.1 + 0.2], [1, 0.3])
 
 
 def test_contexts_that_are_intervals():
@@ -61,6 +62,28 @@ def test_contexts_that_are_intervals():
     ends, weights = np.sort(rng.integers(0, 10, (30, 2))), rng.random(30)
     expected = ((ends[:, 0] <= x[:, None]) & (x[:, None] <= ends[:, 1])) @ weights / weights.sum()
     assert_allclose(from_intervals(ends, weights)(x), expected, atol=1e-13)
+
+
+def test_unbounded_contexts():
+    pi = from_intervals([(0, math.inf), (-math.inf, 3), (-math.inf, math.inf), (-math.inf, 0)])
+    assert pi([-1e9, -1, 0, 1, 3, 4, 1e9]).tolist() == [0.75, 0.75, 1, 0.75, 0.75, 0.5, 0.5]
+    assert from_intervals([(2, math.inf)])([1, 2, 3]).tolist() == [0, 1, 1]
+    assert from_intervals([(-math.inf, math.inf)])([-5, 5]).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "labels", [[(1, 2), (3, 4, 5)], [None, 1], [2**60 + 1, 2.5], [(1, 2), (3, 4)]], ids=str
+)
+def test_labels_stay_as_they_are(labels):
+    random_set, events = RandomSet([{label} for label in labels], [1, 3]), [{label} for label in labels]
+    assert random_set.hits(events).tolist() == [0.25, 0.75]
+    assert possibility(random_set.distribution(), events).tolist() == [0.25, 0.75]
+    assert SugenoMeasure([0.25, 0.75], labels)(events).tolist() == [0.25, 0.75]
+
+
+def test_columns_with_several_levels():
+    marks = pd.DataFrame(np.eye(2), columns=pd.MultiIndex.from_tuples([("a", 1), ("a", 2)]))
+    assert RandomSet(marks, [1, 3]).hits(marks.iloc[:, ::-1]).tolist() == [0.25, 0.75]
 
 
 def test_the_languages():
@@ -127,7 +150,9 @@ def test_what_is_no_measure():
         (lambda: possibility(pd.Series([1, 0], ["a", "a"]), {"a"}), "must differ"),
         (lambda: possibility([1, 0], [1]), "do not fit"),
         (lambda: possibility(Triangle(0, 1, 2), (2, 1)), "low at most high"),
-        (lambda: from_intervals([(0, 1), (2, 1)]), "row 1 is reversed"),
+        (lambda: from_intervals([(0, 1), (2, 1)]), r"row 1 is \[2.0, 1.0\]"),
+        (lambda: from_intervals([(0, math.nan)]), "row 0 is"),
+        (lambda: from_intervals([(math.inf, math.inf)]), "row 0 is"),
         (lambda: RandomSet([]), "empty"),
         (lambda: RandomSet([[0.5]]), "only 0 and 1"),
         (lambda: RandomSet([[1]], [0]), "not all be 0"),
