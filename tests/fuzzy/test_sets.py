@@ -167,6 +167,14 @@ def test_faint_degrees_count_and_tails_do_not_end():
         assert sets.support(join(near, other)).tolist() == [[-INF, INF]]
 
 
+@pytest.mark.parametrize("edge", [6, 12])
+def test_a_faint_jump_is_one(edge):
+    tail = sets.intersection(Gaussian(0, 1), Trapezoid(edge, edge, 20, 21))
+    assert sets.height(tail) == Gaussian(0, 1)(edge)
+    assert_allclose(sets.support(tail), [[edge, 21]])
+    assert sets.support(Scaled(Singleton(edge), 1e-9)).tolist() == [[edge, edge]]
+
+
 def test_rounding_does_not_lift_a_foot():
     for centre, width in np.random.default_rng(0).uniform(0.1, 9, (20, 2)):
         for term in (wave := fuzzy.Cosine(centre, width)), sets.hedge(wave, "more or less"):

@@ -10,12 +10,12 @@ import numpy as np
 from fastci._core.checks import as_floats, for_kernel
 from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
-from fastci._core.typing import Floats
+from fastci._core.typing import Array, Floats
 from fastci.fuzzy._kernels.degrees import pairwise
 from fastci.fuzzy._kernels.norms import Norm
 from fastci.fuzzy._terms import FuzzySet, Term
 
-Labeller = Callable[[Floats], Any]
+Labeller = Callable[[Array], Any]
 
 
 def labelled(value: Any) -> Any:
@@ -70,7 +70,7 @@ def aligned(operands: Sequence[Any], name: str) -> tuple[list[Floats], Labeller]
         raise ValueError(f"{name} must be on one universe, got the shapes {', '.join(map(str, shapes))}")
     check_memory(24 * math.prod(shape), f"a result of shape {shape}", "work on parts of it")
 
-    def label(result: Floats) -> Any:
+    def label(result: Array) -> Any:
         if first is None:
             return result if result.ndim else result.item()
         return type(first)(result, *first.axes, copy=False)

@@ -89,7 +89,7 @@ class Extremes:
             sampled = sampled or abs(values).max()
         # From here on, the axes are the box, the end of its range, and the start; all searches minimise.
         signs = np.array([1.0, -1.0])
-        x = np.concatenate(starts, axis=2).swapaxes(2, 3)
+        x: Floats = np.concatenate(starts, axis=2).swapaxes(2, 3)
         y = np.concatenate(heights, axis=1).swapaxes(1, 2) * signs[:, None]
         for first, last in (0.02 if n == 1 else 0.25, _ROUGH), (_ROUGH, _FINE):
             limits = [np.repeat(each, y[0].size, axis=1) for each in (lows, highs)]
@@ -97,7 +97,7 @@ class Extremes:
             moved, lowered, drop = self._descend(x.reshape(n, -1), y.ravel(), sign, limits, first, last)
             best = lowered.reshape(y.shape).argmin(axis=2)[..., None]
             x = np.take_along_axis(moved.reshape(x.shape), best[None], axis=3)
-            y = np.take_along_axis(lowered.reshape(y.shape), best, axis=2)
+            y = np.min(lowered.reshape(y.shape), axis=2, keepdims=True)
         if (poles := (abs(lowered) > 1e3 * sampled) & (drop > 1e-2 * abs(lowered))).any():
             place = moved[:, poles.argmax()].round(6).tolist()
             raise ValueError(f"function must be continuous on the sets, but it has a pole near {place}")

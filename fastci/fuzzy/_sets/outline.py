@@ -91,8 +91,8 @@ class Outline(NamedTuple):
     def cuts(self, levels: Floats) -> list[Floats]:
         """Return the intervals of the cut at each level, which at 0 is the closure of the support."""
         order, y = np.argsort(levels), np.r_[0, self.y, 0]
-        passed = np.searchsorted(np.maximum(levels[order], 5e-324), y, "right")  # Levels up to each degree.
-        firsts, counts = np.minimum(passed[:-1], passed[1:]), abs(np.diff(passed))
+        passed = np.digitize(y, np.maximum(levels[order], 5e-324))  # The levels up to each degree.
+        firsts, counts = np.minimum(passed[:-1], passed[1:]), np.abs(np.diff(passed))
         check_memory(100 * int(counts.sum()), "finding so many cuts", "ask for fewer at a time")
         after = np.repeat(np.arange(len(counts)), counts)
         owner = order[np.arange(len(after)) + (firsts - np.cumsum(counts) + counts)[after]]
@@ -128,7 +128,7 @@ def outline_of(term: FuzzySet) -> Outline:
     if isinstance(term, Piecewise):
         return Outline(term, *_spread(np.array(term.points)))
     if type(term) in (Triangle, Trapezoid):
-        corners = np.column_stack([term._corners(), (0, 1, 1, 0)])  # type: ignore[attr-defined]
+        corners = np.column_stack([term._corners(), np.r_[0, 1, 1, 0]])  # type: ignore[attr-defined]
         corners = corners[np.isfinite(corners[:, 0])]
         return Outline(term, *_spread(corners if len(corners) else np.array([[0.0, 1.0]])))
     knots = np.array(term._knots(-LARGEST, LARGEST), float)
@@ -138,14 +138,25 @@ def outline_of(term: FuzzySet) -> Outline:
     knots = knots if len(knots) else np.zeros(1)
     x = np.column_stack([np.nextafter(knots, -np.inf), knots, np.nextafter(knots, np.inf)])
     y = term._degrees(x.ravel()).reshape(x.shape)
-    kept = abs(y - y[:, 1:2]) > 1e-6  # A neighbour counts where the set jumps.
+    steps = abs(y - y[:, 1:2])
+    kept = steps > 1e-6 * y.max()  # A neighbour counts where the set jumps.
+    if not term._straight:
+        feet = _feet(term, knots, y[:, 1])
+        kept |= ((steps > ROUNDING) | ((y == 0) & (steps > 0))) & ~feet[:, None]
+        y[feet, 1] = 0
     kept[:, 1] = True
-    if (faint := (y[:, 1] > 0) & (y[:, 1] < 1e-6)).any():  # Rounding may have put a foot just inside the set.
-        reach = 4 * np.spacing(abs(knots[abs(knots) < FAR]).max(initial=0))
-        beside = term._degrees((knots[faint, None] + [-reach, reach]).ravel()).reshape(-1, 2)
-        y[faint, 1] *= beside.all(axis=1)
     places, first = np.unique(x[kept], return_index=True)
     return Outline(term, places, y[kept][first])
+
+
+def _feet(term: FuzzySet, knots: Floats, degrees: Floats) -> Array:
+    """Return which knots are feet of slopes that rounding has put just inside the set."""
+    feet = (degrees > 0) & (degrees < 1e-6)
+    if feet.any():
+        reach = 4 * np.spacing(abs(knots[abs(knots) < FAR]).max(initial=0))
+        beside = term._degrees((knots[feet, None] + [-reach, reach]).ravel()).reshape(-1, 2)
+        feet[feet] = (beside.min(axis=1) == 0) & (beside.max(axis=1) > 1.1 * degrees[feet])
+    return feet
 
 
 def profile(fuzzy_set: object, name: str, within: Range | None = None) -> Floats:

@@ -1,6 +1,6 @@
 """Linguistic approximation: a beam search for the expression that is most like a fuzzy set."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ _WORD_COST = 0.01  # What a hedge or a connective must add to the likeness.
 _BEAM = 48
 _POINTS = 257
 _CONNECTIVES = {"or": np.maximum, "and": np.minimum}
-_HEDGES = {
+_HEDGES: dict[str, tuple[int, Callable[[Floats], Floats]]] = {
     "": (0, lambda y: y),
     "very ": (1, np.square),
     "more or less ": (1, np.sqrt),
