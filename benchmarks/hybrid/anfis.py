@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.workload import Workload
 
-TERMS, EPOCHS = 3, 2
-_OPTIONS = {"n_terms": TERMS, "max_iter": EPOCHS, "alpha": 1e-6, "learning_rate_init": 0.03}
+TERMS, EPOCHS, RIDGE, RATE = 3, 2, 1e-6, 100.0
+_JANG = {"alpha": RIDGE, "stiffness": 0, "solver": "sgd", "learning_rate_init": RATE}
 
 
 def surface(rows):
@@ -17,10 +17,11 @@ def surface(rows):
 
 
 def fit(scale=1.0, **options):
+    """Without options, this is Jang's method: least squares, and plain descent on the terms."""
     from fastci.hybrid import ANFIS
 
     X, y = surface(5000 * scale)
-    return lambda: ANFIS(**_OPTIONS | options).fit(X, y).loss_curve_
+    return lambda: ANFIS(TERMS, **options or _JANG | {"max_iter": EPOCHS}).fit(X, y).loss_curve_
 
 
 def predict(scale=1.0):
@@ -77,7 +78,7 @@ def learn(scale=1.0):
 
 WORKLOADS = (
     Workload("anfis", fit),
-    Workload("anfis-clusters", functools.partial(fit, rules=20, max_iter=10, alpha="auto")),
+    Workload("anfis-clusters", functools.partial(fit, rules=20, max_iter=10)),
     Workload("anfis-gradient", functools.partial(fit, training="gradient", max_iter=20)),
     Workload("anfis-predict", predict, batch=True),
     Workload("nefcon", learn),

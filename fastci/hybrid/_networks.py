@@ -23,6 +23,7 @@ from fastci.neural.logic import Network
 
 _DEGREE = Variable((0, 1), {"true": Triangle(0, 1, 1)})  # Passes a degree on as it is.
 _NUMBER = Variable((0, 1), {}, clip=False)
+_PLAIN = {"net_input": "sum", "activation": "identity", "output": None}
 
 
 @storable("hybrid.rule_network.Part")
@@ -64,10 +65,8 @@ def _scaled(
 ) -> Part:
     """Return the function that is a premise's truth times a term and a weight."""
     name = "y" * (1 + max(map(len, inputs)))
-    rule, outputs = (
-        f"if {premise} then {name} is it with {weight!r}",
-        {name: Variable((0, 1), {"it": term}, default=0)},
-    )
+    rule = f"if {premise} then {name} is it with {weight!r}"
+    outputs = {name: Variable((0, 1), {"it": term}, default=0)}
     return Part(System(inputs, outputs, [rule], defuzzifier="weighted_sum", **norms))
 
 
@@ -77,7 +76,7 @@ class _Builder:
         self.sources: list[Sequence[int]] = []
         self.weights: list[float] = []
         self.thresholds: list[float] = []
-        self.functions: dict[str, list[Any]] = {"net_input": [], "activation": [], "output": []}
+        self.functions: dict[str, list[Any]] = {name: [] for name in _PLAIN}
         self.columns = {}
         for name, variable in system.inputs.items():
             clip = (
@@ -94,9 +93,7 @@ class _Builder:
         self.sources.append(sources := list(sources))
         self.weights += weights or [1.0] * len(sources)
         self.thresholds.append(threshold)
-        for name, function in (
-            {"net_input": "sum", "activation": "identity", "output": None} | given
-        ).items():
+        for name, function in (_PLAIN | given).items():
             self.functions[name].append(function)
         return len(self.sources) - 1
 
@@ -108,10 +105,8 @@ class _Builder:
         """Link a rule to its terms' neurons, or if there are none, to its inputs through their sets."""
         parts = list(dict.fromkeys(part for part, _ in statements(rule.premise)))
         if terms and parts:
-            sources, words = (
-                {terms[part]: _DEGREE for part in parts},
-                {p: f"n{terms[p]} is true" for p in parts},
-            )
+            sources = {terms[part]: _DEGREE for part in parts}
+            words = {part: f"n{terms[part]} is true" for part in parts}
         else:
             sets: dict[int, dict[str, Any]] = {} if parts else {0: {}}
             for i, (name, term) in enumerate(parts):
@@ -174,10 +169,8 @@ class _Builder:
         return self.add(sorted(sources), net_input=Part(whole))
 
     def network(self, outputs: Sequence[int]) -> Network:
-        columns, starts = (
-            np.concatenate(self.sources).astype(np.int64),
-            np.cumsum([0, *map(len, self.sources)]),
-        )
+        columns = np.concatenate(self.sources).astype(np.int64)
+        starts = np.cumsum([0, *map(len, self.sources)])
         links = sparse.csr_array((self.weights, columns, starts), shape=(len(self.sources),) * 2)
         return Network(
             links, self.thresholds, inputs=range(len(self.columns)), outputs=outputs, **self.functions

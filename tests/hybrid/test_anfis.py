@@ -13,8 +13,11 @@ from sklearn.datasets import load_diabetes, make_friedman1
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastci
+from benchmarks.hybrid.anfis import RATE, RIDGE
+from benchmarks.peers.hybrid.anfis import with_anfis_toolbox, with_numpy
 from fastci.fuzzy import Bell, Constant, Gaussian, Linear, Sigmoid, System, Trapezoid, Triangle, Variable
 from fastci.hybrid import ANFIS
+from fastci.hybrid._anfis import cholesky
 from fastci.hybrid._anfis.model import Scale, pack
 from fastci.hybrid._anfis.training import Loss
 
@@ -74,6 +77,7 @@ def test_scikit_learns_checks(estimator, check):
 
 
 def test_the_least_squares_step_for_a_parabola():
+    """The worked example anfis-least-squares."""
     x, start = np.linspace(-1, 1, 9), system_of({"low": Gaussian(-1, 1), "high": Gaussian(1, 1)})
     model = ANFIS(rules=start, alpha=0, max_iter=1).fit(x[:, None], x**2)
     assert_allclose(model.coef_.ravel(), [-1.3195071815, 1.3195071815], atol=1e-7)
@@ -156,10 +160,52 @@ def test_a_given_system_is_the_start_and_keeps_its_names():
     assert_allclose(answers(tuned, X.clip(-1, 1)), tuned.predict(X), atol=1e-9)
 
 
+def test_jangs_method_takes_the_steps_of_plain_numpy():
+    X, y = surface(300, 3)
+    model = ANFIS(3, alpha=RIDGE, stiffness=0, solver="sgd", learning_rate_init=RATE, max_iter=2)
+    assert_allclose(model.fit(5 * X + 2, y).loss_curve_, with_numpy(X, y)(), rtol=1e-6)
+    assert model.loss_curve_[1] != pytest.approx(model.loss_curve_[0], rel=0.1)
+
+
+@pytest.mark.parametrize("size", [1, 7, 8, 21, 30])
+def test_cholesky_by_tiles(size, monkeypatch):
+    monkeypatch.setattr(cholesky, "TILE", 7)
+    A, targets = np.split(np.random.default_rng(0).normal(size=(size, 42)), [40], axis=1)
+    whole = A @ A.T
+    matrix = np.where(np.tri(size), whole, np.nan)
+    assert cholesky.factor(matrix)
+    assert_allclose(np.tril(matrix), np.linalg.cholesky(whole), atol=1e-12)
+    assert_allclose(cholesky.solve(matrix, targets), np.linalg.solve(whole, targets), atol=1e-12)
+    assert_allclose(cholesky.trace_of_inverse(matrix), np.trace(np.linalg.inv(whole)))
+    whole[-1, -1] = 0
+    assert not cholesky.factor(whole)
+
+
+def test_the_estimated_ridge_is_mackays():
+    """There are more coefficients than a tile has rows."""
+    X, y = surface(900, 3)
+    X[:2], y = [[-1], [1]], y + np.random.default_rng(1).normal(0, 0.1, len(y))
+    model, y = ANFIS([6, 5, 5], max_iter=1).fit(X, y), (y - y.mean()) / y.std()
+    A = (strengths(model, X)[:, :, None] * np.column_stack([np.ones(len(X)), X])[:, None]).reshape(len(X), -1)
+    inverse = np.linalg.inv(A.T @ A + model.alpha_ * np.eye(600))
+    best, determined = inverse @ (y @ A), 600 - model.alpha_ * np.trace(inverse)
+    assert_allclose(
+        model.intercept_[0] - model.outputs_["y"].default, best[::4] * model.coef_[0, 0, 0] / best[1]
+    )
+    wanted = determined * np.square(A @ best - y).sum() / ((len(y) - determined) * best @ best)
+    assert_allclose(model.alpha_, wanted, rtol=0.23)
+
+
+@pytest.mark.parametrize("training", ["hybrid", "gradient"])
+@pytest.mark.parametrize("scale", [1e-3, 1e-30])
+def test_small_weights_count_only_by_their_ratios(training, scale):
+    (X, y), weights, model = surface(), np.linspace(0.1, 1, 200), ANFIS(training=training, max_iter=10)
+    wanted = model.fit(X, y, weights).predict(X)
+    assert_allclose(model.fit(X, y, scale * weights).predict(X), wanted, atol=1e-6)
+
+
 def test_the_first_epoch_is_that_of_anfis_toolbox():
     pytest.importorskip("anfis_toolbox")
-    from benchmarks.peers.hybrid.anfis import with_anfis_toolbox
-
     X, y = surface(300, 3)
     X[:2], y = [[-1], [1]], (y - y.mean()) / y.std()
     theirs = with_anfis_toolbox(X, y)()

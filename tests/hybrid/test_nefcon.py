@@ -12,6 +12,7 @@ from benchmarks.hybrid.anfis import partition, pendulum
 from fastci.fuzzy import Gaussian, Linear, System, Trapezoid, Triangle, Variable
 from fastci.fuzzy.control import Plant, simulate
 from fastci.hybrid import NEFCON
+from fastci.hybrid._nefcon import kernels
 
 METHODS = "incremental", "elimination"
 X = partition(1, 3)
@@ -172,6 +173,21 @@ def test_the_cuts_between_calls_change_no_bit(method, monkeypatch):
     assert (cut.rules, cut.inputs, cut.outputs) == (whole.rules, whole.inputs, whole.outputs)
 
 
+def test_a_plant_of_unknown_speed_starts_with_a_few_steps(monkeypatch):
+    """Ctrl-C is seen only between the calls."""
+    lengths, learn = [], kernels.learn
+    monkeypatch.setattr(kernels, "learn", lambda a, b, *rest: (lengths.append(b - a), learn(a, b, *rest)))
+    NEFCON({"x": X}, {"u": X}, against).learn(drifting(), 0)
+    assert (lengths[0], sum(lengths)) == (5, 120_000)
+
+
+def test_elimination_takes_many_inputs_of_one_term():
+    inputs = {"x": X} | {f"k{j}": Variable((-1, 1), {"on": Triangle(-2, 0, 2)}) for j in range(70)}
+    learner = NEFCON(inputs, {"u": X}, against, rules=RULES[:1], method="elimination", rule_steps=4000)
+    rules = learner.learn(Plant(drift, np.array([[-1], [1]]) * np.ones(71), 50, (0.0,)), 0).rules
+    assert [(rule[:10], rule[-2:]) for rule in rules] == [(rule[:10], rule[-2:]) for rule in RULES]
+
+
 def test_many_inputs_grow_only_the_rules_that_arise():
     inputs = {f"x{j}": X for j in range(40)}
     plant = Plant(drift, np.array([[-1], [1]]) * np.ones(40), 50, (0.0,))
@@ -193,6 +209,12 @@ def test_a_plant_that_gives_only_nan_teaches_nothing(method):
         ({"error": drift}, TypeError, "error"),
         ({"outputs": {"u": X, "v": X}}, ValueError, "one output"),
         ({"outputs": {"u": Variable((1, 2), X.terms)}}, ValueError, "must hold 0"),
+        ({"outputs": {"u": Variable((0, 1), X.terms)}}, ValueError, "'t0' of 'u' has no area"),
+        (
+            {"outputs": {"u": Variable((0, 1), {"p": Triangle(1, 1, 1)})}},
+            ValueError,
+            "'p' of 'u' has no area",
+        ),
         ({"inputs": {"x": Variable((0, 1), {"g": Gaussian(0, 1)})}}, ValueError, "'g' of 'x'"),
         ({"inputs": {"x": X, "y": X}}, ValueError, "state has only 1"),
         ({"method": "random"}, ValueError, "method"),

@@ -1,13 +1,20 @@
-"""ANFIS beside anfis-toolbox: the same rules and first terms, with the same number of hybrid epochs."""
+"""Jang's hybrid method in anfis-toolbox and in NumPy: the same rules, first terms, ridge and epochs."""
 
 import math
 
 import numpy as np
 
-from benchmarks.hybrid.anfis import EPOCHS, TERMS, fit, surface
+from benchmarks.hybrid.anfis import EPOCHS, RATE, RIDGE, TERMS, fit, surface
 from benchmarks.peers.row import Peer, Row
 
-RATE = 20.0  # At its default of 0.01, the step changes the error by 0.02%. No rate changes either time.
+# The best of 20 to 1000 for the second epoch's error. No rate changes the time. Its step on a Gaussian's mean
+# goes uphill (the derivative has the wrong sign in 0.2.2), so no rate gives it fastci's terms.
+_TOOLBOX_RATE = 250.0
+
+
+def _first_terms(x):
+    centres, step = np.linspace(x.min(), x.max(), TERMS, retstep=True)
+    return centres, step / math.sqrt(8 * math.log(2))
 
 
 def with_anfis_toolbox(X, y):
@@ -17,27 +24,55 @@ def with_anfis_toolbox(X, y):
     from anfis_toolbox.optim import HybridTrainer
 
     def terms(x):
-        centres, step = np.linspace(x.min(), x.max(), TERMS, retstep=True)
-        return [GaussianMF(centre, step / math.sqrt(8 * math.log(2))) for centre in centres]
+        centres, sigma = _first_terms(x)
+        return [GaussianMF(centre, sigma) for centre in centres]
 
     def run():
-        model, trainer = TSKANFIS({f"x{j}": terms(x) for j, x in enumerate(X.T)}), HybridTrainer(RATE)
+        model = TSKANFIS({f"x{j}": terms(x) for j, x in enumerate(X.T)})
+        trainer = HybridTrainer(_TOOLBOX_RATE)
         return [trainer.train_step(model, X, y, None)[0] for _ in range(EPOCHS)]
 
     return run
 
 
-def check(ours, theirs):
-    """The first epoch gives the same error, and fastci's step on the terms does at least as well."""
+def with_numpy(X, y):
+    """The same steps as fastci's, on the same scales. Rows run along the last axis."""
+    from scipy import linalg
+
+    def run():
+        x = np.ascontiguousarray((2 * X - X.min(axis=0) - X.max(axis=0)).T) / np.ptp(X, axis=0)[:, None]
+        wanted, rest, losses = (y - y.mean()) / y.std(), np.vstack([np.ones(len(y)), x]), []
+        centres, sigmas = (np.full((len(x), TERMS), value)[..., None] for value in _first_terms(x))
+        members = (np.indices([TERMS] * len(x)).reshape(len(x), 1, -1) == np.arange(TERMS)[:, None]) * 1.0
+        for _ in range(EPOCHS):
+            z, strengths = (x[:, None] - centres) / sigmas, rest[:1]
+            for degrees in np.exp(-0.5 * z * z):
+                strengths = (strengths[:, None] * (degrees / degrees.sum(axis=0))).reshape(-1, len(y))
+            A = (strengths[:, None] * rest).reshape(-1, len(y))
+            factor = linalg.cho_factor(A @ A.T + RIDGE * np.eye(len(A)), check_finite=False)
+            functions = linalg.cho_solve(factor, A @ wanted).reshape(len(strengths), -1) @ rest
+            answers = np.einsum("rn,rn->n", strengths, functions)
+            losses.append(np.square(answers - wanted).mean() * y.var())
+            pulls = members @ (strengths * (functions - answers)) * (2 * RATE * (answers - wanted)) * z
+            centres -= pulls.mean(axis=2, keepdims=True) / sigmas
+            sigmas *= np.exp(-(pulls * z).mean(axis=2, keepdims=True))
+        return losses
+
+    return run
+
+
+def _at_least_as_good(ours, theirs):
     np.testing.assert_allclose(ours[0], theirs[0], rtol=1e-3)
-    np.testing.assert_array_less(ours[-1], theirs[-1] * 1.001)
+    np.testing.assert_array_less(ours[-1], theirs[-1])
 
 
-NOTE = "the step on the terms is Rprop's at a rate of 0.03, and theirs is plain descent at 20"
-ROWS = (
-    Row(
-        "anfis",
-        fit,
-        (Peer("anfis-toolbox", lambda: with_anfis_toolbox(*surface(5000)), check, 60, note=NOTE),),
-    ),
+def _same(ours, theirs):
+    np.testing.assert_allclose(ours, theirs, rtol=1e-6)
+
+
+_NOTE = "each steps at its own best rate; the second epoch's error is 7.6e-6 in fastci and 1.0e-4 there"
+_PEERS = (
+    Peer("anfis-toolbox", lambda: with_anfis_toolbox(*surface(5000)), _at_least_as_good, 60, note=_NOTE),
+    Peer("numpy", lambda: with_numpy(*surface(5000)), _same),
 )
+ROWS = (Row("anfis", fit, _PEERS),)

@@ -130,7 +130,10 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
         return hasattr(self, "coef_")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Lay out the rules, and train them. `y` is (samples,) or (samples, outputs)."""
+        """Lay out the rules, and train them. `y` is (samples,) or (samples, outputs).
+
+        A weight counts as so many repeats of its row, so large weights leave less room for noise.
+        """
         with undone_on(BaseException, self), one_blas_thread():
             settings, data = self._settings(), self._data(X, y, sample_weight)
             scale, ends = _scale_of(data, self.n_features_in_)
@@ -214,16 +217,14 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
 
     def _split(self, data: Floats) -> tuple[Floats, Floats | None]:
         """Return the rows to train on, and those held out."""
-        share = below_one(
-            as_float(self.validation_fraction, name := "validation_fraction", positive=True), name
-        )
+        name = "validation_fraction"
+        share = below_one(as_float(self.validation_fraction, name, positive=True), name)
         if not as_bool(self.early_stopping, "early_stopping"):
             return for_kernel(data), None
         if (count := math.ceil(share * len(data))) == len(data):
             raise ValueError(f"early_stopping leaves nothing to train on, of {len(data)} sample(s)")
-        held = (
-            np.random.default_rng(as_seed(self.random_state, "random_state")).permutation(len(data)) < count
-        )
+        rng = np.random.default_rng(as_seed(self.random_state, "random_state"))
+        held = rng.permutation(len(data)) < count
         return for_kernel(data[~held]), for_kernel(data[held])
 
     def _start(self, data: Floats, scale: Scale, ends: Floats, hybrid: bool) -> Model:
@@ -239,19 +240,14 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
             stem = "y"
             while any(name.startswith(stem) and not name[len(stem) :].strip("0123456789") for name in names):
                 stem += "_"
-            labels, weights = (
-                [stem + str(k) * (n_outputs > 1) for k in range(n_outputs)],
-                np.ones(len(premises)),
-            )
+            labels = [stem + str(k) * (n_outputs > 1) for k in range(n_outputs)]
+            weights = np.ones(len(premises))
         else:
             self._check_size(len(system._parsed), size, hybrid)
             if any(block.activation for block in system._blocks):
                 raise ValueError("in ANFIS all rules fire, so the system's blocks must have no activation")
-            inputs, labels, premises = (
-                system.inputs,
-                list(system.outputs),
-                table_of(system._parsed, system.inputs),
-            )
+            inputs, labels = system.inputs, list(system.outputs)
+            premises = table_of(system._parsed, inputs)
             weights = np.array([rule.weight for rule in system._parsed])
             if len(labels) != n_outputs:
                 raise ValueError(
@@ -291,15 +287,16 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
         return start.from_grid(kind, counts, *scale)
 
     def _check_size(self, n_rules: int, size: int, hybrid: bool) -> None:
-        limit, remedy = as_int(self.max_coefficients, "max_coefficients", 1), "use fewer terms"
+        limit = as_int(self.max_coefficients, "max_coefficients", 1)
+        remedy = "use fewer terms, a few clusters (rules=a number) or order=0"
         if n_rules * size > limit:
             count = f"{n_rules:,}" if n_rules < 1e15 else f"about 1e{math.log10(n_rules):.0f}"
             raise LimitError(
                 f"{count} rules of {size} coefficients each are above the limit of {limit:,}; {remedy}, "
-                "take the rules from clusters (such as rules=10), or raise max_coefficients"
+                "or raise max_coefficients"
             )
         needed = 24 * (n_rules * size) ** 2 * hybrid + n_rules * (100 * self.n_features_in_ + 1000)
-        check_memory(needed, f"training {n_rules:,} rules", f"{remedy} or clusters")
+        check_memory(needed, f"training {n_rules:,} rules", remedy)
 
     def _model(self) -> Model:
         """Return the fitted attributes, which users may have changed, if they agree."""

@@ -11,18 +11,18 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg
 
 from fastci._core.memory import round_up
 from fastci._core.typing import Floats
-from fastci.hybrid._anfis import kernels
+from fastci.hybrid._anfis import cholesky, kernels
 from fastci.hybrid._anfis.kernels import LANES, PANEL, Net, Plan
 from fastci.hybrid._anfis.model import Summer, row_seconds
 
 _LINE, _STRIP = 8, 32
 _LEAST_ALPHA, _FIRST_ALPHA, _MOST_ALPHA = 1e-13, 1e-5, 1e4  # Each times the rows' total weight.
 _ROUNDS, _SETTLED = 20, 0.2
-_LEAST_ERROR = 1e-5  # Without it, an exact fit would take the ridge to where rounding decides the answer.
+# In units of a row's weight. Without it, an exact fit would take the ridge to where rounding decides.
+_LEAST_ERROR = 1e-5
 
 Pair = tuple[int, int]
 
@@ -49,10 +49,11 @@ class _Products:
         return list(itertools.product(self.add(first), self.add(second)))
 
 
-class Solver:
+class LeastSquares:
     """Sets a net's functions to those of least squared error plus `alpha` times their squares.
 
-    With `alpha=None` it is MacKay's estimate of the noise's variance over that of the coefficients.
+    With `alpha=None` it is MacKay's estimate of the noise's variance over that of the coefficients. The
+    attribute `used` is the ridge of the last solution.
     """
 
     def __init__(self, net: Net, data: Floats, alpha: float | None) -> None:
@@ -61,7 +62,7 @@ class Solver:
         self._total, self._rounds = float(weights.sum()), _ROUNDS
         self._squares = float(np.square(data[:, -1 - n_outputs : -1]).sum(axis=1) @ weights)
         self._count = max(self._total, len(data))
-        self.alpha = _FIRST_ALPHA * self._total if alpha is None else alpha
+        self._alpha = self.used = _FIRST_ALPHA * self._total if alpha is None else alpha
 
         products, root = _Products(net.lines.end), data.shape[1]
         xs = products.add([(line, root) for line in range(size)])
@@ -116,43 +117,39 @@ class Solver:
         self._places = net.premises - firsts[:-1], np.array(strides), high * (high + 1) // 2 + low
         return [functools.reduce(products.crossed, half) for half in (factors[:cut], factors[cut:])]
 
-    def _normal_matrix(self, sums: Floats, alpha: float) -> Floats:
-        """Return it in Fortran's order, with only the upper triangle set."""
+    def _factor(self, sums: Floats, alpha: float) -> bool:
+        """Set up the normal matrix and factor it. Return whether that succeeded."""
         if self._by_grid:
             kernels.unfold(sums, *self._places, self._matrix)
         else:
             self._matrix[:] = sums[: math.prod(self._shape)].reshape(self._shape)[:, : len(self._matrix)]
         self._matrix.reshape(-1)[:: len(self._matrix) + 1] += alpha
-        return self._matrix.T
+        return cholesky.factor(self._matrix)
 
     def solve(self) -> None:
         functions, sums = self._net.functions, self._sum(self._net, self._plan)
         n_outputs, n_rules, size = functions.shape
         targets = sums[math.prod(self._shape) :].reshape(n_rules, -1)[:, : n_outputs * size]
         targets = targets.reshape(n_rules, n_outputs, size).transpose(0, 2, 1).reshape(-1, n_outputs)
-        ridge, least = self.alpha, _LEAST_ALPHA * self._total
+        ridge, least, most = self._alpha, _LEAST_ALPHA * self._total, _MOST_ALPHA * self._total
         while True:
-            normal = self._normal_matrix(sums, ridge)
-            factor, failed = linalg.lapack.dpotrf(normal, clean=self._adapts, overwrite_a=True)
-            if failed and ridge < _MOST_ALPHA * self._total:  # Singular, as far as rounding can tell.
+            if not self._factor(sums, ridge) and ridge < most:  # Singular, as far as rounding can tell.
                 ridge = max(10 * ridge, least)
                 continue
-            solution = linalg.lapack.dpotrs(factor, targets)[0]
+            solution = cholesky.solve(self._matrix, targets)
             if not self._adapts:
                 break
-            self.alpha = min(
-                max(self._estimate(factor, solution, targets, ridge), least), _MOST_ALPHA * self._total
-            )
+            self._alpha = min(max(self._estimate(solution, targets, ridge), least), most)
             self._rounds -= 1
-            if self._rounds <= 0 or abs(math.log(self.alpha / ridge)) < _SETTLED:
+            if self._rounds <= 0 or abs(math.log(self._alpha / ridge)) < _SETTLED:
                 break
-            ridge = self.alpha
+            ridge = self._alpha
         self.used, self._rounds = ridge, 1  # From now on the estimate follows the terms, a step at a time.
         functions[:] = solution.T.reshape(functions.shape)
 
-    def _estimate(self, factor: Floats, solution: Floats, targets: Floats, ridge: float) -> float:
-        inverse = linalg.lapack.dtrtri(factor, overwrite_c=True)[0].T
-        determined = len(factor) - ridge * float(np.vdot(inverse, inverse))
+    def _estimate(self, solution: Floats, targets: Floats, ridge: float) -> float:
+        determined = len(solution) - ridge * cholesky.trace_of_inverse(self._matrix)
         squares = float(np.vdot(solution, solution))
-        error = self._squares - float(np.vdot(solution, targets)) - ridge * squares + _LEAST_ERROR
+        error = self._squares - float(np.vdot(solution, targets)) - ridge * squares
+        error += _LEAST_ERROR * self._total / self._count
         return error / max(self._count - determined, 1) * determined / squares if squares else ridge

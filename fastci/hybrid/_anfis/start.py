@@ -49,10 +49,8 @@ class _Cluster:
     def halves(self) -> list["_Cluster"]:
         """Cut through the mean, across the direction of most variance."""
         away = self.points - self.mean
-        weighted, direction = (
-            away * self.weights[:, None],
-            np.sqrt(self.squares) * np.linspace(1, 2, away.shape[1]),
-        )
+        weighted = away * self.weights[:, None]
+        direction = np.sqrt(self.squares) * np.linspace(1, 2, away.shape[1])
         for _ in range(12):
             direction = (away @ direction) @ weighted
             direction /= np.abs(direction).max() or 1

@@ -74,15 +74,13 @@ def train(net: Net, data: Floats, held_out: Floats | None, settings: Settings) -
     shapes, functions = np.split(parameters, [n_shapes])
     net = net._replace(shapes=shapes.reshape(-1, 4), functions=functions.reshape(net.functions.shape))
     optimiser = new_optimiser(settings.solver, settings.rate, shapes if settings.hybrid else parameters, 0)
-    solver = normal.Solver(net, data, settings.alpha) if settings.hybrid else None
+    solver = normal.LeastSquares(net, data, settings.alpha) if settings.hybrid else None
     loss, bounds = Loss(net, data, not settings.hybrid), _bounds(net)
     held_out_loss = None if held_out is None else Loss(net, held_out)
     history, best, least, stalled = History([], [], 0.0), parameters.copy(), math.inf, 0
     start, count = parameters.copy(), max(loss.weight, len(data) * len(net.functions))
-    start[n_shapes:], firmness = (
-        0,
-        np.zeros(len(start)),
-    )  # What is lowered is error * exp(firmness @ moved**2).
+    start[n_shapes:] = 0
+    firmness = np.zeros(len(start))  # What is lowered is error * exp(firmness @ moved**2).
     firmness[:n_shapes] = settings.stiffness / count
     if not solver and settings.alpha is None:
         firmness[n_shapes:] = net.functions.shape[2] / count

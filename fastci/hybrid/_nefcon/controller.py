@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -24,13 +25,14 @@ from fastci.fuzzy._frozen import as_named
 from fastci.fuzzy._rules import quoted
 from fastci.fuzzy._system import System
 from fastci.fuzzy._variable import Variable
-from fastci.hybrid._nefcon import candidates
-from fastci.hybrid._nefcon.kernels import GUESS, NODES, RULES, TRY, TUNE, Memory, Rules, Sets, learn
+from fastci.hybrid._nefcon import candidates, kernels
+from fastci.hybrid._nefcon.kernels import GUESS, NODES, RULES, TRY, TUNE, Memory, Rules, Sets
 from fastci.hybrid._nefcon.layout import sets_of, with_corners
 from fastci.hybrid._premises import ANY, grid, numbered, table_of, texts_of
 
 MAX_GRID = 1_000_000
 _SPARE_ROUNDS, _MOST_STEPS = 4, 10**15
+_UNTIMED_STEP = 0.02  # Seconds: a user's plant may be slow, so the first call takes only a few steps.
 _INFERENCE: dict[str, Any] = {"conjunction": "min", "implication": "product", "aggregation": "sum"}
 
 
@@ -149,12 +151,14 @@ class NEFCON:
             raise TypeError(f"plant must be a Plant, got {type(plant).__name__}")
         seed, (sets, labels), size = as_seed(seed), self._sets(), plant.starts.shape[1]
         world = plant._handle(len(self.inputs), 1), plant.starts, plant.steps, _critic(self.error, size)
-        rules, count = self._first_rules(labels)
+        (rules, count), step_seconds = self._first_rules(labels), _UNTIMED_STEP
 
         def run(phase: int, first: int, end: int) -> None:
-            for start, stop in paced("NEFCON", end - first, 1e-6 + 1e-8 * rules.premises.size):
-                settings = phase, seed, self.learning_rate, end
-                learn(first + start, first + stop, *settings, *world, sets, rules, memory)
+            nonlocal step_seconds
+            for start, stop in paced("NEFCON", end - first, step_seconds):
+                settings, began = (phase, seed, self.learning_rate, end), time.perf_counter()
+                kernels.learn(first + start, first + stop, *settings, *world, sets, rules, memory)
+                step_seconds = (time.perf_counter() - began) / (stop - start)
 
         memory = _new_memory(sets, rules, count, size)
         if self.method is not None:
@@ -192,10 +196,8 @@ class NEFCON:
 
     def _first_rules(self, labels: list[str]) -> tuple[Rules, int]:
         """Return the rules' arrays, and how many rules there are."""
-        (given, conclusions, weights), counts = (
-            self._given(labels),
-            [len(v.terms) for v in self.inputs.values()],
-        )
+        given, conclusions, weights = self._given(labels)
+        counts = [len(variable.terms) for variable in self.inputs.values()]
         cells, grows = math.prod(counts), self.method == "incremental"
         if self.method == "elimination" and cells > MAX_GRID:
             raise LimitError(
@@ -205,9 +207,10 @@ class NEFCON:
         room = 0 if self.method is None else min(cells, self.rule_steps) if grows else cells
         size = room * (48 * len(counts) + 48 * len(labels) + 120)
         check_memory(size, f"room for {room:,} rules", "use fewer terms or rule_steps")
-        new = grid(counts) if self.method == "elimination" else np.zeros((room, len(counts)), np.int64)
-        for row in given if not grows else ():
-            new = new[~((new == row) | (row == ANY)).all(axis=1)]
+        if self.method == "elimination":
+            new = _uncovered(given, counts)
+        else:
+            new = np.zeros((room, len(counts)), np.int64)
         total = len(given) + len(new)
         rules = Rules(
             np.ascontiguousarray(numbered(np.vstack([given, new]), self.inputs)),
@@ -233,17 +236,29 @@ class NEFCON:
         return System(inputs, {name: output}, [*self.rules, *learnt], **_INFERENCE)
 
 
+def _uncovered(given: Ints, counts: list[int]) -> Ints:
+    """Return the combinations of terms that none of the given premises speaks of."""
+    axes = np.flatnonzero(np.array(counts) > 1)  # There may be more inputs than an array can have axes.
+    free = np.ones(np.take(counts, axes), bool)
+    for row in given[:, axes].tolist():
+        free[tuple(slice(None) if term == ANY else term for term in row)] = False
+    return grid(counts)[free.ravel()]
+
+
 def _new_memory(sets: Sets, rules: Rules, count: int, size: int) -> Memory:
     """Return the memory for `count` rules so far, and a plant's state of this size."""
-    (room, n_inputs), counters = rules.premises.shape, np.zeros(6, np.int64)
+    (room, n_inputs), counters = rules.premises.shape, np.zeros(5, np.int64)
     counters[RULES], counters[NODES] = count, 1
+    nodes = np.zeros((1 + room * (n_inputs + 1), 3), np.int64)
+    for start, stop in paced("NEFCON", count, 1e-8 * len(sets.inputs)):
+        kernels.file_rules(start, stop, rules.premises, nodes, counters)
     return Memory(
         counters=counters,
         state=np.zeros(size),
         seen=np.zeros(n_inputs),
         degrees=np.ones(len(sets.inputs) + 1),
         winners=np.zeros(n_inputs, np.int64),
-        nodes=np.zeros((1 + room * (n_inputs + 1), 3), np.int64),
+        nodes=nodes,
         path=np.zeros(n_inputs + 1, np.int64),
         fired=np.zeros(room, np.int64),
         strengths=np.zeros(room),

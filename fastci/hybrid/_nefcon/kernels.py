@@ -10,7 +10,7 @@ from fastci.fuzzy._kernels.plants import Handle, advance
 from fastci.hybrid._nefcon import tree
 
 GUESS, TRY, TUNE = range(3)  # The phases.
-RULES, FILED, NODES, FIRED, AGE, EPISODES = range(6)  # The counters. FILED rules are in the tree.
+RULES, NODES, FIRED, AGE, EPISODES = range(5)  # The counters.
 USE, SIGNED, UNSIGNED = range(3)  # A rule's sums of its strength, times 1, times E, and times |E|.
 _ORDER_MARGIN = 0.1
 
@@ -39,9 +39,7 @@ class Rules(NamedTuple):
     grows: bool
     sums: Floats  # (rules, 3)
     allowed: Ints  # (rules, 2): the first candidate for the conclusion, and one past the last.
-    trials: (
-        Floats  # (rules, output terms, 4): a count, and sums of the strength times 1, dE^2 and its square.
-    )
+    trials: Floats  # (rules, output terms, 4): a count; sums of the strength times 1, dE^2 and its square.
 
 
 class Memory(NamedTuple):
@@ -114,12 +112,11 @@ def _guess(sets: Sets, masses: Floats, error: float) -> int:
     return best
 
 
-@helper
-def _file_new_rules(rules: Rules, memory: Memory) -> None:
-    counters = memory.counters
-    for rule in range(counters[FILED], counters[RULES]):
-        counters[NODES] = tree.insert(memory.nodes, counters[NODES], rules.premises[rule], rule)
-    counters[FILED] = counters[RULES]
+@kernel
+def file_rules(start: int, stop: int, premises: Ints, nodes: Ints, counters: Ints) -> None:
+    """Put the rules `start:stop` into the tree."""
+    for rule in range(start, stop):
+        counters[NODES] = tree.insert(nodes, counters[NODES], premises[rule], rule)
 
 
 @helper
@@ -134,6 +131,7 @@ def _add_rule(sets: Sets, rules: Rules, memory: Memory, error: float) -> None:
             return
     for j, winner in enumerate(memory.winners):
         rules.premises[count, j] = winner
+    memory.counters[NODES] = tree.insert(memory.nodes, memory.counters[NODES], rules.premises[count], count)
     rules.conclusions[count] = guess = _guess(sets, memory.masses, error)
     rules.allowed[count, 0], rules.allowed[count, 1] = max(guess - 1, 0), min(guess + 2, len(sets.outputs))
     memory.fired[memory.counters[FIRED]] = count
@@ -254,7 +252,6 @@ def learn(
             counters[EPISODES] += 1
         if is_new or step == start:
             before = _judge(critic, memory)
-        _file_new_rules(rules, memory)
         covered = _fuzzify(sets, memory)
         counters[FIRED] = tree.find(memory.nodes, memory.degrees, memory.path, memory.fired)
         if covered and rules.grows and before == before:

@@ -49,6 +49,9 @@ def sets_of(inputs: Mapping[str, Variable], name: str, output: Variable) -> tupl
     """Return the sets, and the names of the output's terms in their order there."""
     corners, outputs = [corners_of(*item) for item in inputs.items()], corners_of(name, output)
     order, (low, high) = np.argsort(peaks := peaks_of(output, outputs), kind="stable"), output.range
+    for label, (start, end) in zip(output.terms, outputs[:, ::3].clip(low, high)):
+        if start == end:
+            raise ValueError(f"the term {label!r} of {name!r} has no area within the range, so it cannot act")
     sets = Sets(
         np.vstack(corners),
         np.cumsum([0, *map(len, corners)]),
