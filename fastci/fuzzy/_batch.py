@@ -45,6 +45,12 @@ def is_named(X: Any) -> bool:
     return isinstance(X, Mapping) or hasattr(X, "columns")
 
 
+def check_column(X: Any, name: str, column: Any) -> None:
+    """Refuse a DataFrame in which several columns answer to a name."""
+    if not isinstance(X, Mapping) and column.ndim > 1:
+        raise ValueError(f"X has several columns named {name!r}")
+
+
 def as_batch(X: Any, names: Sequence[str]) -> Batch:
     """Check `X`, which has the inputs `names` as columns or as keys."""
     if is_named(X):
@@ -61,8 +67,8 @@ def named_arrays(
     if missing := [name for name in names if name not in X]:
         raise ValueError(f"X lacks the input {missing[0]!r}; it has {list(X)[:20]}")
     arrays = [as_array(X[name], f"X[{name!r}]") for name in names]
-    if not isinstance(X, Mapping) and (repeated := [n for n, array in zip(names, arrays) if array.ndim > 1]):
-        raise ValueError(f"X has several columns named {repeated[0]!r}")
+    for name, array in zip(names, arrays):
+        check_column(X, name, array)
     try:
         shape = np.broadcast_shapes(*(array.shape for array in arrays))
     except ValueError:

@@ -10,7 +10,7 @@ from fastci._core.checks import as_numbers, check_table
 from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
-from fastci.fuzzy._batch import Batch, as_batch, is_named
+from fastci.fuzzy._batch import Batch, as_batch, check_column, is_named
 from fastci.fuzzy._cells import OutputSet, Shapes, graded_rule, steps_of
 from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import Steps, addresses, link, pack, words
@@ -33,12 +33,20 @@ def fuzzy_columns(X: Any, names: Sequence[str]) -> dict[str, Any] | None:
     """Return each input's column if there is a fuzzy set in any of them."""
     if is_named(X):
         columns = {name: X[name] for name in names if name in X}
+        for name, column in columns.items():
+            check_column(X, name, column)
     elif _holds_sets(X):
-        check_table(table := np.asarray(X, object), "X", n_columns=len(names))
+        check_table(table := _as_objects(X), "X", n_columns=len(names))
         columns = dict(zip(names, table.T))
     else:
         return None
     return columns if any(map(_holds_sets, columns.values())) else None
+
+
+def _as_objects(values: Any) -> Array:
+    """Return an array of objects, with NaN in masked cells."""
+    objects = np.asarray(values, object)
+    return np.where(np.ma.getmaskarray(values), np.nan, objects) if np.ma.is_masked(values) else objects
 
 
 def _holds_sets(values: Any) -> bool:
@@ -59,7 +67,7 @@ def fuzzy_batch(base: RuleBase, columns: Mapping[str, Any]) -> tuple[Batch, tupl
             if not all(isinstance(each.term, FuzzySet) for each in sets):
                 raise ValueError(f"{name} has a Formula among its terms, so it takes only numbers")
             premises = [Hedged(part, hedges) if hedges else part for part, hedges in own]
-            found = _matched(np.asarray(column, object), name, variable, sets, base.norms["conjunction"])
+            found = _matched(_as_objects(column), name, variable, sets, base.norms["conjunction"])
             numbers.update(zip([name, *premises], found))
             given += premises
     names: list[Any] = [*base.inputs, *given]

@@ -86,6 +86,14 @@ def test_sets_and_numbers_mix_in_any_container():
     assert_allclose(raster, np.repeat(found[[0, 2], :1], 3, axis=1), rtol=1e-13)
 
 
+def test_a_masked_cell_among_sets_gives_nan():
+    rows = np.ma.array([[ABOUT_FOUR, 8], [ABOUT_FOUR, 8], [3, 8], [ABOUT_FOUR, 8]], object)
+    rows.mask = [[0, 0], [1, 0], [1, 0], [0, 1]]
+    expected = [TIPPER(ABOUT_FOUR, 8)[0], np.nan, np.nan, np.nan]
+    assert_allclose(TIPPER.evaluate(rows)[:, 0], expected)
+    assert_allclose(TIPPER.evaluate({"service": rows[:, 0], "food": rows[:, 1]})["tip"], expected)
+
+
 def test_a_function_takes_a_sets_centroid():
     y = Variable((0, 9), {"x": Linear([1])})
     system = System({"x": LEVEL}, {"y": y}, ["if x is any then y is x"], defuzzifier="weighted_average")
@@ -102,6 +110,13 @@ def test_a_function_takes_a_sets_centroid():
         (lambda: TIPPER.evaluate([[ABOUT_FOUR, 1, 2]]), ValueError, "2 columns, got 3"),
         (lambda: TIPPER.evaluate([ABOUT_FOUR, 1]), ValueError, "2-dimensional"),
         (lambda: TIPPER.evaluate([[ABOUT_FOUR, 1], ["a", 1]]), TypeError, "real numbers"),
+        (
+            lambda: TIPPER.evaluate(
+                pd.DataFrame([[ABOUT_FOUR, 1, 2]], columns=["service", "service", "food"])
+            ),
+            ValueError,
+            "several columns named 'service'",
+        ),
         (
             lambda: dials([ABOUT_FOUR], (0, 9)).replace(
                 inputs={"h0": Variable((0, 1), {"on": Formula("x")})}
