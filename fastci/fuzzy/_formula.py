@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
@@ -35,6 +35,7 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.steps: list[float | str | _Apply] = []
+        self.constants: list[str] = []  # Those that are spelled as a variable would be.
         self._tokens, self._depth = ["", *reversed(_TOKEN.findall(text))], 0
         self._chain()
         if self._tokens[-1]:
@@ -76,6 +77,7 @@ class _Reader:
     def _named(self, name: str) -> None:
         if not self._take("("):
             self.steps.append(_CONSTANTS.get(name, name))
+            self.constants += [name] * (name in _CONSTANTS)
             return
         if name in _CONSTANTS:
             self.steps.append(_CONSTANTS[name])
@@ -137,7 +139,8 @@ class Formula(Expression):
         try:
             if len(self.text) > MAX_LENGTH:
                 raise LimitError(f"it is longer than the limit of {MAX_LENGTH:,} characters; split it")
-            vars(self)["_steps"] = _Reader(self.text).steps
+            reader = _Reader(self.text)
+            vars(self).update(_steps=reader.steps, _constants=reader.constants)
         except ValueError as error:
             raise type(error)(f"the formula {self.text[:200]!r}: {error}") from None
 
@@ -157,6 +160,10 @@ class Formula(Expression):
     def names(self) -> tuple[str, ...]:
         """The variables that it names."""
         return tuple(dict.fromkeys(step for step in vars(self)["_steps"] if isinstance(step, str)))
+
+    def _shadowed(self, *variables: Container[str]) -> str | None:
+        """Return a constant of this formula that is also the name of a variable."""
+        return next((name for name in vars(self)["_constants"] for each in variables if name in each), None)
 
     def _degree(self, program: Program, source: int, others: Mapping[str, int] | None = None) -> int:
         """Return the register of its degree, where x is `source`."""

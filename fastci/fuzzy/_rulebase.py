@@ -192,6 +192,10 @@ class RuleBase:
 
 
 def _unknown_name(term: Expression, allowed: str, *known: Any) -> str | None:
+    if isinstance(term, Formula) and (name := term._shadowed(*known)):
+        return (
+            f"names {name}, a variable and a constant; write {name!r} for the one, or {name}() for the other"
+        )
     unknown = [name for name in term.names if not any(name in names for names in known)]
     return f"names {unknown[0]!r}, which is not {allowed}" if unknown else None
 

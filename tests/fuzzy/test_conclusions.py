@@ -151,6 +151,16 @@ def test_a_formula_may_be_long_and_may_name_a_later_output():
     assert computing("y1 * 2", "+".join("a" * 20_000))(0.5, 0) == (20_000, 10_000)
 
 
+def test_a_constant_does_not_hide_a_variable_of_its_name():
+    def system(text):
+        y = Variable((0, 9), {"f": Formula(text)})
+        return System({"pi": DIAL}, {"y": y}, ["if pi is any then y is f"], **MEAN)
+
+    assert system("'pi' * pi()")(0.5) == np.pi / 2
+    with pytest.raises(ValueError, match="names pi, a variable and a constant"):
+        system("2 * pi")
+
+
 def test_a_formula_counts_only_where_its_rules_fire():
     y = Variable((0, 1), {"log": Formula("log(a - 0.5)"), "line": Linear([0, 2, 0], 1)}, default=-9)
     rules = ["if c is on then y is log", "if b is on then y is line"]
