@@ -101,6 +101,8 @@ def activate(program: Program, activation: Activation, strengths: Sequence[int])
         return [program.apply([(compared, pack(given[1], _SIDES[given[0]]))], each) for each in strengths]
     count, order = len(strengths), -1 if method == "last" else 1
     limit = min(given[0], count) if given else 0
+    if method in ("highest", "lowest") and limit == count:
+        return strengths
     if method in ("first", "last"):
         operation, parameter, passes = keep_first, given[1], 1
     elif method == "proportional":

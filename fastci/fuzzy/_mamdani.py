@@ -35,7 +35,9 @@ def merging(implication: NormName, aggregation: NormName) -> NormName | None:
     """Return what may join the strengths of rules with one set before the implication, if anything."""
     if implication in IMPLICATIONS:
         return None if implication == "zadeh" else "max"  # The others fall as the strength rises.
-    return aggregation if aggregation == "max" or (implication, aggregation) == ("product", "sum") else None
+    if implication == "product" and aggregation in ("sum", "bounded_sum"):
+        return "sum"  # A bound acts on the scaled sets, and not on the strengths.
+    return "max" if aggregation == "max" else None
 
 
 class Mamdani:

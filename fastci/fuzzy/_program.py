@@ -23,6 +23,7 @@ UNLIMITED = (-math.inf, math.inf)
 _LABEL = "fuzzy inference"
 _WORD_SECONDS = 1e-10  # About what a word of code costs a row.
 _SCRATCH_BYTES = 32 << 20
+_LONGEST_PASS = 0.1  # Seconds. Ctrl-C waits for the rows that share registers.
 _LONGEST_TUPLE = 64  # Longer ones are slow to compile.
 
 
@@ -99,7 +100,8 @@ class Program:
 
     @derived
     def _width(self) -> int:
-        return WIDE if self.registers * WIDE * 8 <= _SCRATCH_BYTES else 1
+        fits = self.registers * WIDE * 8 <= _SCRATCH_BYTES
+        return WIDE if fits and self.row_seconds * WIDE <= _LONGEST_PASS else 1
 
     @derived
     def _run_rows(self) -> Callable[[Floats, Floats, Floats], None]:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastci
 from benchmarks.fuzzy.inference import Controller
 from fastci.fuzzy import Constant, Formula, Output, RuleBlock, System, Triangle, Variable
+from fastci.fuzzy._kernels import table
 from tests.fuzzy.reference import degree
 from tests.fuzzy.test_export import on_rows
 from tests.fuzzy.test_rules import DIAL, LEVEL, A, B, C, X, system_of
@@ -46,6 +47,18 @@ def test_a_chain_of_15000_rules_in_any_order():
     shuffled = np.random.default_rng(0).permutation(rules).tolist()
     system = System({"a": DIAL}, {"y": steps}, shuffled, defuzzifier="weighted_sum")
     assert system(0.5) == pytest.approx(0.5 * np.arange(15_001) @ 0.9999 ** np.arange(15_001))
+
+
+def test_scaled_sets_under_a_bounded_sum_are_looked_up_in_a_table():
+    system = Controller(2, 10).system().replace(implication="product", aggregation="bounded_sum")
+    assert table.fire_table("min", "sum") in system._program.operations
+
+
+def test_rows_that_take_long_run_one_by_one_and_keep_their_bits():
+    controller = Controller(5, 6, gaussian=True)
+    system, rows = controller.system().replace(aggregation="sum"), controller.rows(2)
+    assert system._program._width == 1  # Ctrl-C would wait for a whole pass of rows.
+    assert system.evaluate(rows)[:, 0].tolist() == [system(*row) for row in rows]
 
 
 def test_a_table_of_15625_rules_interpolates_its_cells():

@@ -113,7 +113,7 @@ def test_hedges_in_conclusions_act_on_the_set_or_on_the_strength(resolution):
 
 
 @pytest.mark.parametrize("resolution", [None, 20_000])
-@pytest.mark.parametrize("aggregation", ["max", "sum", "algebraic_sum"])
+@pytest.mark.parametrize("aggregation", ["max", "sum", "bounded_sum", "algebraic_sum"])
 @pytest.mark.parametrize("implication", ["min", "product"])
 def test_rules_that_share_a_conclusion_all_count(implication, aggregation, resolution):
     rules = "if a is on then y is low", "if b is on then y is low", "if c is on then y is high"
