@@ -55,18 +55,17 @@ class Drawn:
         self.weighted = options.get("defuzzifier", "").startswith("weighted")
         self.plain = seed % 2 == 0  # With no hedged or curved set in a conclusion, closed forms are chosen.
         tabled = seed % 3 == 0
-        names = "abc"[: 2 if tabled else rng.integers(1, 4)]
-        inputs = {
-            name: Variable((LOW, HIGH), self.table_terms() if tabled else self.sets(True), rng.random() < 0.5)
-            for name in names
-        }
+        names = "abc"[: rng.integers(1 + tabled, 4)]
+        axes = names[self.pick([0, len(names) - 2]) :] if tabled else ""
+        terms = {name: self.table_terms(len(axes)) if name in axes else self.sets(True) for name in names}
+        inputs = {name: Variable((LOW, HIGH), terms[name], rng.random() < 0.5) for name in names}
         self.variables = inputs | {
             name: Variable((LOW, HIGH), self.output_terms(len(names)), default=DEFAULT) for name in "yz"
         }
         rules = [self.rule(*self.premise(names), "y") for _ in range(rng.integers(1, 7))]
         rules += [self.rule(*self.premise(names + "y"), "z") for _ in range(rng.integers(1, 7))]
         if tabled:
-            rules += self.table(names)
+            rules += self.table(axes)
         self.rules = [rules[i] for i in rng.permutation(len(rules))]
         texts = list(map(str, self.rules))
         self.system = System(
@@ -81,7 +80,8 @@ class Drawn:
         self.jumps = bool(JUMPS & {conjunction, disjunction, options.get("aggregation")})
         if not self.jumps:
             self.X[:4] = rng.integers(LOW, HIGH + 1, (4, len(names)))  # On corners.
-        self.X[-1, -1] = np.nan
+        self.X[4] *= 20
+        self.X[-1, rng.integers(len(names))] = np.nan
 
     def pick(self, items):
         return list(items)[self.rng.integers(len(items))]
@@ -109,8 +109,14 @@ class Drawn:
             f"t{i}": self.pick(SMOOTH) if curved and u < 0.4 else self.polygon() for i, u in enumerate(draws)
         }
 
-    def table_terms(self):
-        return partition(np.sort(self.rng.choice(4 * HIGH, 10, replace=False)) / 4)
+    def table_terms(self, axes):
+        """Return terms that overlap only their neighbours, if at all, in any order."""
+        peaks = np.sort(self.rng.choice(4 * HIGH, 10 if axes == 2 else 6, replace=False)) / 4
+        terms = partition(peaks)
+        for name, (a, b, c) in zip(list(terms)[1:], zip(peaks, peaks[1:], peaks[2:])):
+            narrower = [Trapezoid(b, b, b, (b + c) / 2), fuzzy.PiShape(a, b, (b + c) / 2, c)]
+            terms[name] = self.pick([terms[name], terms[name], *narrower])
+        return {name: terms[name] for name in self.rng.permutation(list(terms)).tolist()}
 
     def output_terms(self, inputs):
         if not self.weighted:
@@ -146,7 +152,8 @@ class Drawn:
         """Return a table with some holes and some cells that are filled twice."""
         cells = list(itertools.product(*(self.variables[name].terms for name in names)))
         cells = [cell for cell in cells for _ in range(self.pick([0, 2, *[1] * 12]))]
-        premises = [self.join("and", [self.statement(*each) for each in zip(names, cell)]) for cell in cells]
+        parts = [[self.statement(*each) for each in zip(names, cell)] for cell in cells]
+        premises = [self.join("and", each[:: self.pick([1, -1])]) for each in parts]
         return [self.rule(*premise, "y", 0.03) for premise in premises]
 
     def clipped(self):
@@ -223,8 +230,24 @@ class Drawn:
                 left, right = degrees[y < answer - margin].sum(), degrees[y > answer + margin].sum()
                 assert max(left, right) <= degrees.sum() * (0.5 + tolerance)
             else:
-                around = np.clip(answer + np.array([-1e-9, 0, 1e-9]), LOW, HIGH)
-                assert degrees_at(around, row).max() >= degrees.max() - 1e-6
+                top = degrees_at(np.clip(answer + np.array([-1e-9, 0, 1e-9]), LOW, HIGH), row).max()
+                self.check_maxima(y, degrees, answer, top)
+
+    def check_maxima(self, y, degrees, answer, top):
+        """`top` is the degree at the answer."""
+        system, step = self.system, y[1] - y[0]
+        surely, maybe = (y[degrees >= degrees.max() * (1 - slack)] for slack in (1e-15, 1e-12))
+        assert top >= degrees.max() - 1e-6 or system.defuzzifier == "mean_of_maxima"
+        if system.resolution:  # On a grid, the last bit decides a tie.
+            assert maybe[0] - 1e-9 <= answer <= maybe[-1] + 1e-9
+        elif top > degrees.max() * (1 + 1e-14):
+            return  # The summit lies between the grid's points.
+        elif system.defuzzifier == "largest_of_maxima":
+            assert answer >= surely[-1] - step
+        elif system.defuzzifier == "smallest_of_maxima":
+            assert answer <= surely[0] + step
+        elif len(surely) == len(maybe) > 200 and not JUMPS & {system.implication, system.aggregation}:
+            assert answer == pytest.approx(surely.mean(), abs=2 * HIGH / len(surely) + step)
 
 
 def seeds(request):
@@ -248,7 +271,11 @@ CLOSED = [
     ("min", "max", "product", "max"),
     ("product", "max", "min", "sum"),
 ]
-OTHERS = [("einstein", "einstein", "einstein", "einstein"), ("min", "max", "lukasiewicz_implication", "max")]
+OTHERS = [
+    ("einstein", "einstein", "einstein", "einstein"),
+    ("min", "max", "lukasiewicz_implication", "max"),
+    ("product", "max", "product", "bounded_sum"),
+]
 EVERY = [
     *CLOSED,
     *((t, s, t, s) for t, s in zip(T_NORMS, T_CONORMS) if t != "min"),
@@ -266,7 +293,9 @@ def test_centroids(request, norms, resolution):
 
 
 @quick_and_slow(CLOSED[:2], EVERY)
-@pytest.mark.parametrize("defuzzifier", ["bisector", "largest_of_maxima"])
+@pytest.mark.parametrize(
+    "defuzzifier", ["bisector", "mean_of_maxima", "smallest_of_maxima", "largest_of_maxima"]
+)
 def test_other_defuzzifiers(request, norms, defuzzifier):
     for seed in seeds(request):
         options = {"defuzzifier": defuzzifier, "resolution": 37 if seed % 5 == 4 else None}
