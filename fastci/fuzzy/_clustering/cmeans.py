@@ -19,6 +19,8 @@ from fastci.fuzzy._clustering.start import Starts
 from fastci.fuzzy._clustering.training import Trainer
 from fastci.fuzzy._clustering.validity import indices
 
+_FINEST = 1e-70  # The least share of the frame that the centres may span.
+
 
 def _weights(sample_weight: Any, rows: int) -> Floats | None:
     if sample_weight is None:
@@ -261,5 +263,9 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
             competition = as_float(self._fitted("competition_"), "competition_", 0)
         length = max(settings.length, math.sqrt(eta.max(initial=competition)))
         data = Data(rows, _weights(sample_weight, len(rows)), centres, length)
+        if (centres != centres[0]).any() and np.ptp(
+            data.enter(centres), 0
+        ).max() < _FINEST * data.spans.max():
+            raise ValueError("X has rows so far from the clusters that other rows' distances would underflow")
         eta, competition = eta * data.scale * data.scale, competition * data.scale * data.scale
         return data, settings, Prototypes(data.enter(centres), covariances, priors, eta, competition)

@@ -12,7 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastci
 from fastci.fuzzy import FuzzyCMeans
-from tests.fuzzy.clustering.cmeans_reference import VARIANTS, blobs, squared_distances
+from tests.fuzzy.clustering.cmeans_reference import OBJECTIVES, VARIANTS, blobs, squared_distances
+from tests.interrupts import ended_by_ctrl_c
 
 X, CENTRES = blobs(60)
 
@@ -22,6 +23,9 @@ X, CENTRES = blobs(60)
         FuzzyCMeans(3),
         FuzzyCMeans(3, objective="hard", init="random", n_init=2),
         FuzzyCMeans(3, objective="polynomial", metric="gustafson_kessel", reg_covar=0.1, max_iter=20),
+        FuzzyCMeans(3, objective="agglomeration", max_iter=20),
+        FuzzyCMeans(3, objective="possibilistic", max_iter=20),
+        FuzzyCMeans(3, metric="gath_geva", max_iter=20),
     ]
 )
 def test_scikit_learn_contract(estimator, check):
@@ -147,4 +151,22 @@ def test_limits():
     with pytest.raises(ValueError, match="rescale"):
         FuzzyCMeans(2, metric="gustafson_kessel").fit(X * 1e200)
     with pytest.raises(ValueError, match="distances overflow"):
-        FuzzyCMeans(2, metric="gath_geva").fit(X).predict([[1e200, 0]])
+        FuzzyCMeans(1, metric="gath_geva").fit(X).predict([[1e200, 0]])
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_a_wild_row_never_spoils_the_others(objective):
+    model = FuzzyCMeans(3, objective=objective, init=CENTRES, max_iter=3).fit(X)
+    assert_allclose(model.memberships([*X, [1e69, 0]])[:-1], model.memberships_, atol=1e-12)
+    for value in 1e100, np.finfo(float).max:
+        with pytest.raises(ValueError, match="so far from the clusters"):
+            model.predict([*X, [value, 0]])
+
+
+def test_ctrl_c_ends_a_fit_and_keeps_the_last_one():
+    model = FuzzyCMeans(3, random_state=0).fit(X)
+    centres = model.cluster_centers_
+    with ended_by_ctrl_c():
+        model.set_params(n_init=10**9).fit(blobs(50_000, 3)[0])
+    assert model.cluster_centers_ is centres
+    assert_array_equal(model.predict(X), model.labels_)

@@ -102,6 +102,7 @@ def test_every_variant_descends_to_the_clusters(objective, metric):
         ("standard", "gustafson_kessel"),
         ("kullback_leibler", "gustafson_kessel"),
         ("quadratic", "gath_geva"),
+        ("kullback_leibler", "gath_geva"),
     ],
 )
 def test_a_numerical_minimiser_finds_no_better_prototypes(objective, metric):
@@ -137,10 +138,11 @@ def test_hard_c_means_is_k_means():
     assert ours.objective_ == pytest.approx(theirs.inertia_)
 
 
-def test_shannon_s_entropy_with_likelihoods_is_a_gaussian_mixture():
+@pytest.mark.parametrize("objective", ["shannon", "kullback_leibler"])
+def test_entropy_with_likelihoods_is_a_gaussian_mixture(objective):
     rows = blobs(300, 3)[0] * 0.3 + np.random.default_rng(1).normal(size=(300, 3))
     ours = FuzzyCMeans(
-        3, objective="shannon", metric="gath_geva", tol=1e-9, max_iter=5000, random_state=0
+        3, objective=objective, metric="gath_geva", tol=1e-9, max_iter=5000, random_state=0
     ).fit(rows)
     start = {"means_init": ours.cluster_centers_, "weights_init": ours.priors_}
     theirs = GaussianMixture(3, precisions_init=np.linalg.inv(ours.covariances_), reg_covar=0, **start).fit(
@@ -180,6 +182,26 @@ def test_agglomeration_finds_the_number_of_clusters(clusters, metric, seed):
     model = FuzzyCMeans(12, objective="agglomeration", metric=metric, random_state=seed).fit(rows)
     assert model.memberships_.shape == (600, clusters)
     assert adjusted_rand_score(angles.round(3).astype(str), model.labels_) > 0.99
+
+
+@pytest.mark.parametrize("clusters", [2, 7])
+def test_agglomeration_in_many_features(clusters):
+    """Here the surplus centres of a standard run coincide."""
+    rows = 8 * np.eye(10)[np.arange(490) % clusters] + np.random.default_rng(0).normal(size=(490, 10))
+    model = FuzzyCMeans(14, objective="agglomeration", random_state=0).fit(rows)
+    assert len(model.cluster_centers_) == clusters
+
+
+def test_agglomeration_breaks_the_tie_of_equal_centres():
+    model = FuzzyCMeans(6, objective="agglomeration", init=CENTRES.repeat(2, 0)).fit(X)
+    assert_array_equal(model.labels_, LABELS)
+    assert len(model.cluster_centers_) == 3
+
+
+@pytest.mark.parametrize("gamma", [None, 3])
+def test_agglomeration_may_start_with_all_clusters_below_the_least_share(gamma):
+    model = FuzzyCMeans(30, objective="agglomeration", gamma=gamma, min_share=0.15, random_state=0).fit(X)
+    assert len(model.cluster_centers_) == 3
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "gustafson_kessel"])
@@ -257,6 +279,17 @@ def test_restarts_keep_the_best_run(init):
     found = [FuzzyCMeans(9, n_init=n, **options).fit(rows).objective_ for n in (1, 2, 5, 20)]
     assert found == sorted(found, reverse=True)
     assert found[-1] < found[0]
+
+
+@pytest.mark.parametrize("init", ["k-means++", "random"])
+@pytest.mark.parametrize("values", [5, 10**6])
+def test_a_start_ignores_the_order_of_the_rows(init, values):
+    generator = np.random.default_rng(0)
+    rows = generator.integers(values, size=(20_000, 2))
+    model = FuzzyCMeans(12, init=init, max_iter=0, random_state=0)
+    centres = model.fit(rows).cluster_centers_
+    assert len(np.unique(centres, axis=0)) == 12
+    assert_allclose(model.fit(generator.permutation(rows)).cluster_centers_, centres)
 
 
 def test_seeds():

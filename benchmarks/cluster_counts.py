@@ -1,0 +1,32 @@
+"""How often agglomeration finds the number of Gaussian blobs: `python -m benchmarks.cluster_counts`."""
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+SEEDS = range(5000, 5100)  # Keep these out of any tuning.
+
+
+def blobs(seed, gap, imbalance):
+    """Return samples of blobs of unit variance, whose nearest centres are `gap` apart, and their number."""
+    generator = np.random.default_rng(seed)
+    shape = generator.integers(2, 8), generator.choice([2, 3, 5, 10])
+    centres = max(generator.uniform(size=(20, *shape)), key=lambda each: pdist(each).min())
+    shares = imbalance ** generator.uniform(size=len(centres))
+    labels = generator.choice(len(centres), 500, p=shares / shares.sum())
+    return centres[labels] * gap / pdist(centres).min() + generator.normal(size=(500, shape[1])), len(centres)
+
+
+def main():
+    from fastci.fuzzy import FuzzyCMeans
+
+    for metric in "euclidean", "gustafson_kessel":
+        model = FuzzyCMeans(14, objective="agglomeration", metric=metric, random_state=0)
+        for imbalance in 1, 8:
+            for gap in 4, 6, 10:
+                cases = (blobs(seed, gap, imbalance) for seed in SEEDS)
+                right = sum(len(model.fit(X).cluster_centers_) == count for X, count in cases)
+                print(f"{metric}, sizes up to {imbalance}:1, gap {gap}: {right} of {len(SEEDS)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
