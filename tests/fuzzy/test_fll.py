@@ -192,8 +192,12 @@ def test_faults_name_their_line(read_text, old, new, line, message):
         ("sin(heat / 10)", "(" * 10_000),
         ("mist is off\n", "mist is very off and " * 10_000 + "mist is off\n"),
         ("Centroid 200", "Centroid 1e15"),
+        (
+            "sin(heat / 10)",
+            "heat+" * 10_000 + '1\n# fastci: {"variable": "heat", "name": "' + "h" * 10**6 + '"}',
+        ),
     ],
-    ids=["rule", "formula", "hedges", "resolution"],
+    ids=["rule", "formula", "hedges", "resolution", "renamed"],
 )
 def test_limits_name_the_file_and_line(read_text, old, new):
     with pytest.raises(LimitError, match=r"model\.fll, line \d+"):

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from fastci import FormatError
-from fastci.fuzzy import read, write
+from fastci.fuzzy import Output, read, write
 
 # Each model's largest gap between the reference's grid and the exact answer. None: the grid is too coarse.
 FUZZYLITE = {
@@ -82,6 +82,14 @@ def model(corpus, name):
     return system, pd.read_csv(path.with_suffix(".fld"), sep=" ")
 
 
+def on_the_grids_of(original, system):
+    outputs = {
+        name: Output(**vars(output) | {"resolution": getattr(original.outputs[name], "resolution", None)})
+        for name, output in system.outputs.items()
+    }
+    return system.replace(outputs=outputs, resolution=original.resolution)
+
+
 def assert_gives(system, table, name, tolerance):
     gaps = abs(system.evaluate(table) - (expected := table[list(system.outputs)].to_numpy()))
     if "Laundry" in name:  # Where the maximum has two plateaus, fuzzylite sees only one.
@@ -102,8 +110,9 @@ def test_models_give_their_tables(corpus, name):
     with np.errstate(invalid="ignore"):
         if GAPS[name]:
             assert_gives(system.replace(resolution=None), table, name, GAPS[name])
-        if name.endswith(".fll") or not name.startswith("fuzzylite"):  # Its exports lose the resolution.
-            assert_gives(system, table, name, 1e-4 if name.endswith("portfolio.fll") else 1e-6)
+        if name.startswith("fuzzylite") and not name.endswith(".fll"):  # Its exports lose the resolution.
+            system = on_the_grids_of(model(corpus, f"{name[:-4]}.fll")[0], system)
+        assert_gives(system, table, name, 1e-4 if "mamdani_investment_portfolio" in name else 1e-6)
 
 
 @pytest.mark.parametrize("name", sorted(LOSSY))

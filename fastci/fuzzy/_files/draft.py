@@ -18,8 +18,7 @@ from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import LARGEST, FuzzySet, Term
 from fastci.fuzzy._variable import Output, Variable
 
-# Long names and weights for each conclusion can make the rules far longer as text than they are in the file.
-MAX_RULE_TEXT = 100_000_000
+MAX_MADE_TEXT = 100_000_000
 
 _NORMS: dict[str, Any] = {"conjunction": "min", "disjunction": "max", "implication": "min"}
 _SETTINGS = ("defuzzifier", "aggregation", "resolution", "sampling", "merge_equal")
@@ -80,6 +79,7 @@ class Draft:
     outputs: dict[str, Quantity] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     extent: tuple[int, float] = (0, math.inf)  # Its notes stand after the first line and up to the second.
+    _made: int = 0
 
     @contextlib.contextmanager
     def at(self, line: int | None) -> Iterator[None]:
@@ -102,13 +102,15 @@ class Draft:
         """In a Takagi-Sugeno output, a monotone set would otherwise bring in Tsukamoto's method."""
         for label, term in output.terms.items():
             if isinstance(term, FuzzySet):
-                fault = f"the term {label!r} of {output.name!r} is a fuzzy set, {reason}"
-                raise FormatError(fault, self.path, output.lines[label])
+                with self.at(output.lines[label]):
+                    raise ValueError(f"the term {label!r} of {output.name!r} is a fuzzy set, {reason}")
 
-    def check_rule_text(self, length: int, remedy: str) -> None:
-        if length > MAX_RULE_TEXT:
+    def count_text(self, length: int, remedy: str) -> None:
+        """Allow for text that is made from the file's, and may be far longer."""
+        self._made += length
+        if self._made > MAX_MADE_TEXT:
             raise LimitError(
-                f"as text, the rules of {self.path} pass the limit of {MAX_RULE_TEXT:,} characters; {remedy}"
+                f"as text, the rules and formulas pass the limit of {MAX_MADE_TEXT:,} characters; {remedy}"
             )
 
     def parse_rules(self, kind: type[Parser] = Parser) -> None:
@@ -202,7 +204,8 @@ class _Assembly:
         terms = {}
         for label, term in quantity.terms.items():
             if isinstance(term, Formula) and any(self._names.get(name, name) != name for name in term.names):
-                term = Formula(formulas.for_fuzzylite(term, spell))
+                term = Formula(text := formulas.for_fuzzylite(term, spell))
+                self._draft.count_text(len(text), "shorten the names")
             terms[self._labels[quantity.name][label]] = term
         if len(terms) < len(quantity.terms):
             raise ValueError(f"fastci's comments give two terms of {quantity.name!r} one name")
@@ -242,7 +245,8 @@ class _Assembly:
         norms = {key: blocks[0].options.get(key) or norm for key, norm in _NORMS.items()}
         items: list[str | RuleBlock] = []
         length = sum(speller.size(rule) for block in blocks for _, rule in block.rules)
-        self._draft.check_rule_text(length, "shorten the names")
+        with self._draft.at(None):
+            self._draft.count_text(length, "shorten the names")
         for block in blocks:
             texts = [speller.rule(rule) for _, rule in block.rules]
             options = _NORMS | {key: value for key, value in block.options.items() if value is not None}

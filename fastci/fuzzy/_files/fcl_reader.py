@@ -108,7 +108,6 @@ class _Reader:
     def __init__(self, path: str, dialect: str) -> None:
         self._draft, self._is_fuzzylite = Draft(path, names.HABITS[dialect]), dialect == "fuzzylite"
         self._accumulations: list[tuple[int, str | None]] = []  # Of each rule block, after its line.
-        self._length = 0  # Of the rules so far.
 
     def read(self, block: FunctionBlock) -> Draft:
         draft, described = self._draft, set[str]()
@@ -263,8 +262,7 @@ class _Reader:
             with self._draft.at(statement.line):
                 if statement.key == "RULE":
                     start, endings = _split_rule(statement.value)
-                    self._length += len(start) * len(endings)
-                    self._draft.check_rule_text(self._length, "give a rule's conclusions one weight")
+                    self._draft.count_text(len(start) * len(endings[1:]), "give conclusions one weight")
                     block.texts += [(statement.line, start + ending) for ending in endings]
                 elif statement.key == "ACCU":
                     accumulation = statement.line, self._choice(statement)

@@ -46,6 +46,11 @@ def for_jfuzzylogic(formula: Formula, name: Callable[[str], str]) -> str:
     return _infix(formula, name, _JFUZZYLOGIC_FORMS)
 
 
+def _check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"a formula is longer than the limit of {MAX_LENGTH:,} characters; split it")
+
+
 def _infix(formula: Formula, name: Callable[[str], str], forms: Mapping[str, str]) -> str:
     stack: list[tuple[str, int]] = []  # Each with the precedence of its last operator.
     for step in vars(formula)["_steps"]:
@@ -62,6 +67,7 @@ def _infix(formula: Formula, name: Callable[[str], str], forms: Mapping[str, str
         else:
             operands = [stack.pop()[0] for _ in range(ARITIES[function])]
             stack.append((forms[function].format(*reversed(operands)), _ATOM))
+        _check_length(stack[-1][0])
     return stack.pop()[0]
 
 
@@ -109,8 +115,7 @@ def _combined(
 
 
 def from_jfuzzylogic(text: str) -> Formula:
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"a formula is longer than the limit of {MAX_LENGTH:,} characters; split it")
+    _check_length(text)
     return Formula(_Translator(text).whole())
 
 
