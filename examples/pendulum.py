@@ -2,7 +2,8 @@
 
     python pendulum.py
 
-The search starts from one rule that does nothing. It finds the sets, and the conclusions of a rule table.
+The search starts from one rule that does nothing. It finds a rule table's conclusions, and then tunes them
+with the sets. Evolving both from the start ends at a poor controller for some seeds.
 """
 
 import argparse
@@ -57,23 +58,18 @@ def plant(shares, seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--evaluations", type=int, default=5000)
+    parser.add_argument("--evaluations", type=int, default=2500, help="in each of the two searches")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--save", metavar="FILE", help="where to keep the controller, for fastci.load")
     options = parser.parse_args()
     corners = plant(list(itertools.product((-1, 1), repeat=4)), seconds=6)
-    result = evolve_system(
-        idle_controller(),
-        corners,
-        CMAES(sigma=0.15),
-        rules="table",
-        evaluations=options.evaluations,
-        seed=options.seed,
-    )
+    run = {"evaluations": options.evaluations, "seed": options.seed}
+    coarse = evolve_system(idle_controller(), corners, CMAES(sigma=0.15), sets=None, rules="table", **run)
+    result = evolve_system(coarse.system, corners, CMAES(sigma=0.03), sets="peaks", **run)
     forces = result.system.outputs["force"].terms.values()
     for rule, force in zip(result.system.rules, forces):
         print(f"{rule} = {force.value:.1f} N")
-    print(f"cost {result.fun:.3f} after {result.nfev} candidates")
+    print(f"cost {coarse.fun:.3f} with the given sets, and {result.fun:.3f} after tuning")
     others = plant(np.random.default_rng(0).uniform(-1, 1, (100, 4)), seconds=60)
     trial = simulate(result.system, others, record=False)
     print(f"balanced for a minute from {np.count_nonzero(~trial.failed)} of 100 new starts")

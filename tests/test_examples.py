@@ -107,17 +107,24 @@ def test_the_islands_match_three_searches_in_one_process(site):
     assert printed.splitlines() == [f"island {i}: {search.result.fun!r}" for i, search in enumerate(searches)]
 
 
-def test_the_pendulum_is_balanced_by_the_evolved_controller(site):
-    printed = site.run("python", "pendulum.py", "--save", "controller.npz")
+@pytest.mark.parametrize("seed", ["0", *(pytest.param(seed, marks=pytest.mark.slow) for seed in "123")])
+def test_the_pendulum_is_balanced_by_the_evolved_controller(site, seed):
+    printed = site.run("python", "pendulum.py", "--seed", seed, "--save", "controller.npz")
     assert printed.endswith("balanced for a minute from 100 of 100 new starts")
     controller = fastci.load(site.folder / "controller.npz")
-    # Another way to the same motion: Lagrange's equations for a uniform rod, solved as they stand.
-    angle, spin, place, speed = 0.15, 0.0, -0.5, 0.0
-    for _ in range(1000):
-        coupling, force = 0.05 * np.cos(angle), controller(angle, spin, place, speed)
-        loads = [force + 0.05 * spin**2 * np.sin(angle), 0.05 * 9.81 * np.sin(angle)]
-        pushing, turning = np.linalg.solve([[1.1, coupling], [coupling, 0.1 / 3]], loads)
-        spin, speed = spin + 0.02 * turning, speed + 0.02 * pushing
-        angle, place = angle + 0.02 * spin, place + 0.02 * speed
-    assert abs(angle) < 0.05
-    assert abs(place) < 0.5
+
+    def rates(states, force):
+        """Another way to the motion: Lagrange's equations for a uniform rod, by Cramer's rule."""
+        angle, spin, _, speed = states.T
+        coupling, inertia = 0.05 * np.cos(angle), 0.1 / 3
+        push, torque = force + 0.05 * spin**2 * np.sin(angle), 0.05 * 9.81 * np.sin(angle)
+        turning, pushing = 1.1 * torque - coupling * push, inertia * push - coupling * torque
+        determinant = 1.1 * inertia - coupling**2
+        return np.c_[spin, turning / determinant, speed, pushing / determinant]
+
+    states = np.random.default_rng(1).uniform(-1, 1, (50, 4)) * [0.2, 0.3, 1, 0.3]
+    for _ in range(1000):  # The midpoint rule, with the force held.
+        force = controller.evaluate(states)[:, 0]
+        states = states + 0.02 * rates(states + 0.01 * rates(states, force), force)
+        assert (abs(states[:, [0, 2]]) < [0.6, 2.4]).all()
+    assert (abs(states) < [0.01, 0.01, 0.2, 0.01]).all()

@@ -11,7 +11,7 @@ from sklearn.datasets import load_iris
 from sklearn.metrics import log_loss
 
 import fastci
-from fastci.evolution import CMAES, GA
+from fastci.evolution import CMAES, GA, NSGA2
 from fastci.fuzzy.control import Plant, simulate
 from fastci.hybrid import evolve_network
 from fastci.neural import MLPClassifier, MLPRegressor
@@ -113,6 +113,26 @@ def test_a_controller_evolves_that_never_fails():
     assert abs(run.actions).max() <= 2
 
 
+@pytest.mark.parametrize(
+    "task",
+    [(np.tile(X, (200, 1)), np.tile(Y, (200, 1))), Plant(drift, np.tile(X[:, :3] / 4, (5, 1)), 40)],
+    ids=["data", "plant"],
+)
+def test_threads_change_no_bit(task):
+    template, found = MLPRegressor(hidden_layer_sizes=(5, 3), activation="tanh"), set()
+    for threads in 1, 2, 5:
+        with fastci.set_options(threads=threads):
+            result = evolve_network(template, task, generations=8, seed=1)
+        found.add((result.population.tobytes(), result.fitness.tobytes()))
+    assert len(found) == 1
+
+
+def test_wide_bounds_do_not_slow_the_search():
+    template, task = MLPRegressor(hidden_layer_sizes=()), (X, X @ [1, -2, 3, 0] + 0.5)
+    result = evolve_network(template, task, max_weight=1e30, generations=300, seed=0)
+    assert_allclose(result.x, [0.5, 1, -2, 3, 0], atol=1e-6)
+
+
 def test_a_checkpoint_resumes_its_own_run_only(tmp_path):
     template, options = MLPRegressor(hidden_layer_sizes=()), {"algorithm": CMAES(0.3), "seed": 0}
     whole = evolve_network(template, PLANT, generations=9, **options)
@@ -129,6 +149,8 @@ REFUSED = {
     "loss": (MLPClassifier(), (X, LABELS), {"loss": "max_error"}, ValueError, "loss must be"),
     "poisson": (MLPRegressor("poisson"), PLANT, {}, ValueError, "network's loss"),
     "NaN": (MLPRegressor(), (X * np.nan, Y), {}, ValueError, "NaN"),
+    "Pareto": (MLPRegressor(), (X, Y), {"algorithm": NSGA2()}, ValueError, "for one objective"),
+    "bound": (MLPRegressor(), (X, Y), {"max_weight": 1e308}, ValueError, "max_weight must be at most"),
     "classifier": (MLPClassifier(), PLANT, {}, ValueError, "must be an MLPRegressor"),
     "scaling": (MLPRegressor(output_scaling="auto"), PLANT, {}, ValueError, "no targets"),
     "inputs": (MLPRegressor(), PLANT, {"n_inputs": 4}, ValueError, "at most 3"),

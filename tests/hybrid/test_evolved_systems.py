@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastci
 from fastci import evolution
 from fastci._core.compiler import Kernel
-from fastci.evolution import GA
+from fastci.evolution import GA, NSGA2
 from fastci.fuzzy import (
     Bell,
     Constant,
@@ -25,6 +25,7 @@ from fastci.fuzzy import (
     Trapezoid,
     Triangle,
     Variable,
+    read,
 )
 from fastci.fuzzy.control import Plant, simulate
 from fastci.hybrid import evolve_system
@@ -162,6 +163,31 @@ def test_several_outputs_keep_their_own_settings():
             assert_allclose(result.fun, error(result.system, y=targets), 1e-9)
             assert result.system.inputs["b"] == bells
             assert [v.default for v in result.system.outputs.values()] == [0, 0.25]
+
+
+@pytest.mark.slow
+def test_public_models_score_what_their_systems_do_or_are_refused(corpus):
+    rng, scored = np.random.default_rng(0), 0
+    for path in sorted((corpus / "fuzzy").glob("*/*.f[ilc][sl]")):
+        try:
+            system = read(path)
+        except fastci.FormatError:
+            continue
+        points, targets = (
+            rng.uniform(*np.array([v.range for v in group.values()]).T, (40, len(group)))
+            for group in (system.inputs, system.outputs)
+        )
+        try:
+            results = [
+                r for sets in (None, "peaks") for r in members(system, (points, targets), 3, sets=sets)
+            ]
+        except ValueError as refusal:
+            assert "evolve" in str(refusal), path  # noqa: PT017
+            continue
+        expected = [error(each.system, points, targets) for each in results]
+        assert_allclose([each.fun for each in results], expected, 1e-8, err_msg=str(path))
+        scored += 1
+    assert scored > 50
 
 
 def test_losses_and_weights():
@@ -366,6 +392,26 @@ def test_threads_and_a_callback_change_no_bit():
     assert_allclose([error(each.system) for each in seen], alone.history.best, 1e-9)
 
 
+def test_threads_change_no_bit_on_a_plant():
+    found = set()
+    for threads in 1, 2, 5:
+        with fastci.set_options(threads=threads):
+            result = evolve_system(table(), plant(75), sets="free", n_rules=6, generations=4, seed=1)
+        found.add((result.population.tobytes(), result.fitness.tobytes()))
+    assert len(found) == 1
+
+
+def test_an_error_in_a_plant_reaches_the_caller():
+    @fastci.jit
+    def fragile(state, action):
+        if action[0] > 0.3:
+            raise ArithmeticError("too hard")
+        return 0.0
+
+    with pytest.raises(ArithmeticError, match="too hard"):
+        evolve_system(table(), Plant(fragile, X, 5), seed=0)
+
+
 @pytest.mark.parametrize("options", [{"n_rules": 5}, {"tradeoff": "rules"}], ids=["one", "pareto"])
 def test_a_checkpoint_resumes_its_own_run_only(tmp_path, options):
     whole = evolve_system(table(), (X, Y), generations=9, seed=0, **options)
@@ -443,6 +489,10 @@ REFUSED = {
     "twice": (table, {"tradeoff": ["rules", "rules"]}, ValueError, "once"),
     "failure": (table, {"failure_cost": 1}, ValueError, "for a plant"),
     "algorithm": (table, {"algorithm": "GA"}, TypeError, "algorithm must be"),
+    "no tradeoff": (table, {"algorithm": NSGA2()}, ValueError, "without a tradeoff, .* got NSGA2$"),
+    "tradeoff": (table, {"algorithm": GA(), "tradeoff": "sets"}, ValueError, "with a tradeoff, .* got GA$"),
+    "slope": (sugeno, {"max_slope": 1e308}, ValueError, "max_slope must be at most"),
+    "Tsukamoto": (lambda: sugeno(term=Triangle(0, 1, 1)), {}, ValueError, "must be Constant, Singleton or"),
     "callback": (table, {"callback": 1}, TypeError, "callback must be"),
     "state": (table, {"task": Plant(drift, [0], 1, (1.0,))}, ValueError, "state has only 1"),
     "inexact": (lambda: table(defuzzifier="bisector"), {}, ValueError, "resolution=100"),

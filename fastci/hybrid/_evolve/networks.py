@@ -70,8 +70,8 @@ def evolve_network(
         On a plant, the network is a regressor from the state to the plant's `n_actions`, by default one, and
         the score is the mean cost of an episode.
     algorithm : optional
-        Any of `fastci.evolution`. The default is `CMAES`, diagonal for more than 300 genes. Its first
-        deviation for a unit with n inputs is 1 / sqrt(n + 1).
+        Any of `fastci.evolution` for one objective. The default is `CMAES`, diagonal for more than 300
+        genes. Its first deviation for a unit with n inputs is 1 / sqrt(n + 1).
     max_weight : float
         Bounds the size of weights and biases. A fitted one that is larger is its own bound.
     n_inputs : int, optional
@@ -88,7 +88,7 @@ def evolve_network(
     Returns
     -------
     evolution.Result
-        It also has `network`, a fitted copy whose score is `fun`.
+        It also has `network`, a fitted copy in float64 whose score is `fun`.
 
     Examples
     --------
@@ -103,7 +103,11 @@ def evolve_network(
         raise ValueError(
             f"the network's {refused[0]} cannot be used while it evolves; leave it at its default"
         )
-    bound, fitted = as_float(max_weight, "max_weight", positive=True), network.__sklearn_is_fitted__()
+    if isinstance(algorithm, Algorithm) and algorithm._pareto:
+        raise ValueError(
+            f"algorithm must be one for one objective, such as CMAES(), got {type(algorithm).__name__}"
+        )
+    bound = as_float(max_weight, "max_weight", high=search.WIDEST_BOUND, positive=True)
     hidden, model = checked_settings(network)[0].hidden_layer_sizes, clone(network)
     if isinstance(task, Plant):
         setting = search.on_plant(task, loss, failure_cost)
@@ -113,7 +117,7 @@ def evolve_network(
     else:
         setting, ends = _prepare_for_data(model, network, *search.as_data(task, failure_cost), loss)
     weights = _Weights(model, [ends[0], *hidden, ends[1]])
-    start = weights.genes_of(network) if fitted else np.zeros(weights.size)
+    start = weights.genes_of(network) if network.__sklearn_is_fitted__() else np.zeros(weights.size)
     bounds = np.maximum(abs(start), bound)
     described = model.activation, getattr(model, "output_activation", None), weights.sizes, weights.masks
     return search.search(

@@ -23,6 +23,7 @@ from fastci.fuzzy._kernels.machine import WIDE
 from fastci.hybrid._evolve.kernels import trials
 
 FAILURE_COST = 1e6
+WIDEST_BOUND = 1e30  # Of a weight or a slope, so that its range and its products are floats.
 ERRORS = {"squared_error": trials.SQUARED, "absolute_error": trials.ABSOLUTE, "max_error": trials.GREATEST}
 
 

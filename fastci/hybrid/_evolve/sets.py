@@ -69,7 +69,8 @@ class Partition:
             odd = self.shapes.index(genes.OTHER)
             raise ValueError(
                 f'the coding "free" takes Triangle, Trapezoid and Gaussian, but {self.labels[odd]!r} '
-                f"of {name!r} is a {type(self.terms[odd]).__name__}; name the variables in sets"
+                f"of {name!r} is a {type(self.terms[odd]).__name__}; make sets a mapping that leaves "
+                'this variable out, or gives it "peaks"'
             )
         if self.coding != genes.FIXED and 2 * self.least * len(self.terms) > high - low:
             raise ValueError(f"the range of {name!r} is too narrow for floats to tell its sets apart")

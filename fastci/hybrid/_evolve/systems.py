@@ -130,6 +130,12 @@ def evolve_system(
     genome, setting = Genome(system, options), _as_setting(system, task, loss, failure_cost)
     if algorithm is None:
         algorithm = NSGA2() if objectives[1:] else GA()
+    if isinstance(algorithm, Algorithm) and algorithm._pareto != bool(objectives[1:]):
+        wanted = "several objectives, such as NSGA2()" if objectives[1:] else "one objective, such as GA()"
+        raise ValueError(
+            f"with{'out' * algorithm._pareto} a tradeoff, algorithm must be one for {wanted}, "
+            f"got {type(algorithm).__name__}"
+        )
     if isinstance(algorithm, Algorithm) and not options.bits:
         algorithm = with_table_operators(algorithm, genome.space.size, genome.table())
     breaks_ties = bool(options.bits) and not objectives[1:]
@@ -186,13 +192,14 @@ def _check(system: System) -> None:
         if not variable.terms:
             raise ValueError(f"the output {name!r} has no terms")
         if settings.is_weighted and settings.merge_equal:
-            raise ValueError(f"the output {name!r} has merge_equal=True, so it cannot be evolved")
+            raise ValueError(f"the output {name!r} has merge_equal=True; to evolve it, make that False")
+        wanted = "Constant, Singleton or Linear" if settings.is_weighted else "a fuzzy set that has a width"
         for label, term in variable.terms.items():
             is_set = isinstance(term, FuzzySet) and point_of(term) is None
             if not (function_of(term) if settings.is_weighted else is_set):
                 raise ValueError(
-                    f"the term {label!r} of {name!r} is a {type(term).__name__}; evolving needs fuzzy sets "
-                    'that have a width, or Constant and Linear with defuzzifier="weighted_average"'
+                    f"the term {label!r} of {name!r} is a {type(term).__name__}; to evolve under the "
+                    f"defuzzifier {settings.defuzzifier!r}, it must be {wanted}"
                 )
 
 
@@ -212,7 +219,7 @@ def _as_options(
     rules = None if rules is None else as_choice(rules, "rules, if not None,", ("given", "table"))
     quota, slope = (
         0 if n_rules is None else as_int(n_rules, "n_rules", 1),
-        as_float(max_slope, "max_slope", 0),
+        as_float(max_slope, "max_slope", 0, search.WIDEST_BOUND),
     )
     if isinstance(sets, Mapping):
         own = [coding for coding in CODINGS if coding != "binary"]
