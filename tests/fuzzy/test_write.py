@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 import os
@@ -385,3 +386,43 @@ def test_a_large_table_goes_through(tmp_path, target):
     ]
     system = System({f"x{j}": x for j in range(5)}, {"y": x}, rules)
     assert read(written(system, tmp_path, target)).rules == system.rules
+
+
+def random_term(rng):
+    """Return a term whose corners may coincide or be infinite, or None if there is no such term."""
+    corners = sorted(rng.choices([-np.inf, -np.inf, 0, 2, 5, 7, 10, np.inf, np.inf], k=4))
+    c1, c2, *slopes = rng.choices([2, 5, 7], k=2) + rng.choices([-2, -1, 1, 2], k=2)
+    points = [
+        (x, rng.choice([0, 0, 0.5, 1, 1])) for x in sorted(rng.choices([0, 2, 5, 10], k=rng.randint(1, 5)))
+    ]
+    kind, parameters = rng.choice(
+        [
+            *[(Piecewise, [points])] * 4,
+            *[(Trapezoid, corners), (Triangle, corners[1:]), (fuzzy.PiShape, corners)] * 2,
+            *((kind, [c1, c2]) for kind in (fuzzy.SShape, fuzzy.ZShape, fuzzy.Arc, fuzzy.Concave)),
+            *(
+                (kind, [c1, slopes[0], c2, slopes[1]])
+                for kind in (fuzzy.SigmoidDifference, fuzzy.SigmoidProduct)
+            ),
+            (fuzzy.TwoSidedGaussian, [c1, 1, c2, 2]),
+            (fuzzy.Bell, [c1, c2, slopes[0]]),
+            (fuzzy.Singleton, [c1]),
+        ]
+    )
+    with contextlib.suppress(ValueError):
+        return kind(*parameters) if rng.random() < 0.8 else fuzzy.Scaled(kind(*parameters), 0.5)
+
+
+@pytest.mark.parametrize("count", [100, pytest.param(1500, marks=pytest.mark.slow)])
+def test_random_terms_keep_their_degrees(tmp_path, count):
+    rng, x = random.Random(count), np.arange(-2, 12.5, 0.5)
+    for term in dict.fromkeys(filter(None, (random_term(rng) for _ in range(count)))):
+        for target in TARGETS:
+            try:
+                path = written(with_term(term), tmp_path, target)
+            except ValueError as error:
+                assert "cannot hold" in str(error)  # noqa: PT017
+                assert target != "L"
+            else:
+                found = read(path).inputs["a"].terms["high"]
+                assert_allclose(found(x), term(x), atol=1e-12, err_msg=f"{term} in {target}")
