@@ -19,13 +19,12 @@ def blobs(seed, gap, imbalance):
 def main():
     from fastci.fuzzy import FuzzyCMeans
 
-    for metric in "euclidean", "gustafson_kessel":
-        model = FuzzyCMeans(14, objective="agglomeration", metric=metric, random_state=0)
-        for imbalance in 1, 8:
-            for gap in 4, 6, 10:
-                cases = (blobs(seed, gap, imbalance) for seed in SEEDS)
-                right = sum(len(model.fit(X).cluster_centers_) == count for X, count in cases)
-                print(f"{metric}, sizes up to {imbalance}:1, gap {gap}: {right} of {len(SEEDS)}", flush=True)
+    model = FuzzyCMeans(14, objective="agglomeration", random_state=0)
+    for imbalance in 1, 8:
+        for gap in 4, 6, 10:
+            cases = (blobs(seed, gap, imbalance) for seed in SEEDS)
+            right = sum(len(model.fit(X).cluster_centers_) == count for X, count in cases)
+            print(f"sizes up to {imbalance}:1, gap {gap}: {right} of {len(SEEDS)}", flush=True)
 
 
 if __name__ == "__main__":
