@@ -87,7 +87,9 @@ class _Names:
     def __init__(self, names: Iterable[str]) -> None:
         self.names = dict.fromkeys(names)
         self._by_words = {tuple(_TOKEN.findall(name)): name for name in self.names}
-        self._lengths = sorted(set(map(len, self._by_words)) - {0}, reverse=True)
+        self._lengths: dict[str, dict[int, None]] = {}  # By the first word, and the longest first.
+        for words in sorted(filter(None, self._by_words), key=len, reverse=True):
+            self._lengths.setdefault(words[0], {})[len(words)] = None
 
     def find(self, tokens: list[str], start: int) -> tuple[str, int] | None:
         """Return the name that starts there, and where it ends."""
@@ -95,7 +97,7 @@ class _Names:
         if len(token) > 1 and token[0] == token[-1] in "'\"":
             name = token[1:-1].replace(2 * token[0], token[0])
             return (name, start + 1) if name in self.names else None
-        for length in self._lengths:
+        for length in self._lengths.get(token, ()):
             if (found := self._by_words.get(tuple(tokens[start : start + length]))) is not None:
                 return found, start + length
         return None

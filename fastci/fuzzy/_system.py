@@ -59,7 +59,7 @@ class System(Runnable):
     conjunction, implication : str or Weber
         A t-norm: "min", "product", "lukasiewicz", "drastic", "einstein", "hamacher" or "nilpotent". With the
         implication "lukasiewicz_implication", "goedel", "goguen", "zadeh", "kleene_dienes" or "reichenbach",
-        rules are constraints, and min joins their sets.
+        rules are constraints, and min joins their sets. Plain "lukasiewicz" is always the t-norm.
     disjunction, aggregation : str or Weber
         A t-conorm: "max", "algebraic_sum", "bounded_sum", "drastic", "einstein", "hamacher" or "nilpotent".
         The aggregation may also be "sum".
