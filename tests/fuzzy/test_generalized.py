@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastci
-from fastci.fuzzy import Gaussian, Scaled, Triangle
+from fastci.fuzzy import Gaussian, Scaled, Singleton, Triangle
 from fastci.fuzzy.generalized import IntervalValued, Intuitionistic, Lattice, Type2
 
 DIVISORS = [n for n in range(1, 361) if 360 % n == 0]
@@ -46,6 +47,7 @@ def test_a_lattices_sets_are_matched_by_label():
     chain = Lattice.chain(["low", "middle", "high"])
     a = pd.Series({"x": "low", "y": "high"})
     assert chain.intersection(a, {"y": "middle", "x": "high"}).to_dict() == {"x": "low", "y": "middle"}
+    assert chain.union(["middle", "low"], a).to_dict() == {"x": "middle", "y": "high"}
     for other, message in [
         ({"x": "low", "z": "low"}, "labels"),
         (["low"], "2 and 1"),
@@ -145,6 +147,38 @@ def test_cuts_of_normal_type_2_sets_join_as_intervals():
     assert (a & b).cut(0.5) == a.cut(0.5) & b.cut(0.5)
 
 
+def test_levels_and_cuts_meet_round_numbers():
+    peaks = np.arange(101) / 100
+    assert_array_equal(Type2.from_terms(map(Singleton, peaks)).grades, np.eye(101))
+    about = Type2.from_terms([Triangle(peak - 0.2, peak, peak + 0.2) for peak in peaks])
+    assert about.cut(1) == IntervalValued(peaks, peaks)
+    assert_allclose(
+        [(half := about.cut(0.5)).lower, half.upper], np.clip([peaks - 0.1, peaks + 0.1], 0, 1), atol=1e-15
+    )
+
+
+def test_type_2_sets_are_matched_by_label(tmp_path):
+    a = Type2({"x": [1, 0.5, 0], "y": [0, 0, 1]})
+    b = Type2(pd.DataFrame([[1, 0, 0], [0, 1, 0]], ["y", "x"]))
+    assert a | b == Type2({"x": [0, 1, 0], "y": [0, 0, 1]})
+    assert a.intersection(b, "pointwise") == Type2({"x": [0, 0.5, 0], "y": [0, 0, 0]})
+    assert (~a).cut(0.5) == IntervalValued({"x": 0.5, "y": 0}, {"x": 1, "y": 0})
+    assert Type2.from_terms({"x": Triangle(0, 0, 1), "y": Singleton(1)}, 3) == a
+    fastci.save(a, tmp_path / "a")
+    assert fastci.load(tmp_path / "a") == a != b
+    with pytest.raises(ValueError, match="labels differ"):
+        a & Type2({"x": [0, 0, 1], "z": [0, 0, 1]})
+
+
+def test_copies_are_equal_and_as_fixed():
+    made = BY_DIVISION, Type2([[0, 1]]), IntervalValued([0], [1]), Lattice(np.array([[0, 1]]))
+    copies = pickle.loads(pickle.dumps(made))
+    assert (copies, hash(copies)) == (made, hash(made))
+    assert copies[3] == Lattice([(0, 1)]) != Lattice.chain([0, 1])
+    assert not copies[1].grades.flags.writeable
+    assert not copies[2].lower.flags.writeable
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -160,6 +194,15 @@ def test_cuts_of_normal_type_2_sets_join_as_intervals():
         (lambda: Type2([[0.5, 2]]), "from 0 to 1"),
         (lambda: Type2([[0, 1]]) | Type2([[0, 1, 0]]), "one shape"),
         (lambda: Type2([[0, 0.5]]).cut(1), "no grade"),
+        (lambda: Type2.from_terms([]), "terms is empty"),
+        (lambda: Type2.from_terms(Triangle(0, 0, 1)), "terms must be a list"),
+        (lambda: Lattice.chain({"low", "high"}), "must be a list"),
+        (lambda: Lattice.chain("low"), "must be a list"),
+        (lambda: Lattice.chain([0, 0, 1]), "all different"),
+        (lambda: Lattice([([0], [1])]), "order holds"),
+        (lambda: BY_DIVISION.complement({1, 2}), "a must be a list"),
+        (lambda: BY_DIVISION.complement(pd.DataFrame([[3, 3]], columns=[1, 2])), r"shape \(1, 2\)"),
+        (lambda: BY_DIVISION.complement([[1]]), "a holds"),
     ],
 )
 def test_bad_sets_are_refused(make, message):

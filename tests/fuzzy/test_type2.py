@@ -183,6 +183,10 @@ def test_a_system_runs_in_a_users_kernel_and_on_any_threads():
         ({"outputs": {"y": LINES}}, "2 coefficients for 1"),
         ({"outputs": {"y": Variable((0, 1), {"q": Constant(1)})}, "reduction": "centroid"}, "no area"),
         ({"outputs": {"y": Variable((20, 21), TERMS)}}, "is 0 at all"),
+        (
+            {"outputs": {"y": Variable((0, 9), {"q": Triangle(0, 0, 0.01)})}, "reduction": "centroid"},
+            "raise the resolution",
+        ),
         ({"inputs": {"a": Variable((0, 1), {"p": IntervalValued([0], [1])})}}, "on the real line"),
         ({"inputs": {"a": LINES}}, "on the real line"),
         ({"implication": "goedel"}, "implication"),

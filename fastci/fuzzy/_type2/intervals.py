@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_floats
 from fastci._core.stored import storable
 from fastci.fuzzy import sets
+from fastci.fuzzy._frozen import by_constructor
 from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
 from fastci.fuzzy._terms import FuzzySet, IntervalTerm
@@ -46,10 +47,13 @@ class _Pair(abc.ABC):
         return self.complement()
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and all(map(_equal, self._parts, other._parts))
+        return type(other) is type(self) and all(map(are_equal, self._parts, other._parts))
 
     def __hash__(self) -> int:
         return hash(tuple(part for part in self._parts if isinstance(part, FuzzySet)))
+
+    def __reduce__(self) -> Any:
+        return by_constructor(self)
 
     @abc.abstractmethod
     def intersection(self, other: Self) -> Self: ...
@@ -82,7 +86,8 @@ class _Pair(abc.ABC):
         }
 
 
-def _equal(a: Any, b: Any) -> bool:
+def are_equal(a: Any, b: Any) -> bool:
+    """Compare terms, arrays, or tables with their labels."""
     if type(a) is not type(b):
         return False
     return bool(

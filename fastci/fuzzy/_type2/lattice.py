@@ -1,7 +1,7 @@
 """Sets whose degrees are the elements of a finite lattice."""
 
 import itertools
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, KeysView, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +14,15 @@ from fastci.fuzzy._frozen import by_constructor, derived
 from fastci.fuzzy._sets.degrees import labelled
 
 MAX_ELEMENTS = 512
+
+
+def _check_ordered(degrees: Any, name: str, wanted: str) -> None:
+    """Refuse what can be run through, but not as degrees in an order."""
+    unordered = isinstance(degrees, Set) and not isinstance(degrees, KeysView)
+    if unordered or isinstance(degrees, str) or not isinstance(degrees, Iterable):
+        raise TypeError(f"{name} must be {wanted}, got {degrees!r:.80}")
+    if getattr(degrees, "ndim", 1) != 1:
+        raise ValueError(f"{name} must be {wanted}, got the shape {degrees.shape}")  # type: ignore[attr-defined]
 
 
 @storable("fuzzy.generalized.Lattice")
@@ -44,7 +53,8 @@ class Lattice:
     negation: Mapping[Hashable, Hashable] | None = None
 
     def __post_init__(self) -> None:
-        order = tuple(self.order) if isinstance(self.order, Iterable) else ()
+        given = self.order.tolist() if isinstance(self.order, np.ndarray) else self.order
+        order = tuple(given) if isinstance(given, Iterable) else ()
         if not order or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in order):
             raise ValueError(f"order must be a list of pairs (lower, higher), got {self.order!r:.80}")
         if not isinstance(self.negation, Mapping | None):
@@ -60,7 +70,10 @@ class Lattice:
         >>> Lattice.chain(["low", "middle", "high"]).complement(["low", "middle"])
         ['high', 'middle']
         """
-        degrees = list(degrees)
+        _check_ordered(degrees, "degrees", "a list")
+        degrees = degrees.tolist() if isinstance(degrees, np.ndarray) else list(degrees)
+        if len(degrees) < 2 or len(set(degrees)) < len(degrees):
+            raise ValueError(f"degrees must be two or more, and all different, got {degrees!r:.80}")
         return cls(list(itertools.pairwise(degrees)), dict(zip(degrees, reversed(degrees))))
 
     @property
@@ -70,11 +83,11 @@ class Lattice:
 
     def intersection(self, a: Any, b: Any) -> Any:
         """Return the set of the infima."""
-        return self._named(self._meets[self._pair(a, b)], a)
+        return self._named(self._meets[self._pair(a, b)], a, b)
 
     def union(self, a: Any, b: Any) -> Any:
         """Return the set of the suprema."""
-        return self._named(self._joins[self._pair(a, b)], a)
+        return self._named(self._joins[self._pair(a, b)], a, b)
 
     def complement(self, a: Any) -> Any:
         """Return the set of the negations."""
@@ -90,6 +103,12 @@ class Lattice:
         """Return whether the infimum distributes over the supremum."""
         return all((meets[self._joins] == self._joins[np.ix_(meets, meets)]).all() for meets in self._meets)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Lattice) and (self.order, self.negation) == (other.order, other.negation)
+
+    def __hash__(self) -> int:
+        return hash(self.order)
+
     def __reduce__(self) -> Any:
         """Leave out the tables."""
         return by_constructor(self)
@@ -97,13 +116,14 @@ class Lattice:
     # Sets as numbers
 
     def _numbered(self, degrees: Any, name: str) -> Ints:
-        if isinstance(degrees, str) or not isinstance(degrees, Iterable):
-            raise TypeError(f"{name} must be a list or a mapping of degrees, got {degrees!r:.80}")
+        _check_ordered(degrees, name, "a list or a mapping of degrees")
         values = degrees.values() if isinstance(degrees, Mapping) else degrees
         try:
             return np.fromiter(map(self._numbers.__getitem__, values), np.int64)
         except KeyError as error:
             raise ValueError(f"{name} holds {error.args[0]!r:.80}, which is not in the lattice") from None
+        except TypeError as error:
+            raise TypeError(f"{name} holds what cannot be a degree: {error}") from None
 
     def _pair(self, a: Any, b: Any) -> tuple[Ints, Ints]:
         first, second = self._numbered(a, "a"), self._numbered(b, "b")
@@ -116,7 +136,8 @@ class Lattice:
             second = second[[places[label] for label in a.keys()]]  # noqa: SIM118  A Series runs over values.
         return first, second
 
-    def _named(self, numbers: Ints, like: Any) -> Any:
+    def _named(self, numbers: Ints, *operands: Any) -> Any:
+        like = next((each for each in operands if hasattr(each, "keys")), None)
         degrees = np.fromiter(self._numbers, object)[numbers]
         if isinstance(like, Mapping):
             return dict(zip(like, degrees))
@@ -126,7 +147,10 @@ class Lattice:
 
     @derived
     def _numbers(self) -> dict[Hashable, int]:
-        degrees = dict.fromkeys(itertools.chain.from_iterable(self.order))
+        try:
+            degrees = dict.fromkeys(itertools.chain.from_iterable(self.order))
+        except TypeError as error:
+            raise TypeError(f"order holds what cannot be a degree: {error}") from None
         if len(degrees) > MAX_ELEMENTS:
             raise LimitError(
                 f"a lattice may have {MAX_ELEMENTS} degrees, got {len(degrees)}; for numbers use fuzzy.sets"

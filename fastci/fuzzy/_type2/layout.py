@@ -73,6 +73,14 @@ def _sampled(term: Any, hedges: Hedges, side: bool, y: Floats) -> Floats:
     return hedged_degrees(degrees, hedges) if hedges else degrees
 
 
+def _check_seen(upper: Any, name: str, label: str) -> None:
+    if np.max(upper) <= 1e-200:
+        raise ValueError(
+            f"the term {label!r} of {name!r} is 0 at all sampled points of the output's range; "
+            "widen the range, or raise the resolution"
+        )
+
+
 def _centroid_ends(y: Floats, lower: Floats, upper: Floats) -> tuple[float, float]:
     """Return the least and the greatest centroid of the sets between two, by trying each switch point."""
     ends = []
@@ -183,10 +191,7 @@ class Layout:
             return self._affine(*parameters), self._affine(*parameters)
         y = _midpoints(variable, self._system.resolution or CENTRE_POINTS)
         lower, upper = (_sampled(term, hedges, side, y) for side in (LOWER, UPPER))
-        if upper.max() <= 1e-200:
-            raise ValueError(
-                f"the term {label!r} of {name!r} is 0 at all sampled points of the output's range"
-            )
+        _check_seen(upper, name, label)
         left, right = _centroid_ends(y, lower, upper)
         return self._affine(left), self._affine(right)
 
@@ -198,6 +203,8 @@ class Layout:
         count = system.resolution or SET_POINTS
         check_samples(count * (len(groups) + 20) * 4, name, "lower the resolution")
         y, operation = _midpoints(variable, count), reduction.implied(system.implication, system.aggregation)
+        for label, hedges in votes:
+            _check_seen(_sampled(variable.terms[label], hedges, UPPER, y), name, label)
         bounds: list[list[int]] = [[], []]
         for side in LOWER, UPPER:
             heights = self._heights([group for _, group in groups], side, "max")
