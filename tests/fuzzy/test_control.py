@@ -5,6 +5,7 @@ import pickle
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from scipy.linalg import expm
 
 import fastci
 from fastci.fuzzy import Gaussian, Linear, RuleBlock, System, Trapezoid, Triangle, Variable
+from fastci.fuzzy._control import simulation
 from fastci.fuzzy.control import Plant, conflicts, gaps, local_models, simulate
 
 ALWAYS = Variable((0, 1), {"on": Trapezoid(-math.inf, 0, 1, math.inf)})
@@ -82,6 +84,24 @@ def test_a_long_run_in_stages_on_threads_is_one_run():
     assert (many.cost[-1], *many.final[-1]) == (one.cost[0], *one.final[0])
 
 
+def test_a_long_run_starts_with_one_step(monkeypatch):
+    """However slow the plant, Ctrl-C is then seen after a step."""
+    stages = []
+    monkeypatch.setattr(simulation, "run_rows", lambda *args, **_: stages.append(args[3:5]))
+    simulate(None, new_cart(steps=10**9), record=False)
+    assert stages == [(0, 1)]
+
+
+def test_a_limit_may_be_missing():
+    pushed = [simulate(None, new_cart(), limits=limits).actions for limits in ((1, None), (None, -2))]
+    assert [np.unique(actions).tolist() for actions in pushed] == [[1], [-2]]
+
+
+def test_a_plants_arguments_may_be_any_array_like():
+    given = [1, 2], pd.Series([1, 2]), np.ma.array([1, 2], mask=[0, 1])
+    assert_array_equal(Plant(cart, [0], 1, given).args, [[1, 2], [1, 2], [1, np.nan]])
+
+
 def test_local_models_blend_their_matrices():
     rng = np.random.default_rng(0)
     A, B, X = rng.normal(size=(2, 2, 2)), rng.normal(size=(2, 2)), rng.normal(0, 3, (9, 3))
@@ -118,8 +138,18 @@ def test_a_model_of_rates_follows_the_matrix_exponential():
         (lambda: simulate(controller(1), Plant.from_model(controller(3), [0], 1)), "takes 2 actions"),
         (lambda: Plant.from_model(controller(3), [0, 0], 1), "1 columns"),
         (lambda: local_models({"x": ALWAYS}, ["y"], {"x is on": [[1, 2]]}), r"\(1, 1\)"),
+        (lambda: local_models({"x": ALWAYS}, ["y"], {}), "models is empty"),
+        (lambda: local_models({"x": ALWAYS}, {"y", "z"}, {"x is on": [[1], [2]]}), "list of names"),
+        (
+            lambda: local_models({"x": ALWAYS}, ["y"], {"x is on": ([[1], [1, 2]], [1])}),
+            r"models\['x is on'\]",
+        ),
+        (lambda: simulate(None, Plant(cart, [0], 1, n_actions=10**13)), "lower n_actions"),
         (lambda: gaps("system"), "must be a System"),
-        (lambda: gaps(controller(3), n_points=1000), "above the limit"),
+        (
+            lambda: gaps(controller(2).replace(rules=["if a is plus or b is plus then u is plus"]), 0, 10**5),
+            "above the limit",
+        ),
     ],
 )
 def test_bad_calls_are_refused(call, message):
@@ -155,6 +185,21 @@ def test_gaps_follow_chains_and_see_a_single_point():
     ]
     found = gaps(System({"x": v}, dict.fromkeys("yzw", v), rules))
     assert {name: points.tolist() for name, points in found.items()} == {"y": [[1]], "z": [[1]]}
+
+
+def test_inputs_that_no_premise_names_cost_nothing():
+    v = Variable((0, 2), {"low": Triangle(0, 0, 2)})
+    system = System({f"x{i}": v for i in range(30)}, {"y": v}, ["if x0 is low then y is low"])
+    assert gaps(system)["y"].tolist() == [[2] + [1] * 29]
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "differs"),
+    [("not y is minus", True), ("very y is minus", False), ("y is plus with 0", False), ("y is plus", True)],
+)
+def test_a_denial_conflicts_and_a_silent_rule_does_not(conclusion, differs):
+    rules = [f"if x is plus then {each}" for each in ("y is minus", conclusion)]
+    assert bool(conflicts(System({"x": SIGNS}, {"y": SIGNS}, rules))) == differs
 
 
 def test_conflicts_are_equal_premises_with_other_conclusions():

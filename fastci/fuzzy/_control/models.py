@@ -1,7 +1,7 @@
 """Takagi-Sugeno systems that blend local linear models."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -45,14 +45,18 @@ def local_models(
     -0.75
     """
     inputs = as_named(inputs, "inputs", Variable, "variables")
-    if isinstance(outputs, str) or not all(isinstance(name, str) for name in outputs):
+    if not isinstance(outputs, Collection) or isinstance(outputs, str | set | frozenset):
         raise TypeError(f"outputs must be a list of names, got {outputs!r}")
+    if not len(outputs) or not all(isinstance(name, str) for name in outputs):
+        raise ValueError(f"outputs must be one or more names, got {outputs!r}")
     if len(set(outputs)) < len(outputs):
         raise ValueError(f"outputs must have different names, got {outputs!r}")
     matrices = [
         _as_matrix(model, f"models[{premise!r}]", (len(outputs), len(inputs)))
         for premise, model in as_named(models, "models", object, "matrices").items()
     ]
+    if not matrices:
+        raise ValueError("models is empty; a system needs at least one")
     rules = [
         f"if {premise} then " + " and ".join(f"{quoted(name)} is model{i}" for name in outputs)
         for i, premise in enumerate(models)
@@ -60,7 +64,7 @@ def local_models(
     reach = [max(map(abs, variable.range)) for variable in inputs.values()]
     variables = {}
     for row, name in enumerate(outputs):
-        bound = max((float(np.abs(matrix[row]) @ reach) for matrix in matrices), default=0) or 1.0
+        bound = max(float(np.abs(matrix[row]) @ reach) for matrix in matrices) or 1.0
         terms = {f"model{i}": Linear(matrix[row]) for i, matrix in enumerate(matrices)}
         variables[name] = Variable((-bound, bound), terms)
     unclipped = {name: dataclasses.replace(variable, clip=False) for name, variable in inputs.items()}
@@ -68,7 +72,7 @@ def local_models(
 
 
 def _as_matrix(model: Any, name: str, shape: tuple[int, int]) -> Any:
-    is_blocks = isinstance(model, tuple) and len(model) > 0 and np.ndim(model[0]) == 2
+    is_blocks = isinstance(model, tuple) and len(model) > 0 and as_floats(model[0], name).ndim == 2
     blocks = [as_floats(block, name) for block in (model if is_blocks else [model])]
     columns = [block[:, None] if is_blocks and block.ndim == 1 else block for block in blocks]
     if any(block.shape[:-1] != shape[:1] for block in columns) or np.hstack(columns).shape != shape:

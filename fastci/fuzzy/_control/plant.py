@@ -28,6 +28,8 @@ def _constant(value: Any, name: str) -> Any:
     """Return a copy that no thread can change."""
     if isinstance(value, tuple):
         return getattr(value, "_make", tuple)(_constant(item, name) for item in value)
+    if isinstance(value, list | np.ma.MaskedArray) or hasattr(value, "to_numpy"):
+        value = as_floats(value, name, finite=False)
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
         return for_kernel(value.copy())
     if isinstance(value, int | float | np.number | np.bool_ | RowKernel):
@@ -50,7 +52,8 @@ class Plant:
     steps : int
         The length of an episode that does not fail.
     args : tuple
-        Numbers, arrays, models' kernels, and tuples of them. Arrays are copied, and read-only.
+        Numbers, arrays, models' kernels, and tuples of them. Arrays are copied, and read-only; lists and
+        pandas' tables become arrays of floats.
     n_actions : int or None
         The length of `action`. If given, a controller with another number of outputs is refused.
 

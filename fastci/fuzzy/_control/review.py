@@ -13,7 +13,7 @@ from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
 from fastci.fuzzy._batch import as_batch
 from fastci.fuzzy._layout import Layout
-from fastci.fuzzy._rules import Conclusion, Hedged, Is, Joined, Premise
+from fastci.fuzzy._rules import Conclusion, Hedged, Is, Joined, Premise, statements
 from fastci.fuzzy._sets.outline import outline_of
 from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import FuzzySet
@@ -32,9 +32,11 @@ def gaps(system: System, threshold: float = 0.0, n_points: int = 0) -> dict[str,
     """Return inputs, within their ranges, at which no rule about an output is stronger than `threshold`.
 
     Each input is tried at its range's ends, wherever a term has a corner or meets the threshold, and halfway
-    between those. At the threshold 0 that finds every gap, unless a t-norm can turn two positive degrees
-    into 0, as Łukasiewicz's can, or a term is a `Formula`. Above 0 it does so for min and max without weights
-    or hedges other than "not".
+    between those. An input on which no premise depends is tried only in its middle.
+
+    At the threshold 0 that finds every gap, unless a term is a `Formula`, a block's activation drops rules,
+    or a norm can turn two degrees between 0 and 1 into either, as Łukasiewicz's can. Above 0 it does so for
+    min and max without weights or hedges other than "not".
 
     Parameters
     ----------
@@ -58,7 +60,11 @@ def gaps(system: System, threshold: float = 0.0, n_points: int = 0) -> dict[str,
            [6.]])}
     """
     threshold, n_points = as_float(threshold, "threshold", 0, 1), as_int(n_points, "n_points", 0, MAX_POINTS)
-    axes = [_places(variable, threshold, n_points) for variable in _as_system(system).inputs.values()]
+    used = _used_inputs(_as_system(system))
+    axes = [
+        _places(variable, threshold, n_points) if name in used else np.mean(variable.range, keepdims=True)
+        for name, variable in system.inputs.items()
+    ]
     if (count := math.prod(map(len, axes))) > MAX_POINTS:
         raise LimitError(
             f"the search for gaps needs {count:,} points, above the limit of {MAX_POINTS:,}; "
@@ -74,6 +80,14 @@ def gaps(system: System, threshold: float = 0.0, n_points: int = 0) -> dict[str,
     return found
 
 
+def _used_inputs(system: System) -> set[str]:
+    named = {part for rule in system._base.rules for part, _ in statements(rule.premise)}
+    terms = [system.inputs[name].terms[label] for name, label in named if name in system.inputs]
+    if not all(isinstance(term, FuzzySet) for term in terms):
+        return set(system.inputs)  # A formula may read any.
+    return {part.variable for part in named}
+
+
 def _places(variable: Variable, threshold: float, n_points: int) -> Floats:
     marks: list[Any] = [variable.range]
     for term in variable.terms.values():
@@ -86,6 +100,8 @@ def _places(variable: Variable, threshold: float, n_points: int) -> Floats:
 
 def conflicts(system: System) -> dict[str, list[list[int]]]:
     """Return the rules that have the same premise, in any order of its parts, but differ in their conclusion.
+
+    A rule with the weight 0 conflicts with none.
 
     Returns
     -------
@@ -105,7 +121,8 @@ def conflicts(system: System) -> dict[str, list[list[int]]]:
     for name, conclusions in base.conclusions.items():
         groups: dict[Hashable, dict[int, set[Hashable]]] = collections.defaultdict(dict)
         for rule, conclusion in conclusions:
-            groups[premises[rule]].setdefault(rule, set()).add(_meaning(system, conclusion))
+            if base.rules[rule].weight:
+                groups[premises[rule]].setdefault(rule, set()).add(_meaning(system, conclusion))
         for group in groups.values():
             if len(set(map(frozenset, group.values()))) > 1:
                 found[name].append(list(group))
@@ -113,8 +130,9 @@ def conflicts(system: System) -> dict[str, list[list[int]]]:
 
 
 def _meaning(system: System, conclusion: Conclusion) -> Hashable:
-    """Two names for one term do not conflict."""
-    return system.outputs[conclusion.variable].terms[conclusion.term], conclusion.set_hedges
+    """Two names for one term do not conflict, nor do two strengths of a conclusion, unless one denies it."""
+    term = system.outputs[conclusion.variable].terms[conclusion.term]
+    return term, conclusion.set_hedges, conclusion.strength_hedges.count("not") % 2
 
 
 def _in_any_order(premise: Premise) -> Any:

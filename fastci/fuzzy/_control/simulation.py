@@ -1,6 +1,8 @@
 """Running a controller on a plant."""
 
+import functools
 import math
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,9 +17,9 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._control.plant import Plant, as_row_kernel
 from fastci.fuzzy._kernels.episodes import ERRORS, Record, Wiring, run_episodes
+from fastci.fuzzy._kernels.plants import Handle
 
 _INPUTS = {"p": 1, "pd": 2, "pi": 2, "pid": 3}
-_STEP_SECONDS = 2e-7
 
 
 @storable("fuzzy.control.Simulation")
@@ -54,7 +56,7 @@ def simulate(
     *,
     setpoint: ArrayLike | None = None,
     dt: float = 1.0,
-    limits: tuple[ArrayLike, ArrayLike] = (-math.inf, math.inf),
+    limits: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
     disturbance: ArrayLike = 0.0,
     record: bool = True,
 ) -> Simulation:
@@ -75,7 +77,8 @@ def simulate(
     dt : float
         The time of a step, by which rates are reckoned.
     limits : (low, high)
-        Numbers, or one for each action. They bound the controller's action, and so its windup.
+        Each a number, one for each action, or None.
+        They bound the controller's action, and so its windup.
     disturbance : number, or array of shape (steps,) or (steps, actions)
         Added to the action after the limits.
     record : bool
@@ -107,6 +110,7 @@ def simulate(
         n_inputs, n_actions = row.n_inputs, row.n_outputs
         if n_inputs != _INPUTS.get(kind, n_inputs):
             raise ValueError(f"a {kind!r} controller has {_INPUTS[kind]} inputs, but this has {n_inputs}")
+    check_memory(32 * n_actions * len(plant.starts), "the actions", "lower n_actions, or take fewer episodes")
     wiring = Wiring(
         kind != "state",
         kind in ("pi", "pid"),
@@ -117,18 +121,32 @@ def simulate(
     )
     handle = plant._handle(n_inputs if kind == "state" else 1, n_actions)
     kept = _new_record(plant, n_actions, as_bool(record, "record"))
-    (episodes, size), memory = plant.starts.shape, ERRORS + n_actions
-    memories = np.zeros((episodes, memory))
-    for start, stop in paced("simulation", plant.steps, 20 * _STEP_SECONDS * episodes):
-        run_rows(
-            "simulation", run_episodes, episodes, start, stop, row, handle, wiring, kept, memories,
-            row_seconds=_STEP_SECONDS * (stop - start),
-            scratch=lambda: aligned_zeros(size + memory + n_actions),
-        )  # fmt: skip
-        if kept.lengths.max() < stop:
-            break
+    _run(row, handle, wiring, kept, plant.steps)
     paths = (kept.states, kept.actions) if record else (None, None)
     return Simulation(kept.cost, kept.lengths, kept.lengths < plant.steps, kept.final, *paths)
+
+
+def _run(controller: Any, handle: Handle, wiring: Wiring, record: Record, steps: int) -> None:
+    """A step may take any time, so the first stage is one step, and each stage is timed for the next."""
+    (episodes, size), n_actions = record.final.shape, len(wiring.low)
+    shared = controller, handle, wiring, record, np.zeros((episodes, ERRORS + n_actions))
+    scratch, step_seconds = functools.partial(aligned_zeros, size + ERRORS + 2 * n_actions), 1e-6
+    run_episodes(0, 0, 0, 0, *shared, scratch())  # Compiling must not be timed.
+    for start, stop in paced("simulation", steps, math.inf):
+        began, row_seconds = time.perf_counter(), step_seconds * (stop - start)
+        run_rows(
+            "simulation",
+            run_episodes,
+            episodes,
+            start,
+            stop,
+            *shared,
+            row_seconds=row_seconds,
+            scratch=scratch,
+        )
+        step_seconds = (time.perf_counter() - began) / (episodes * (stop - start))
+        if record.lengths.max() < stop:
+            break
 
 
 def _by_step(values: ArrayLike, name: str, steps: int, columns: int) -> Floats:
@@ -143,7 +161,8 @@ def _by_step(values: ArrayLike, name: str, steps: int, columns: int) -> Floats:
 
 def _as_limits(limits: Any, n_actions: int) -> tuple[Floats, Floats]:
     try:
-        low, high = (np.broadcast_to(as_floats(end, "limits", finite=False), n_actions) for end in limits)
+        ends = [far if end is None else end for end, far in zip(limits, (-math.inf, math.inf), strict=True)]
+        low, high = (np.broadcast_to(as_floats(end, "limits", finite=False), n_actions) for end in ends)
     except (TypeError, ValueError):
         raise ValueError(f"limits must be (low, high), each one number or {n_actions}") from None
     if not (low <= high).all():
