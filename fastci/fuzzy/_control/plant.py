@@ -128,7 +128,7 @@ class Plant:
 
     @derived
     def _compiled(self) -> tuple[Any, int, Any]:
-        parameters = (_ROW, _ROW, *functions.type_of_arguments(self.args))  # type: ignore[misc]
+        parameters = (_ROW, _ROW, *functions.type_of_arguments(self.args))
         result = functions.result_type(self.step, "step(state, action, *args)", parameters)
         if not isinstance(result, functions.NUMBERS):
             raise TypeError(f"step must return its cost, one number, but returns {result}")

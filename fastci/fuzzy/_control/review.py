@@ -74,7 +74,7 @@ def gaps(system: System, threshold: float = 0.0, n_points: int = 0) -> dict[str,
     strongest = as_batch(rasters, list(rasters)).run(Layout(system._base).strongest(), by_output=True)
     found = {}
     for name, is_gap in zip(system.outputs, strongest <= threshold + 1e-12 * (threshold > 0)):
-        if size := np.count_nonzero(is_gap):
+        if size := int(np.count_nonzero(is_gap)):
             check_memory(24 * size * len(axes), f"the gaps of {name!r}", "narrow the inputs' ranges")
             found[name] = np.column_stack([axis[index] for axis, index in zip(axes, np.nonzero(is_gap))])
     return found

@@ -130,7 +130,7 @@ def _run(controller: Any, handle: Handle, wiring: Wiring, record: Record, steps:
     """A step may take any time, so the first stage is one step, and each stage is timed for the next."""
     (episodes, size), n_actions = record.final.shape, len(wiring.low)
     shared = controller, handle, wiring, record, np.zeros((episodes, ERRORS + n_actions))
-    scratch, step_seconds = functools.partial(aligned_zeros, size + ERRORS + 2 * n_actions), 1e-6
+    scratch, step_seconds = functools.partial(aligned_zeros, size + ERRORS + 2 * n_actions), 1e-5
     run_episodes(0, 0, 0, 0, *shared, scratch())  # Compiling must not be timed.
     for start, stop in paced("simulation", steps, math.inf):
         began, row_seconds = time.perf_counter(), step_seconds * (stop - start)

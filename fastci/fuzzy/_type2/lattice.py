@@ -137,7 +137,7 @@ class Lattice:
         return first, second
 
     def _named(self, numbers: Ints, *operands: Any) -> Any:
-        like = next((each for each in operands if hasattr(each, "keys")), None)
+        like: Any = next((each for each in operands if hasattr(each, "keys")), None)
         degrees = np.fromiter(self._numbers, object)[numbers]
         if isinstance(like, Mapping):
             return dict(zip(like, degrees))
