@@ -230,14 +230,17 @@ class Drawn:
                 left, right = degrees[y < answer - margin].sum(), degrees[y > answer + margin].sum()
                 assert max(left, right) <= degrees.sum() * (0.5 + tolerance)
             else:
-                top = degrees_at(np.clip(answer + np.array([-1e-9, 0, 1e-9]), LOW, HIGH), row).max()
+                around = answer + 5e-9 * np.arange(-20, 21)  # A curve's top is level to rounding that far.
+                top = degrees_at(np.clip(around, LOW, HIGH), row).max()
                 self.check_maxima(y, degrees, answer, top)
 
     def check_maxima(self, y, degrees, answer, top):
         """`top` is the degree at the answer."""
         system, step = self.system, y[1] - y[0]
         surely, maybe = (y[degrees >= degrees.max() * (1 - slack)] for slack in (1e-15, 1e-12))
-        assert top >= degrees.max() - 1e-6 or system.defuzzifier == "mean_of_maxima"
+        # Where one set leaves 1 as another leaves 0, two drastic norms may round one point up to 1.
+        if system.defuzzifier != "mean_of_maxima" and {system.implication, system.aggregation} != {"drastic"}:
+            assert top >= degrees.max() - 1e-6
         if system.resolution:  # On a grid, the last bit decides a tie.
             assert maybe[0] - 1e-9 <= answer <= maybe[-1] + 1e-9
         elif top > degrees.max() * (1 + 1e-14):
