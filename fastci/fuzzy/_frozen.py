@@ -51,7 +51,8 @@ def as_named(items: Mapping[str, Value], name: str, kind: Any, described: str) -
 def by_constructor(instance: Any) -> Any:
     """Return what `__reduce__` needs to pickle a dataclass's arguments alone."""
     arguments = {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
-    return functools.partial(type(instance), **arguments), ()
+    constructor: Callable[..., Any] = type(instance)
+    return functools.partial(constructor, **arguments), ()
 
 
 class derived(Generic[Value]):

@@ -65,7 +65,8 @@ def _weights_and_values(
         merges = settings.merge_equal or isinstance(term, Expression)
         groups += [(term, group)] if merges else [(term, [vote]) for vote in group]
     inverses = {term: term._inverse(*bounds) for term in votes if not isinstance(term, Expression)}
-    program, pairs = firing.program, []
+    program = firing.program
+    pairs: list[int] = []
     for (term, _), weight in zip(groups, firing.heights([group for _, group in groups], settings.joining)):
         if term in inverses:
             pairs += weight, program.apply(inverses[term], weight)

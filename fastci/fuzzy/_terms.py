@@ -109,7 +109,7 @@ class Scaled(FuzzySet):
         if not isinstance(term, FuzzySet):
             raise TypeError(f"Scaled's term must be a fuzzy set, got {term!r}")
         if isinstance(term, Scaled):
-            term, height = term.term, height * term.height
+            height, term = height * term.height, term.term
         vars(self).update(term=term, height=as_float(height, "Scaled's height", SMALLEST))
 
     @property
