@@ -1,5 +1,6 @@
 """Reading and writing a table of 3,125 rules."""
 
+import itertools
 import tempfile
 from pathlib import Path
 
@@ -10,11 +11,12 @@ CONTROLLER = Controller(5, 5, resolution=100)
 
 
 class Saved:
-    """The controller, or the first share of its rules, in a file that lasts as long as this object."""
+    """The controller, or its rules cut short or repeated, in a file that lasts as long as this object."""
 
     def __init__(self, suffix, scale=1.0):
         system = CONTROLLER.system()
-        self.system = system.replace(rules=system.rules[: max(1, round(scale * len(system.rules)))])
+        count = max(1, round(scale * len(system.rules)))
+        self.system = system.replace(rules=list(itertools.islice(itertools.cycle(system.rules), count)))
         self._folder = tempfile.TemporaryDirectory()
         self.path = Path(self._folder.name, f"table.{suffix}")
         self.write()

@@ -102,6 +102,10 @@ class _Names:
                 return found, start + length
         return None
 
+    def stands_alone(self, token: str) -> bool:
+        """Return whether a token is one name, whatever follows it."""
+        return token.lower() not in _KEYWORDS and self._lengths.get(token, {}).keys() == {1}
+
     def __str__(self) -> str:
         shown = itertools.islice(self.names, 12)
         return (", ".join(map(repr, shown)) or "it has none") + (", ..." if len(self.names) > 12 else "")
@@ -128,6 +132,7 @@ class Parser:
         self._inputs, self._outputs = _Names([*inputs, *(outputs if chained else ())]), _Names(outputs)
         self._expected = f"an input ({_Names(inputs)})"
         self._terms = {name: _Names(variable.terms) for name, variable in {**inputs, **outputs}.items()}
+        self._plain: dict[tuple[str, ...], Is] = {}  # A table of rules repeats a few statements.
         self._tokens: list[str] = []
         self._place = self._depth = 0
 
@@ -158,10 +163,17 @@ class Parser:
         return parts[0] if len(parts) == 1 else Joined(word, tuple(parts))
 
     def _factor(self) -> Premise:
+        start = self._place
+        if plain := self._plain.get(words := tuple(self._tokens[start : start + 3])):
+            self._place += 3
+            return plain
         hedges, name = self._hedged_name(self._inputs)
         if name is not None:
             inner, premise = self._statement(name)
             hedges = inner + hedges
+            alone = self._inputs.stands_alone(words[0]) and self._terms[name].stands_alone(words[2])
+            if alone and isinstance(premise, Is):
+                self._plain[words] = premise
         else:
             self._open(self._expected)
             premise = self._either()
@@ -187,10 +199,10 @@ class Parser:
         self._close()
         return inner._replace(strength_hedges=inner.strength_hedges + hedges)
 
-    def _term_of(self, variable: str, *otherwise: str) -> tuple[Hedges, str | None]:
+    def _term_of(self, variable: str, otherwise: str | None = None) -> tuple[Hedges, str | None]:
         self._expect("is")
         hedges, term = self._hedged_name(self._terms[variable])
-        if term is None and not (otherwise and self._take(*otherwise)):
+        if term is None and not (otherwise and self._take(otherwise)):
             self._fail(f"a term of {variable!r} ({self._terms[variable]})")
         return hedges, term
 
@@ -216,9 +228,9 @@ class Parser:
         if (word := self._tokens[self._place].lower()) in _HEDGES:
             self._place += 1
             return _HEDGES[word]
-        if self._take("more", "or", "less"):
+        if self._take_all("more", "or", "less"):
             return 0.5
-        if self._take("power", "("):
+        if self._take_all("power", "("):
             exponent = self._number("a positive exponent", lambda p: 0 < p < math.inf)
             self._expect(")")
             return exponent
@@ -245,7 +257,12 @@ class Parser:
         self._expect(")")
         self._depth -= 1
 
-    def _take(self, *words: str) -> bool:
+    def _take(self, word: str) -> bool:
+        found = self._tokens[self._place].lower() == word
+        self._place += found
+        return found
+
+    def _take_all(self, *words: str) -> bool:
         for place, word in enumerate(words, self._place):
             if self._tokens[place].lower() != word:  # The empty last token matches no word.
                 return False

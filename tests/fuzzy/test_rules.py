@@ -221,3 +221,11 @@ def test_nesting_is_limited_and_length_is_not():
         truth("(" * 100_000)
     assert_allclose(truth(" and ".join(["a is on"] * 5000)), A)
     assert_allclose(truth("not " * 5000 + "a is on"), A, atol=1e-15)
+
+
+def test_a_repeated_statement_may_begin_a_longer_one():
+    low, high = Triangle(0, 0, 4), Triangle(0, 4, 4)
+    x = Variable((0, 4), {"low": low, "low and rising": high, "very": high, "fast": low})
+    premises = ["x is low", "x is low and rising", "x is very", "x is very fast", "x is fast"] * 2
+    system = System({"x": x}, {"y": x}, [f"if {premise} then y is fast" for premise in premises])
+    assert system.explain([[1]]).rules.tolist() == [[0.75, 0.25, 0.25, 0.5625, 0.75] * 2]
