@@ -7,7 +7,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -85,6 +85,7 @@ def test_cuts_at_edges_and_shoulders():
 
 
 @given(straight)
+@example(Piecewise([(0, 0.2), (1, 0), (1, 0.2), (1, 0)]))  # A spike right beside the end of a slope.
 def test_a_set_comes_back_from_its_cuts(term):
     levels = np.unique(np.r_[np.arange(6) / 5, np.arange(5) / 5 + 1e-12])
     assert_allclose(sets.from_cuts(levels, sets.cut(term, levels))(X), term(X), atol=1e-9)

@@ -99,7 +99,9 @@ def nested(levels: Floats, cuts: Sequence[Floats]) -> list[Floats]:
         outer = result[index]
         if len(inner):
             slack = 1e-9 * abs(outer[np.isfinite(outer)]).max(initial=0)
-            around = np.r_[outer, [[np.nan, np.nan]]][np.searchsorted(outer[:, 1] + slack, inner[:, 1])]
+            padded = np.r_[outer, [[np.nan, np.nan]]]
+            exact, near = (padded[np.searchsorted(outer[:, 1] + each, inner[:, 1])] for each in (0, slack))
+            around = np.where(inner[:, :1] >= exact[:, :1], exact, near)  # Gaps may be narrower than slack.
             if not (inner[:, 0] >= around[:, 0] - slack).all():
                 low, high = levels[index : index + 2]
                 raise ValueError(f"cuts must be nested, but the one at {high:g} leaves the one at {low:g}")
