@@ -22,6 +22,7 @@ def test_scikit_fuzzys_own_tests(tmp_path):
         """,
         cwd=tmp_path,
         MPLBACKEND="agg",
+        PYTEST_ADDOPTS="",
         PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
     )
     assert int(re.search(r"(\d+) passed", report)[1]) >= 104, report
