@@ -54,7 +54,8 @@ def test_scaled_sets_under_a_bounded_sum_are_looked_up_in_a_table():
     assert table.fire_table("min", "sum") in system._program.operations
 
 
-def test_rows_that_take_long_run_one_by_one_and_keep_their_bits():
+def test_rows_that_take_long_run_one_by_one_and_keep_their_bits(monkeypatch):
+    monkeypatch.setattr("fastci.fuzzy._program.WIDE", 32)  # As with AVX-512, on any processor.
     controller = Controller(5, 6, gaussian=True)
     system, rows = controller.system().replace(aggregation="sum"), controller.rows(2)
     assert system._program._width == 1  # Ctrl-C would wait for a whole pass of rows.
