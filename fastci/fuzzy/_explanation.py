@@ -1,5 +1,7 @@
 """The strengths behind a system's answers."""
 
+import itertools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._frozen import as_named
+from fastci.fuzzy._variable import Variable
 
 
 @storable("fuzzy.Explanation")
@@ -35,3 +38,10 @@ class Explanation:
                 raise ValueError(
                     f"terms must have the rows of rules, {self.rules.shape}, got {strengths.shape}"
                 )
+
+
+def split_strengths(strengths: Floats, n_rules: int, outputs: Mapping[str, Variable]) -> Explanation:
+    """Return the explanation in columns that hold the rules' strengths, and then each output's terms'."""
+    ends = list(itertools.accumulate([n_rules, *(len(variable.terms) for variable in outputs.values())]))
+    terms = {name: strengths[..., start:end] for name, start, end in zip(outputs, ends, ends[1:])}
+    return Explanation(strengths[..., :n_rules], terms)

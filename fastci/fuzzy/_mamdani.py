@@ -90,7 +90,9 @@ class Mamdani:
         if self._points:
             return self._on_grid(np.array(self._points), np.ones(len(self._points)))
         if settings.resolution is not None:
-            return self._on_grid(*_grid(shapes.low, shapes.high, settings.resolution, settings.sampling))
+            return self._on_grid(
+                *sample_grid(shapes.low, shapes.high, settings.resolution, settings.sampling)
+            )
         if settings.defuzzifier == "centroid" and len(self._implications) == 1:
             if (bands := self._bands()) is not None:
                 return self._by_bands(bands)
@@ -211,7 +213,7 @@ def _set_routine(output_set: OutputSet) -> bytes:
     return link(steps_of(output_set.calls(), panels.DEGREE), addresses(panels.NODES))
 
 
-def _grid(low: float, high: float, resolution: int, sampling: str) -> tuple[Floats, Floats]:
+def sample_grid(low: float, high: float, resolution: int, sampling: str) -> tuple[Floats, Floats]:
     """Return the points and their weights."""
     weights = np.ones(resolution)
     if sampling in ("midpoints", "left"):

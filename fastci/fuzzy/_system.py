@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self, TypeAlias, overload
@@ -16,7 +15,7 @@ from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._batch import Batch, as_batch
 from fastci.fuzzy._blocks import NORM_CHECKS, RuleBlock, as_rules
-from fastci.fuzzy._explanation import Explanation
+from fastci.fuzzy._explanation import Explanation, split_strengths
 from fastci.fuzzy._facts import fuzzy_batch, fuzzy_columns
 from fastci.fuzzy._frozen import as_named, derived
 from fastci.fuzzy._function import Function
@@ -151,9 +150,7 @@ class System(Runnable):
         """Return the strength of each rule and each output term, for the rows that `evaluate` takes."""
         batch, given = self._batch(X)
         out = batch.run(self._program_for("strengths", given))
-        ends = list(itertools.accumulate([len(self._parsed), *(len(v.terms) for v in self.outputs.values())]))
-        terms = {name: out[..., start:end] for name, start, end in zip(self.outputs, ends, ends[1:])}
-        return Explanation(out[..., : ends[0]], terms)
+        return split_strengths(out, len(self._parsed), self.outputs)
 
     def output_set(self, X: Values | Mapping[str, Values], output: str, y: ArrayLike) -> Floats:
         """Return the degrees at the points `y` of the set that a Mamdani output's rules give together.

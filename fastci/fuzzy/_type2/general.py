@@ -12,12 +12,11 @@ from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy import sets
-from fastci.fuzzy._frozen import by_constructor
 from fastci.fuzzy._kernels.reduction import extended
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, as_term
 from fastci.fuzzy._terms import FuzzySet
-from fastci.fuzzy._type2.intervals import IntervalValued, are_equal
+from fastci.fuzzy._type2.intervals import GeneralizedSet, IntervalValued, are_equal
 
 _WAYS = "extension", "pointwise"
 
@@ -35,7 +34,7 @@ def _table(rows: Mapping[Any, Any]) -> Any:
 
 @storable("fuzzy.generalized.Type2")
 @dataclass(frozen=True, eq=False)
-class Type2:
+class Type2(GeneralizedSet):
     """A set on a finite universe whose degrees are fuzzy sets on [0, 1]. `&`, `|` and `~` go by extension.
 
     Parameters
@@ -118,23 +117,11 @@ class Type2:
 
         return IntervalValued(*(pd.Series(end, self.grades.index) for end in ends))
 
-    def __and__(self, other: Self) -> Self:
-        return self.intersection(other)
-
-    def __or__(self, other: Self) -> Self:
-        return self.union(other)
-
-    def __invert__(self) -> Self:
-        return self.complement()
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Type2) and are_equal(self.grades, other.grades)
 
     def __hash__(self) -> int:
         return hash(self.grades.shape)
-
-    def __reduce__(self) -> Any:
-        return by_constructor(self)
 
     def _stored(self) -> dict[str, Any]:
         """A DataFrame goes as a mapping, which the constructor turns back."""

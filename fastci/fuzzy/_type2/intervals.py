@@ -16,7 +16,32 @@ from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
 from fastci.fuzzy._terms import FuzzySet, IntervalTerm
 
 
-class _Pair(abc.ABC):
+class GeneralizedSet(abc.ABC):
+    """The base of a frozen dataclass whose operations are also `&`, `|` and `~`."""
+
+    def __and__(self, other: Self) -> Self:
+        return self.intersection(other)
+
+    def __or__(self, other: Self) -> Self:
+        return self.union(other)
+
+    def __invert__(self) -> Self:
+        return self.complement()
+
+    def __reduce__(self) -> Any:
+        return by_constructor(self)
+
+    @abc.abstractmethod
+    def intersection(self, other: Self) -> Self: ...
+
+    @abc.abstractmethod
+    def union(self, other: Self) -> Self: ...
+
+    @abc.abstractmethod
+    def complement(self) -> Self: ...
+
+
+class _Pair(GeneralizedSet):
     """The base of a frozen dataclass of two terms, or of two arrays of degrees."""
 
     def __post_init__(self) -> None:
@@ -37,32 +62,11 @@ class _Pair(abc.ABC):
             raise TypeError("only a set that is made of terms can be called; this one holds its degrees")
         return type(self)(*(part(as_floats(x, "x")) for part in self._parts))
 
-    def __and__(self, other: Self) -> Self:
-        return self.intersection(other)
-
-    def __or__(self, other: Self) -> Self:
-        return self.union(other)
-
-    def __invert__(self) -> Self:
-        return self.complement()
-
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(map(are_equal, self._parts, other._parts))
 
     def __hash__(self) -> int:
         return hash(tuple(part for part in self._parts if isinstance(part, FuzzySet)))
-
-    def __reduce__(self) -> Any:
-        return by_constructor(self)
-
-    @abc.abstractmethod
-    def intersection(self, other: Self) -> Self: ...
-
-    @abc.abstractmethod
-    def union(self, other: Self) -> Self: ...
-
-    @abc.abstractmethod
-    def complement(self) -> Self: ...
 
     @abc.abstractmethod
     def _check(self) -> None: ...

@@ -13,12 +13,12 @@ from fastci.fuzzy._cornered import point_of
 from fastci.fuzzy._firing import Firing, Vote
 from fastci.fuzzy._kernels import reduction
 from fastci.fuzzy._kernels.machine import pack
+from fastci.fuzzy._mamdani import sample_grid
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rules import Hedged, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._sets.combined import hedged_degrees
 from fastci.fuzzy._terms import Constant, FuzzySet, Linear
 from fastci.fuzzy._type2.intervals import IntervalValued
-from fastci.fuzzy._variable import Variable
 
 if TYPE_CHECKING:
     from fastci.fuzzy._type2.system import Type2System
@@ -91,11 +91,6 @@ def _centroid_ends(y: Floats, lower: Floats, upper: Floats) -> tuple[float, floa
         )
         ends.append(moment[area > 1e-200] / area[area > 1e-200])
     return float(ends[0].min()), float(ends[1].max())
-
-
-def _midpoints(variable: Variable, count: int) -> Floats:
-    low, high = variable.range
-    return low + (np.arange(count) + 0.5) * ((high - low) / count)
 
 
 class Layout:
@@ -189,7 +184,7 @@ class Layout:
             value = term.value if isinstance(term, Constant) else point_of(bounds_of(term)[UPPER])
             parameters: Any = (term.intercept, *term.coefficients) if isinstance(term, Linear) else (value,)
             return self._affine(*parameters), self._affine(*parameters)
-        y = _midpoints(variable, self._system.resolution or CENTRE_POINTS)
+        y, _ = sample_grid(*variable.range, self._system.resolution or CENTRE_POINTS, "midpoints")
         lower, upper = (_sampled(term, hedges, side, y) for side in (LOWER, UPPER))
         _check_seen(upper, name, label)
         left, right = _centroid_ends(y, lower, upper)
@@ -202,7 +197,8 @@ class Layout:
             groups = [(concluded, [vote]) for concluded, group in groups for vote in group]
         count = system.resolution or SET_POINTS
         check_samples(count * (len(groups) + 20) * 4, name, "lower the resolution")
-        y, operation = _midpoints(variable, count), reduction.implied(system.implication, system.aggregation)
+        y, _ = sample_grid(*variable.range, count, "midpoints")
+        operation = reduction.implied(system.implication, system.aggregation)
         for label, hedges in votes:
             _check_seen(_sampled(variable.terms[label], hedges, UPPER, y), name, label)
         bounds: list[list[int]] = [[], []]

@@ -1,6 +1,5 @@
 """Inference with interval type-2 sets."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from fastci._core.stored import storable
 from fastci.fuzzy._batch import as_batch
 from fastci.fuzzy._blocks import as_rules
 from fastci.fuzzy._cells import check_samples
-from fastci.fuzzy._explanation import Explanation
+from fastci.fuzzy._explanation import Explanation, split_strengths
 from fastci.fuzzy._frozen import as_named, derived
 from fastci.fuzzy._norms import NormName, as_aggregation, as_t_conorm, as_t_norm
 from fastci.fuzzy._program import Program
@@ -110,17 +109,15 @@ class Type2System(Runnable):
     def explain(self, X: ArrayLike | Mapping[str, ArrayLike]) -> tuple[Explanation, Explanation]:
         """Return the least and the greatest strengths of the rules and the outputs' terms."""
         batch = as_batch(X, list(self.inputs))
-        lower, upper = (self._explanation(batch.run(program)) for program in self._strength_programs)
+        lower, upper = (
+            split_strengths(batch.run(program), len(self.rules), self.outputs)
+            for program in self._strength_programs
+        )
         return lower, upper
 
     def __repr__(self) -> str:
         variables = f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}"
         return f"<{type(self).__name__} {variables}: {len(self.rules)} rules, {self.reduction}>"
-
-    def _explanation(self, strengths: Any) -> Explanation:
-        ends = list(itertools.accumulate([len(self.rules), *(len(v.terms) for v in self.outputs.values())]))
-        terms = {name: strengths[..., start:end] for name, start, end in zip(self.outputs, ends, ends[1:])}
-        return Explanation(strengths[..., : ends[0]], terms)
 
     def _check_variable(self, name: str, variable: Variable) -> None:
         if isinstance(variable, Output):

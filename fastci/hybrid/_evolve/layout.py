@@ -14,7 +14,7 @@ from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import MISSING, ONE, Operation, pack, words
 from fastci.fuzzy._kernels.results import settled
 from fastci.fuzzy._kernels.sampled import on_grid
-from fastci.fuzzy._mamdani import _grid, merging
+from fastci.fuzzy._mamdani import merging, sample_grid
 from fastci.fuzzy._program import UNLIMITED
 from fastci.fuzzy._rules import Is, Rule
 from fastci.fuzzy._variable import Output
@@ -167,7 +167,7 @@ class Layout:
 
     def _sampled(self, output: Partition) -> Operation:
         settings = self._system._settings[output.name]
-        y, weights = _grid(output.low, output.high, settings.resolution or 0, settings.sampling)
+        y, weights = sample_grid(output.low, output.high, settings.resolution or 0, settings.sampling)
         kind = settings.defuzzifier
         if kind in _FIRST_OF_MAXIMA:
             kind, y = "first_of_maxima", y[np.argsort(_FIRST_OF_MAXIMA[kind](y), kind="stable")]
