@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 CUDA_MODULES = ("mlp", "som", "hopfield", "evolution", "fuzzy", "bayes")
-MODULES = (*CUDA_MODULES, "energy", "deep", "hybrid")
+MODULES = (*CUDA_MODULES, "energy", "deep", "hybrid", "shapes")
 THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "RAYON", "NUMBA")
 
 

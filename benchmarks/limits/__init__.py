@@ -1,0 +1,1 @@
+"""How near the hot loops come to what the processor can do."""
