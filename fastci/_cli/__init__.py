@@ -22,6 +22,12 @@ def _part(name: str) -> str:
     return name
 
 
+def _jobs(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     parser = argparse.ArgumentParser(prog="fastci", description=fastci.__doc__)
@@ -36,6 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         default=PARTS,
         metavar="PART",
         help=f"of {', '.join(PARTS)} (default: all)",
+    )
+    commands.choices["compile"].add_argument(
+        "--jobs", type=_jobs, metavar="N", help="processes to use (default: one for each core, up to 8)"
     )
     options = vars(parser.parse_args(arguments))
     try:

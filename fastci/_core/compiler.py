@@ -13,7 +13,7 @@ from numba.core.registry import CPUDispatcher
 from numba.core.targetconfig import ConfigStack
 
 from fastci._core.cache import KernelCache
-from fastci._core.pipeline import LinkOnlyPipeline, Pipeline, ThinPipeline
+from fastci._core.pipeline import KernelPipeline, LinkOnlyPipeline, ThinPipeline
 from fastci._core.sources import digest, module_digest
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,7 +30,7 @@ if hasattr(os, "register_at_fork"):  # A child forked during a compilation would
 
 
 class _Compiled(CPUDispatcher):
-    pipeline: type[Pipeline] = Pipeline
+    pipeline: type[KernelPipeline] = KernelPipeline
 
     def __init__(self, function: Any, options: dict[str, Any], literals: bool) -> None:
         super().__init__(function, targetoptions=options, pipeline_class=self.pipeline)

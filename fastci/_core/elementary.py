@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from llvmlite import ir
-from numpy.polynomial import Chebyshev, Polynomial
 
 from fastci._core.emit import Value, type_suffix
 
@@ -47,11 +46,18 @@ _SERIES: dict[str, tuple[Callable[[int], float], tuple[float, float], tuple[int,
 @functools.cache
 def _coefficients(name: str, width: int) -> list[float]:
     """Shorten a Taylor series by trading its highest powers for Chebyshev polynomials."""
-    coefficient, interval, terms = _SERIES[name]
+    coefficient, (low, high), terms = _SERIES[name]
     series = [coefficient(k) for k in range(24)]
+    shift, scale = -(low + high) / (high - low), 2 / (high - low)
+    ripples = [[1.0], [shift, scale]]  # Those of the interval, by their recurrence.
+    while len(ripples) < len(series):
+        before, last = ripples[-2:]
+        ripples.append(
+            [2 * (shift * a + scale * b) - c for a, b, c in zip([*last, 0], [0, *last], [*before, 0, 0])]
+        )
     while len(series) > terms[width == 64]:
-        ripple = Chebyshev.basis(len(series) - 1, interval).convert(kind=Polynomial).coef.astype(float)
-        series = [float(c - series[-1] * r / ripple[-1]) for c, r in zip(series[:-1], ripple)]
+        ripple = ripples[len(series) - 1]
+        series = [c - series[-1] * r / ripple[-1] for c, r in zip(series[:-1], ripple)]
     return series
 
 

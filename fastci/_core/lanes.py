@@ -118,16 +118,14 @@ def _array_lanes(array: Type, count: Type, writing: bool = False) -> LanesType:
 
 def _address(site: Site, length: Any, offset: ir.Value | None = None) -> ir.Value:
     """Return the address in argument 0 of `offset`, by default argument 1, checked if Numba checks bounds."""
-    builder, array = (
-        site.builder,
-        site.context.make_array(site.kinds[0])(site.context, site.builder, site.raw[0]),
-    )
+    builder, model = site.builder, site.context.data_model_manager[site.kinds[0]]
     start = Value(builder, site.value(1, types.intp).raw if offset is None else offset, signed=True)
     if site.context.enable_boundscheck:
-        outside = ((start < 0) | (start + length > start.wrap(array.nitems))) & (start.like(length) > 0)
+        size = start.wrap(model.get(builder, site.raw[0], "nitems"))
+        outside = ((start < 0) | (start + length > size)) & (start.like(length) > 0)
         with cgutils.if_unlikely(builder, outside.raw):
             site.context.call_conv.return_user_exc(builder, IndexError, ("lanes are out of bounds",))
-    return builder.gep(array.data, [start.raw])
+    return builder.gep(model.get(builder, site.raw[0], "data"), [start.raw])
 
 
 def _pointer(site: Site, kind: LanesType, length: Any) -> ir.Value:

@@ -2,14 +2,18 @@
 
 import collections
 import gc
+import inspect
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import _dynfunc  # type: ignore[attr-defined]
-from numba.core import codegen, compiler, cpu
+from numba.core import codegen, compiler, cpu, typed_passes, untyped_passes
+from numba.core.compiler_machinery import PassManager, register_pass
 
 from fastci._core.elementary import replace_library_calls
 from fastci._core.linking import CheckedLibrary
+from fastci._core.lowering import Lower
+from fastci._core.signatures import Typing
 
 # Numba shares its internal subroutines between functions, whatever flags the first of them had.
 _subroutines: dict[str, dict[Any, Any]] = collections.defaultdict(dict)
@@ -22,6 +26,8 @@ class _Library(CheckedLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """As Numba's, which also sets up its passes for each mere declaration."""
         module.data_layout = self._codegen._data_layout
+        if module.name == "wrapper":  # It unpacks Python's arguments, and the final passes do for it.
+            return
         for function in module.functions:
             if not function.is_declaration:
                 passes, builder = self._codegen._function_pass_manager()
@@ -73,6 +79,7 @@ class Pipeline(compiler.Compiler):
         context = self.state.targetctx  # Already this function's own copy.
         context.__class__ = _Context
         context.cached_internal_func = _subroutines[self.state.flags.get_mangle_string()]
+        self.state.typingctx = Typing(self.state.typingctx)
 
     def compile_extra(self, function: Any) -> Any:
         thresholds = gc.get_threshold()  # Numba's lock keeps other compilations out.
@@ -83,7 +90,32 @@ class Pipeline(compiler.Compiler):
             gc.set_threshold(*thresholds)
 
 
-class ThinPipeline(Pipeline):
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _Lowering(typed_passes.BaseNativeLowering):
+    _name = "fastci_lowering"
+    lowering_class = Lower
+
+
+class KernelPipeline(Pipeline):
+    """For fastci's own functions, without the passes that would find nothing to do in them."""
+
+    def define_pipelines(self) -> list[Any]:
+        replaced: dict[Any, Any] = {untyped_passes.WithLifting: None}
+        if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
+            replaced[untyped_passes.InlineClosureLikes] = None
+        if not (self.state.flags.nrt or self.state.flags.debuginfo):
+            replaced[typed_passes.NopythonRewrites] = None  # It fuses array expressions.
+            replaced[typed_passes.IRLegalization] = None  # It marks where arrays are freed.
+            replaced[typed_passes.NativeLowering] = _Lowering
+        manager = PassManager("nopython")
+        for each, description in super().define_pipelines()[0].passes:
+            if chosen := replaced.get(each, each):
+                manager.add_pass(chosen, description)
+        manager.finalize()
+        return [manager]
+
+
+class ThinPipeline(KernelPipeline):
     """For kernels that only call other kernels, which are not optimised a second time."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -91,7 +123,7 @@ class ThinPipeline(Pipeline):
         self.state.library = _ThinLibrary(self.state.targetctx.codegen(), "kernel")
 
 
-class LinkOnlyPipeline(Pipeline):
+class LinkOnlyPipeline(KernelPipeline):
     """For helpers: a fraction of the compile time, and callers see their loops before LLVM reshapes them."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ import pytest
 from fastci._cli import PARTS, main
 from tests.processes import make_read_only, output_of, run_python, start_python, without_privilege
 
-COMPILE = "import sys; from fastci._cli import main; sys.exit(main(['compile', *{!r}]))"
+COMPILE = "import sys; from fastci._cli import main; sys.exit(main(['compile', '--jobs=2', *{!r}]))"
 
 # Runs some of the demo's cases, and prints whether they are right and which of fastci's kernels they compile.
 SOLVE = """
@@ -24,7 +24,7 @@ print(set(right), sorted(each.__name__ for each in compiled if isinstance(each, 
 @pytest.mark.parametrize(
     ("parts", "cases", "own"),
     [
-        (["som"], "self-organising", []),
+        (["lvq", "som"], "self-organising", []),
         # The demo's objective has `args` of its own types, and so its own few lines that pass them on.
         pytest.param([], "", ["run_generations"], marks=pytest.mark.slow),
     ],
@@ -32,7 +32,7 @@ print(set(right), sorted(each.__name__ for each in compiled if isinstance(each, 
 def test_processes_then_only_read_the_cache(tmp_path, parts, cases, own):
     options = {"NUMBA_CACHE_DIR": tmp_path, "prefix": without_privilege()}
     printed = run_python(COMPILE.format(parts), **options)
-    assert [line.split()[0] for line in printed.splitlines()[1:-1]] == list(parts or PARTS)
+    assert sorted(line.split()[0] for line in printed.splitlines()[1:-1]) == sorted(parts or PARTS)
     make_read_only(tmp_path)
     processes = [start_python(SOLVE.format(cases), **options) for _ in range(2)]
     assert [output_of(process) for process in processes] == [f"{{True}} {own}"] * 2
@@ -62,6 +62,18 @@ def test_an_unknown_part_is_named(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["compile", "som", "ants"])
     assert f"'ants' is none of {', '.join(PARTS)}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("jobs", ["0", "-1", "two"])
+def test_a_wrong_number_of_jobs_is_named(capsys, jobs):
+    with pytest.raises(SystemExit, match="2"):
+        main(["compile", f"--jobs={jobs}"])
+    assert f"{jobs!r} is not a whole number above 0" in capsys.readouterr().err
+
+
+def test_one_job_runs_in_this_process_and_names_a_part_once(capsys):
+    assert main(["compile", "lvq", "lvq", "--jobs", "1"]) == 0
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["Compiling", "lvq", "The"]
 
 
 @pytest.mark.slow
