@@ -37,8 +37,21 @@ def for_sklearn(values: Any, name: str) -> Any:
     return as_numbers(values, name) if np.ma.is_masked(values) or is_on_gpu(values) else values
 
 
+def _needs_no_change(model: Any, X: Any) -> bool:
+    return (
+        type(X) is np.ndarray
+        and X.dtype in PRECISIONS
+        and X.flags.c_contiguous
+        and X.size > 0
+        and X.shape[1:] == (getattr(model, "n_features_in_", None),)
+        and not hasattr(model, "feature_names_in_")
+    )
+
+
 def checked_table(model: Any, X: Any, reset: bool, gpu: bool = False, **options: Any) -> Any:
     """Return floats, which may not all be finite, and note or compare their columns as scikit-learn does."""
+    if not reset and _needs_no_change(model, X):  # scikit-learn takes 0.1 ms to find that out.
+        return X
     if not (gpu and is_on_gpu(X)):
         return validate_data(
             model, for_sklearn(X, "X"), reset=reset, dtype=PRECISIONS, ensure_all_finite=False, **options

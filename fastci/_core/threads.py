@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from fastci._core.progress import Progress, share, stop_if_abandoned
 
 # A block must outweigh the Python call and the handover of the GIL, and must end soon after Ctrl-C.
 SHORTEST_BLOCK, LONGEST_BLOCK = 3e-4, 2e-2
-BLOCKS = 256
+HANDOVER = 2e-5  # Seconds that a thread may wait for the GIL after each block.
 
 
 class _Pool:
@@ -105,7 +106,8 @@ def _finish(futures: list[Future[None]]) -> None:
 
 def block_size(rows: int, row_seconds: float, multiple: int = 1) -> int:
     """Return how many rows make a block, from a guess at one row's time. The thread count plays no part."""
-    seconds = min(max(rows * row_seconds / BLOCKS, SHORTEST_BLOCK), LONGEST_BLOCK)
+    # At this length, all the handovers take as long as the last block, for which other threads stand idle.
+    seconds = min(max(math.sqrt(rows * row_seconds * HANDOVER), SHORTEST_BLOCK), LONGEST_BLOCK)
     return round_up(max(1, int(seconds / max(row_seconds, 1e-10))), multiple)
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastci._core.memory import aligned_zeros
+from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.progress import Progress
 from fastci._core.threads import block_size, run_blocks, run_rows
 from fastci._core.typing import Floats, Ints
@@ -139,7 +139,8 @@ class Summer:
 
     def __init__(self, kernel: Callable[..., None], data: Floats, seconds: float, size: int, work: int):
         self._kernel, self._data, self._size, self._work = kernel, data, size, work
-        self._block = block_size(max(len(data), int(256 * _FEWEST_SECONDS / seconds)), seconds, PANEL)
+        least = round_up(int(_FEWEST_SECONDS / seconds), PANEL)
+        self._block = max(block_size(len(data), seconds, PANEL), least)
         parts = min(-(-len(data) // self._block), _MOST_PARTS, max(1, _PARTS_CELLS // size))
         self._sums = [aligned_zeros(size) for _ in range(parts)]
         self._idle: list[Floats] = []
