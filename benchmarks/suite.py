@@ -19,7 +19,7 @@ from benchmarks.versions import version_of
 
 # A module's start-up is that of its hot loop or its first workload, and of these, which have other kernels.
 ALSO_STARTED = {"conv-small", "lvq-glvq", "anneal", "em", "gibbs"}
-LEAST_BYTES = 1_000_000  # Below this, Python's own small objects would make the ratio of two commits.
+LEAST_BYTES = 100_000  # Below this, Python's own small objects would make the ratio of two commits.
 
 _EMPTY_CACHE = """
     import os, tempfile

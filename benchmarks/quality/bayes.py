@@ -1,4 +1,4 @@
-"""The Bayesian workloads' errors: against plain NumPy, exact inference, and the network that drew the data."""
+"""The Bayesian workloads' errors against plain NumPy, exact inference, or the network that drew the data."""
 
 import numpy as np
 
