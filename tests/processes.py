@@ -14,14 +14,15 @@ import fastci
 
 def start_python(code, *, cwd=None, prefix=(), **environment):
     """Start a process that imports this fastci, or a copy in `cwd`. A variable set to None is removed."""
-    variables = {**os.environ, "PYTHONPATH": str(Path(fastci.__file__).parents[1]), **environment}
+    root = Path(fastci.__file__).parents[1]
+    variables = {**os.environ, "PYTHONPATH": root, "PYTHONIOENCODING": "utf-8", **environment}
     return subprocess.Popen(
         [*prefix, sys.executable, "-c", textwrap.dedent(code)],
         cwd=cwd,
         env={name: str(value) for name, value in variables.items() if value is not None},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
     )
 
 

@@ -5,7 +5,7 @@ import errno
 import os
 import sqlite3
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from fastci._core.errors import FormatError
@@ -21,12 +21,18 @@ def as_path(path: Any, name: str) -> str:
     return path
 
 
+def as_uri(path: PurePath) -> str:
+    """Name an absolute path to SQLite. It refuses a host, so that of a Windows share goes in the path."""
+    rest = path.as_uri().removeprefix("file://")
+    return f"file://{rest}" if rest.startswith("/") else f"file:////{rest}"
+
+
 def connect(path: str, mode: str = "rw", timeout: float = BUSY_SECONDS) -> sqlite3.Connection:
     """Open a file. Readers too ask to write, to undo a killed writer's last change; SQLite does not insist.
 
     Nothing else may open a store: on POSIX, closing any handle drops all of the process's locks on the file.
     """
-    uri = f"{Path(path).absolute().as_uri()}?mode={mode}"
+    uri = f"{as_uri(Path(path).absolute())}?mode={mode}"
     connection = sqlite3.connect(uri, timeout, isolation_level=None, uri=True)
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection

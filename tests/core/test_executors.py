@@ -81,8 +81,9 @@ def test_every_library_has_one_thread_and_gets_its_own_back(executor):
 
     importlib.import_module("scipy.linalg")
     before = counts(0)
+    one = {1} if before[0] else set()  # threadpoolctl cannot see Apple's Accelerate.
     with Workers(executor, counts) as workers:
-        assert workers.map(range(4)) == [({1}, 1, before[2] if executor is None else 1)] * 4
+        assert workers.map(range(4)) == [(one, 1, before[2] if executor is None else 1)] * 4
     assert counts(0) == before
 
 

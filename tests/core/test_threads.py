@@ -209,7 +209,8 @@ def test_blas_is_released_by_the_last_caller_to_leave():
         return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
 
     with one_blas_thread():  # Loads the libraries.
-        pass
+        if not blas_threads():
+            pytest.skip("threadpoolctl cannot see this BLAS, such as Apple's Accelerate")
     with threadpool_limits(2, "blas"):
         first, second = one_blas_thread(), one_blas_thread()
         first.__enter__()

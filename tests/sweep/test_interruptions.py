@@ -50,7 +50,7 @@ def hanging_driver(folder, executor):
             assert driver.poll() is None, driver.stderr.read()
             yield driver
         finally:
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS refuses zombies.
                 os.killpg(driver.pid, signal.SIGKILL)
 
 

@@ -6,8 +6,9 @@ import io
 import pickle
 import shutil
 import sqlite3
+import sys
 import textwrap
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ def line(x, seed, slope=1, **others):
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "runs #1?%20é.db"
+    return tmp_path / ("runs #1%20é.db" if sys.platform == "win32" else "runs #1?%20é.db")
 
 
 def change(path, script):
@@ -183,6 +184,7 @@ def test_joining_stores_of_other_fixed_data_gets_a_warning(tmp_path):
     assert [warning.filename for warning in caught] == [__file__]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="a link needs a privilege there")
 def test_a_store_in_use_is_refused_by_any_name_but_can_be_read(path):
     def run(x, seed):
         with pytest.raises(ValueError, match=r"link\.db is in use by another sweep"):
@@ -191,6 +193,11 @@ def test_a_store_in_use_is_refused_by_any_name_but_can_be_read(path):
 
     path.with_name("link.db").symlink_to(path)
     assert fastci.sweep(run, {"x": [1, 2]}, store=path)["value"].tolist() == [0, 1]
+
+
+def test_a_windows_share_is_named_with_no_host():
+    assert database.as_uri(PureWindowsPath("C:/a b/runs.db")) == "file:///C:/a%20b/runs.db"
+    assert database.as_uri(PureWindowsPath("//server/share/runs.db")) == "file:////server/share/runs.db"
 
 
 def test_a_version_1_store_is_read_and_resumed(path):
