@@ -4,8 +4,10 @@ The module `neural.mlp` has `NeuralMlp` and `NeuralMlpStart`. Each benchmark com
 """
 
 import functools
+import os
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 
 # asv's fork server imports these once, and so spares each benchmark's process over a second.
@@ -30,6 +32,7 @@ _EMPTY_CACHE = """
 
 @functools.cache  # asv repeats `setup` before each sample.
 def _ready(name):
+    tempfile.tempdir = os.getcwd()  # asv removes this folder, and its forks run no finalisers.
     fastci.set_options(threads=1, progress=False)
     return warm_call(name)
 
