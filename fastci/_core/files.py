@@ -12,6 +12,8 @@ from typing import Any, BinaryIO
 
 from fastci._core.errors import FormatError, LimitError
 
+_PART = 1 << 20  # A read allocates all that it asks for, however short the file.
+
 
 def format_suffix(path: str | os.PathLike[str]) -> str:
     """Return the suffix that names a file's format, in lower case: ".bif" for "Alarm.BIF.gz"."""
@@ -32,17 +34,20 @@ def _read(path: str | os.PathLike[str], limit: int, unit: str, **options: Any) -
     opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
     try:
         with opener(path, **options) as file:
-            content = file.read(limit + 1)
+            parts, size = [], 0
+            while part := file.read(min(_PART, limit + 1 - size)):
+                parts.append(part)
+                size += len(part)
     except UnicodeDecodeError:
         raise FormatError("the file is not UTF-8 text; save it as UTF-8", path) from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise FormatError(f"the file cannot be unzipped: {error}", path) from None
-    if len(content) > limit:
+    if size > limit:
         raise LimitError(
             f"{os.fspath(path)} holds more than the limit of {limit:,} {unit}; "
             "build a model of that size from arrays"
         )
-    return content
+    return part.join(parts)  # The last part is an empty text, or empty bytes.
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

@@ -128,7 +128,9 @@ def test_a_format_error_names_file_and_line_after_pickling():
 
 
 @pytest.mark.parametrize(("name", "pack"), [("a.txt", bytes), ("a.TXT.GZ", gzip.compress)])
-def test_reading_text(tmp_path, name, pack):
+@pytest.mark.parametrize("part", [1, 2, 100])
+def test_reading_text(tmp_path, monkeypatch, name, pack, part):
+    monkeypatch.setattr("fastci._core.files._PART", part)
     path = tmp_path / name
     path.write_bytes(pack("\ufeffé\r\nb\rc".encode()))
     assert (read_text(path, 5), format_suffix(path)) == ("é\nb\nc", ".txt")
