@@ -7,13 +7,13 @@ import numpy as np
 
 from fastci._core.checks import as_choice
 from fastci._core.progress import SLICE_SECONDS, Progress
-from fastci._core.typing import Floats
+from fastci._core.typing import Floats, Ints
 from fastci.bayes._evidence import UNKNOWN_CHOICES
 from fastci.bayes._flat import flatten
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._posteriors import Posteriors, Span, spans_of
 from fastci.bayes._propagation.schedule import Schedule
-from fastci.bayes._propagation.steps import run_steps
+from fastci.bayes._propagation.steps import lay_out, run_steps
 
 
 class Propagation:
@@ -37,16 +37,18 @@ class Propagation:
         """The natural logarithm of the evidence's probability."""
         return float(self._marginals.log_evidence)
 
-    def _propagate(self, schedule: Schedule, maximise: bool = False) -> None:
-        self._schedule, self._fold = schedule, np.maximum if maximise else np.add
-        steps, starts, sizes = schedule.steps, schedule.starts, self._net._codebook.sizes
+    def _propagate(self, schedule: Schedule, fixed: Ints, maximise: bool = False) -> None:
+        """`fixed` has the codes of the observations that enter every clique, which keeps only their states."""
+        self._schedule, self._fixed, self._fold = schedule, fixed, np.maximum if maximise else np.add
+        steps, sizes = schedule.steps, self._net._codebook.sizes
+        self._starts = starts = np.zeros(len(schedule.entries) + 1, np.int64)
+        tables = schedule.firsts, schedule.members, sizes, fixed, schedule.full, starts
+        largest = lay_out(steps, *tables)
         self._logs, self._scales = np.zeros(starts[-1]), np.zeros(len(starts))
         self._enter()
-        work = schedule.axes, starts, self._logs, self._scales
-        places, sums = np.empty(schedule.largest, np.int64), np.empty(schedule.largest)
-        length = 1 + int(
-            SLICE_SECONDS / (1e-8 * schedule.largest)
-        )  # Steps differ too much to go by the clock.
+        work = *tables, self._logs, self._scales, np.zeros(len(sizes), np.int64)
+        places, sums = np.empty(largest, np.int64), np.empty(largest)
+        length = 1 + int(SLICE_SECONDS / (1e-8 * largest))  # Steps differ too much to go by the clock.
         with Progress("propagating", len(steps)) as progress:
             for start in range(0, len(steps), length):
                 progress.reach(start)
@@ -64,22 +66,25 @@ class Propagation:
     def _enter(self) -> None:
         """Write the network's tables and the evidence."""
         schedule, observed = self._schedule, self._codes >= 0
-        tables = range(len(schedule.neighbours), schedule.observations.start)
+        tables = range(len(schedule.neighbours), schedule.likelihoods.start)
         with np.errstate(divide="ignore"):
             np.log(self._net._once(flatten).values, out=self._span(tables))
             for variable, vector in self._likelihoods.items():
-                self._logs_of(schedule.likelihoods[variable])[:] = np.log(vector)
-        indicators = self._span(schedule.observations)
-        indicators[observed.repeat(self._net._codebook.sizes)] = -np.inf
-        indicators[(schedule.first_states + self._codes)[observed]] = 0
+                self._span(schedule.likelihoods[variable : variable + 1])[:] = np.log(vector)
+        ruled_out = observed.repeat(self._net._codebook.sizes)
+        ruled_out[(schedule.first_states + self._codes)[observed]] = False
+        self._span(schedule.likelihoods)[ruled_out] = -np.inf
 
     def _span(self, tables: range) -> Floats:
-        return self._logs[self._schedule.starts[tables.start] : self._schedule.starts[tables.stop]]
+        return self._logs[self._starts[tables.start] : self._starts[tables.stop]]
 
     def _logs_of(self, table: int) -> Floats:
-        """Return a table's logarithms, less its scale."""
-        shape = [self._schedule.sizes[each] for each in self._schedule.scopes[table]]
-        return self._span(range(table, table + 1)).reshape(shape)
+        """Return a new array of a potential's or a message's logarithms, less its scale."""
+        scope = list(self._schedule.scopes[table])
+        logs = np.full(self._net._codebook.sizes[scope], -np.inf)
+        held = logs[*(slice(None) if code < 0 else code for code in self._fixed[scope].tolist()), ...]
+        held[...] = self._span(range(table, table + 1)).reshape(held.shape)
+        return logs
 
     def _shares(self, logs: Floats) -> Floats:
         """Return the numbers of these logarithms, divided by their sum or their maximum."""

@@ -23,7 +23,7 @@ _MOST_BYTES = 10**15
 class JoinTree(Propagation):
     """The potentials, messages and clique joints of one case, as in chapter 26 of Kruse et al.
 
-    `JunctionTree` gives the same marginals far faster, but keeps no tables. Cliques are numbered from 0.
+    `JunctionTree` gives the same marginals faster, but keeps no tables. Cliques are numbered from 0.
 
     Parameters
     ----------
@@ -87,7 +87,7 @@ class JoinTree(Propagation):
             check_memory(least, "the join tree", REMEDY, min(limit, _MOST_BYTES))
         check_memory(layout.schedule.n_bytes, "the join tree", remedy, limit)
         check_axes(max(map(len, layout.cliques)))
-        self._propagate(layout.schedule, operation == "max")
+        self._propagate(layout.schedule, self._codes.copy(), operation == "max")
 
     @property
     def cliques(self) -> tuple[tuple[str, ...], ...]:
@@ -120,7 +120,7 @@ class JoinTree(Propagation):
     def clique_joint(self, clique: int) -> Table:
         """Return the joint probabilities of a clique's variables given the evidence."""
         number = self._layout.number(clique, "clique")
-        logs, schedule = self._logs_of(number).copy(), self._schedule
+        logs, schedule = self._logs_of(number), self._schedule
         for table in (schedule.messages[other, number] for other in schedule.neighbours[number]):
             logs += spread(self._logs_of(table), schedule.scopes[table], schedule.scopes[number])
         return self._table(number, self._shares(logs), number)

@@ -46,7 +46,7 @@ class Layout:
     @functools.cached_property
     def schedule(self) -> Schedule:
         """The work of propagating a case."""
-        parts = self.cliques, self.edges, self.scopes, self.places, self.homes, self._holders
+        parts = self.cliques, self.edges, self.scopes, self.places, self.homes
         return Schedule(self._sizes, *parts)
 
     def _choose_cliques(self) -> list[list[int]]:

@@ -5,6 +5,7 @@ import numpy as np
 
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
+from fastci.bayes._codes import UNOBSERVED
 from fastci.bayes._model import Evidence, Likelihoods, Unknown
 from fastci.bayes._network import BayesNet
 from fastci.bayes._propagation.case import Propagation, relative
@@ -57,7 +58,7 @@ class Polytree(Propagation):
         if not isinstance(net, BayesNet):
             raise TypeError(f"net must be a BayesNet, got {type(net).__name__}")
         super().__init__(net, evidence, likelihoods, unknown)
-        self._propagate(net._once(_schedule_of))
+        self._propagate(net._once(_schedule_of), np.full(len(self._codes), UNOBSERVED))
 
     def pi(self, variable: str, child: str | None = None) -> Floats:
         """Return the probabilities of `variable` given the evidence on its parents' side.
@@ -100,7 +101,7 @@ def _schedule_of(net: BayesNet) -> Schedule:
     families = [[numbers[name] for name in names] for names, _ in net._factors()]
     edges = [(member, clique) for clique, family in enumerate(families, count) for member in family]
     sizes, places = net._codebook.sizes.tolist(), range(count, 2 * count)
-    return Schedule(sizes, singles + families, edges, families, places, range(count), singles)
+    return Schedule(sizes, singles + families, edges, families, places, range(count))
 
 
 def _check_polytree(net: BayesNet) -> None:

@@ -1,6 +1,5 @@
 """The steps that fill the cliques of a forest and send both messages of each edge, by equation 26.2."""
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 
@@ -14,8 +13,8 @@ Scope = Sequence[int]
 class Schedule:
     """The work for any case. Variables, cliques and tables are numbers here.
 
-    The tables are, in order: the cliques' potentials; the network's tables; the variables' observations,
-    their likelihoods and their marginals; the messages; each tree's total; and scratch.
+    The tables are, in order: the cliques' potentials; the network's tables; the variables' likelihoods,
+    with their observations, and their marginals; the messages; each tree's total; and scratch.
 
     Parameters
     ----------
@@ -23,8 +22,8 @@ class Schedule:
         The variables' numbers of states, and the forest.
     scopes, places
         The axes of each of the network's tables, and its clique.
-    homes, holders
-        Each variable's clique for its likelihood and marginal, and its cliques for its observation.
+    homes
+        Each variable's clique for its likelihood and marginal.
     """
 
     def __init__(
@@ -35,12 +34,10 @@ class Schedule:
         scopes: Sequence[Scope],
         places: Sequence[int],
         homes: Sequence[int],
-        holders: Sequence[Iterable[int]],
     ) -> None:
         self.sizes, self.scopes = sizes, [*cliques, *scopes]
-        self.observations, self.likelihoods, self.marginals = (
-            self._new((variable,) for variable in range(len(sizes))) for _ in range(3)
-        )
+        self.likelihoods, self.marginals = (self._new((v,) for v in range(len(sizes))) for _ in range(2))
+        self.full = len(cliques), len(self.scopes)  # These tables always hold every state.
         self.messages: dict[tuple[int, int], int] = {}
         self.neighbours: list[list[int]] = [[] for _ in cliques]
         for one, other in edges:
@@ -51,26 +48,22 @@ class Schedule:
         parents = self._root()
         self.totals = self._new(() for parent in parents.values() if parent < 0)
         self.entries = [math.prod([sizes[each] for each in scope]) for scope in self.scopes]
-        self.scratch, self.largest = len(self.entries), max(self.entries)
+        self.scratch = len(self.entries)
         self._steps: list[int] = []
-        self._axes: list[int] = []
-        self._ties: dict[tuple[int, ...], tuple[int, int]] = {}
         for table, clique in enumerate(places, len(cliques)):
             self._step(ADD, clique, table, clique, clique)
         residents: list[list[int]] = [[] for _ in cliques]
         for variable, home in enumerate(homes):
             residents[home].append(self.marginals[variable])
             self._step(ADD, home, self.likelihoods[variable], home, home)
-            for clique in holders[variable]:
-                self._step(ADD, clique, self.observations[variable], clique, clique)
         self._collect(parents)
         self._distribute(parents, residents)
-        self.n_bytes = 8 * (sum(self.entries) + 2 * self.largest)  # With the kernel's two lists.
-        self.steps = np.array(self._steps, np.int64).reshape(-1, 6)
-        self.axes = np.array(self._axes, np.int64).reshape(-1, 2)
-        self.starts = np.cumsum([0, *self.entries])
+        self.n_bytes = 8 * (sum(self.entries) + 2 * max(self.entries))  # With the kernel's two lists.
+        self.steps = np.array(self._steps, np.int64).reshape(-1, 5)
+        self.firsts = np.cumsum([0, *map(len, self.scopes)])
+        self.members = np.array([variable for scope in self.scopes for variable in scope], np.int64)
         self.first_states = np.cumsum([0, *sizes[:-1]])
-        del self._steps, self._axes, self._ties
+        del self._steps
 
     def _new(self, scopes: Iterable[Scope]) -> range:
         first = len(self.scopes)
@@ -127,11 +120,4 @@ class Schedule:
         return product
 
     def _step(self, kind: int, clique: int, small: int, large: int, result: int = 0) -> None:
-        strides, stride, sizes = {}, 1, self.sizes
-        for variable in reversed(self.scopes[small]):
-            strides[variable], stride = stride, stride * sizes[variable]
-        key = tuple(itertools.chain(*[(sizes[v], strides.get(v, 0)) for v in reversed(self.scopes[clique])]))
-        if (tie := self._ties.get(key)) is None:
-            tie = self._ties[key] = len(self._axes) // 2, (len(self._axes) + len(key)) // 2
-            self._axes += key
-        self._steps += kind, small, large, result, *tie
+        self._steps += kind, small, large, result, clique

@@ -1,8 +1,10 @@
 """The kernel that adds and folds tables of logarithms.
 
 Table `t` starts at `logs[starts[t]]`, and stands for those numbers plus `scales[t]`. A step is a row of its
-kind, a small table, a large one, the table for the sum, and the range of `axes` that ties the small to the
-large: for each of the large one's axes, from the last, its size and its stride in the small one.
+kind, a small table, a large one, the table for the sum, and the clique whose axes the large one has.
+
+Table `t` has the axes `members[firsts[t]:firsts[t + 1]]`. Of a variable whose state is `fixed`, it holds only
+that state, unless `t` is in the range `full`.
 """
 
 import math
@@ -18,15 +20,33 @@ _BLOCK = 256
 
 
 @helper
-def _list_places(axes: Ints, places: Ints) -> int:
-    """List each cell's place in the small table, and return the number of cells."""
-    places[0], cells = 0, 1
-    for axis in range(len(axes)):
-        for state in range(1, axes[axis, 0]):
-            copy, shift = places[state * cells :], state * axes[axis, 1]
-            for cell in range(cells):
-                put(copy, cell, at(places, cell) + shift)
-        cells *= axes[axis, 0]
+def _set_strides(axes: Ints, sizes: Ints, fixed: Ints, is_full: bool, strides: Ints) -> tuple[int, int]:
+    """Note a table's strides by variable. Return the first cell that has the fixed states, and their number."""
+    first, cells, stride = 0, 1, 1
+    for axis in range(len(axes) - 1, -1, -1):
+        variable = at(axes, axis)
+        size, state = at(sizes, variable), at(fixed, variable)
+        if state < 0:
+            put(strides, variable, stride)
+            cells, stride = cells * size, stride * size
+        elif is_full:
+            first, stride = first + state * stride, stride * size
+    return first, cells
+
+
+@helper
+def _list_places(axes: Ints, sizes: Ints, fixed: Ints, strides: Ints, first: int, places: Ints) -> int:
+    """List each cell's place in the small table, clear `strides`, and return the number of cells."""
+    places[0], cells = first, 1
+    for axis in range(len(axes) - 1, -1, -1):
+        variable = at(axes, axis)
+        if at(fixed, variable) < 0:
+            for state in range(1, at(sizes, variable)):
+                copy, shift = places[state * cells :], state * at(strides, variable)
+                for cell in range(cells):
+                    put(copy, cell, at(places, cell) + shift)
+            put(strides, variable, 0)
+            cells *= at(sizes, variable)
     return cells
 
 
@@ -67,9 +87,29 @@ def _level(logs: Floats) -> float:
 
 
 @kernel
+def lay_out(
+    steps: Ints, firsts: Ints, members: Ints, sizes: Ints, fixed: Ints, full: tuple[int, int], starts: Ints
+) -> int:
+    """Fill `starts`, which is 0 and has room for the scratch tables. Return the most cells of a table."""
+    cells, largest = starts[1:], 0
+    for table in range(len(firsts) - 1):
+        cells[table] = 1
+        for member in range(firsts[table], firsts[table + 1]):
+            if (fixed[members[member]] < 0) | (full[0] <= table < full[1]):
+                cells[table] *= sizes[members[member]]
+    for step in range(len(steps)):
+        if steps[step, 0] == ADD:
+            cells[steps[step, 3]] = maximum(cells[steps[step, 3]], cells[steps[step, 4]])
+    for table in range(len(cells)):
+        largest = maximum(largest, cells[table])
+        cells[table] += starts[table]
+    return largest
+
+
+@kernel
 def run_steps(
-    steps: Ints, axes: Ints, starts: Ints, logs: Floats, scales: Floats, places: Ints, sums: Floats,
-    maximise: bool,
+    steps: Ints, firsts: Ints, members: Ints, sizes: Ints, fixed: Ints, full: tuple[int, int], starts: Ints,
+    logs: Floats, scales: Floats, strides: Ints, places: Ints, sums: Floats, maximise: bool,
 ) -> None:  # fmt: skip
     """Add each small table to a large one, or make it the large one's sums or maxima."""
     terms = stack_array(np.float64, _BLOCK)
@@ -80,7 +120,11 @@ def run_steps(
             scales[result] = scales[whole] + scales[part]
             if result == whole and _is_zero(small):
                 continue
-        cells = _list_places(axes[steps[step, 4] : steps[step, 5]], places)
+        axes, clique = members[firsts[part] : firsts[part + 1]], steps[step, 4]
+        first, goals = _set_strides(axes, sizes, fixed, full[0] <= part < full[1], strides)
+        cells = _list_places(
+            members[firsts[clique] : firsts[clique + 1]], sizes, fixed, strides, first, places
+        )
         large, out = logs[starts[whole] : starts[whole] + cells], logs[starts[result] :]
         if kind == ADD:
             for cell in range(cells):
@@ -90,6 +134,6 @@ def run_steps(
             put(small, place, -np.inf)
         for cell in range(cells):
             put(small, at(places, cell), maximum(at(small, at(places, cell)), at(large, cell)))
-        if cells > len(small) and not maximise:
+        if cells > goals and not maximise:
             _add_up(large, places, small, sums, terms)
         scales[part] = scales[whole] + _level(small)
