@@ -4,6 +4,7 @@ import numpy as np
 
 from fastci._core.checks import for_kernel
 from fastci._core.compiler import helper, kernel
+from fastci._core.lanes import any_lane, lane_count, load_first, maximum, minimum, zeros
 from fastci._core.typing import Array, Floats, Ints
 
 UNOBSERVED, UNKNOWN = -1, -2
@@ -26,12 +27,16 @@ def is_outside(code: int, states: int) -> bool:
 @kernel
 def first_outside(codes: Ints, sizes: Ints) -> int:
     """Return the flat place of the first code that is outside its column's range, or -1."""
+    count, width = lane_count(sizes), len(sizes)
     for row in range(len(codes)):
-        first = len(sizes)
-        for column in range(len(sizes)):
-            first = min(first, column if is_outside(codes[row, column], sizes[column]) else len(sizes))
-        if first < len(sizes):
-            return row * len(sizes) + first
+        least = most = zeros(np.int64, count)
+        for column in range(0, width, count):
+            some = load_first(codes, row * width + column, count, width - column)
+            last = maximum(load_first(sizes, column, count, width - column) - 1, 0)
+            least, most = minimum(least, some), maximum(most, maximum(some, 0) - last)
+        for column in range(width if any_lane((least < UNOBSERVED) | (most > 0)) else 0):
+            if is_outside(codes[row, column], sizes[column]):
+                return row * width + column
     return -1
 
 

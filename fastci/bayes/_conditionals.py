@@ -22,7 +22,7 @@ from fastci.bayes._evidence import UNKNOWN_CHOICES
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._names import MAX_PARENTS, ancestry
 from fastci.bayes._network import BayesNet
-from fastci.bayes._table import spread
+from fastci.bayes._table import condition_first, spread
 from fastci.bayes._triangulation import elimination_order
 
 Factor: TypeAlias = tuple[tuple[str, ...], Floats]
@@ -230,11 +230,7 @@ def _split(bucket: list[Factor], axes: tuple[str, ...], sizes: Mapping[str, int]
     table = np.zeros([sizes[name] for name in axes])
     for own, values in bucket:
         table += spread(values, own, axes)
-    most = table.max(axis=0)
-    table -= np.where(most > -np.inf, most, 0)
-    sums = np.maximum(np.exp(table, out=table).sum(axis=0), 1)  # Only an impossible row sums to less.
-    table /= sums
-    return table, most + np.log(sums)
+    return condition_first(table)
 
 
 def _without_idle_parents(given: tuple[str, ...], old: int, table: Floats) -> Factor:

@@ -299,6 +299,17 @@ def spread(values: Array, axes: Sequence[Any], onto: Sequence[Any]) -> Array:
     return moved[(*(slice(None) if name in axes else None for name in onto), ...)]
 
 
+def condition_first(logs: Floats) -> tuple[Floats, Floats]:
+    """Turn logarithms, in place, into the first axis's probabilities given the others, or 0 where those are
+    impossible. Return them, and the logarithm of the sum over that axis.
+    """
+    most = logs.max(axis=0)
+    logs -= np.where(most > -np.inf, most, 0)
+    sums = np.maximum(np.exp(logs, out=logs).sum(axis=0), 1)  # Only an impossible row sums to less.
+    logs /= sums
+    return logs, most + np.log(sums)
+
+
 def check_size(shape: Sequence[int], what: str, remedy: str) -> None:
     """Raise `LimitError` unless a table of this shape can be made."""
     check_memory(8 * math.prod(shape), what, remedy, as_max_bytes(None))

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastci
-from fastci.bayes import BayesNet, JunctionTree
+from fastci.bayes import BayesNet, JunctionTree, MarkovNet
 
 STATES = {"sky": ["clear", "dull", "stormy"], "level": ["2", "1", "0"], "alarm": ["TRUE", "FALSE"]}
 TABLES = {
@@ -233,3 +233,14 @@ def test_answers_are_a_mapping(tree):
     assert (len(answers), "sky" in answers, answers.get("level")) == (1, True, None)
     assert type(answers.log_evidence) is float
     assert repr(answers) == "<Posteriors of 1 variable for one case>"
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 37])
+@pytest.mark.parametrize("code", [-(2**63), -2, 3, 2**63 - 1])
+def test_a_wrong_code_is_found_in_every_column(width, code):
+    tree = JunctionTree(MarkovNet({f"v{i}": range(1 + i % 3) for i in range(width)}, []))
+    for column in range(width):
+        cases = np.tile(np.arange(width) % 3, (3, 1))
+        cases[1, column:] = code
+        with pytest.raises(ValueError, match=f"in row 1, column {column} "):
+            tree.query_batch(cases)

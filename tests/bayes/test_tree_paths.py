@@ -1,4 +1,4 @@
-"""Junction trees on Markov networks, with likelihoods, and the smaller trees that they build for a call."""
+"""Junction trees on Markov networks, with likelihoods, and their other ways to answer a call."""
 
 import contextlib
 import itertools
@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastci
 from benchmarks.bayes.tree import draw_cases, pedigree
 from fastci.bayes import JunctionTree, MarkovNet, read
-from fastci.bayes._tree import choice
+from fastci.bayes._tree import casewise, choice
 from tests.bayes.networks import book_network, from_tables, grid, in_pieces, random_cases, random_network
 from tests.gpu import Foreign
 
@@ -99,6 +99,31 @@ def always_smaller(net, max_bytes=None):
         yield tree
 
 
+@contextlib.contextmanager
+def always_casewise(net, most_entries=casewise.MOST_ENTRIES):
+    """Yield a tree that eliminates for each case that needs at most so many entries."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(choice, "LEAST_GAIN", 0)
+        patch.setattr(choice, "VISIT_SECONDS", 1e9)
+        patch.setattr(choice, "VISIT_SECONDS_IN_LANES", 1e9)
+        patch.setattr(choice, "LOOK_SECONDS", math.inf)
+        patch.setattr(casewise, "MOST_ENTRIES", most_entries)
+        yield JunctionTree(net)
+
+
+@pytest.fixture
+def left(monkeypatch):
+    """For each case that is tried by elimination, whether it was left to a tree."""
+    ends, eliminate = [], casewise._Call._eliminate
+
+    def noting(*arguments):
+        ends.append(not (is_done := eliminate(*arguments)))
+        return is_done
+
+    monkeypatch.setattr(casewise._Call, "_eliminate", noting)
+    return ends
+
+
 def built(tree):
     return [smaller.engine for smaller in tree._chooser._kept.values() if smaller.engine]
 
@@ -119,6 +144,14 @@ def test_the_whole_tree(markov, seed, zeros, power):
 def test_smaller_trees(markov, seed, zeros, power):
     net = random_model(seed, markov, zeros, power)
     with always_smaller(net) as tree:
+        assert_as_enumerated(tree, *random_query(net, seed, 5, zeros, power))
+
+
+@pytest.mark.parametrize("markov", [False, True])
+@given(SEEDS, ZEROS, POWERS, st.sampled_from([12, 1e7]))
+def test_an_elimination_for_each_case(markov, seed, zeros, power, most_entries):
+    net = random_model(seed, markov, zeros, power)
+    with always_casewise(net, most_entries) as tree:
         assert_as_enumerated(tree, *random_query(net, seed, 5, zeros, power))
 
 
@@ -301,12 +334,57 @@ def test_a_frame_of_some_columns_in_another_order(herd):
     assert len(built(tree)) == 1
 
 
-def test_one_case_is_pruned_to_its_targets():
+def test_one_case_is_pruned_to_its_targets(left):
     tree, evidence = JunctionTree(grid(15)), {"2,3": "s1"}
     some, every = tree.query(evidence, "1,1"), tree.query(evidence)
-    assert [len(engine.program.variables) for engine in built(tree)] == [12]
+    assert left == [False, True]
     assert_allclose(some["1,1"], every["1,1"], rtol=1e-12)
     assert some.log_evidence == pytest.approx(every.log_evidence, rel=1e-12)
+
+
+def test_cases_that_observe_much_are_eliminated_and_the_others_propagated(left):
+    tree, cases = JunctionTree(grid(15)), random_cases(grid(15), 7, observed=0.15)
+    cases[[1, 4]] = -1
+    with fastci.set_options(threads=1):
+        found = tree.query_batch(cases)
+    assert left == [False, True, False, False, True, False, False]
+    whole = tree._engine.answer(tree._codebook.encode_batch(cases, (), False), tree._everything[0])
+    assert_allclose(np.c_[found.to_frame(), found.log_evidence], whole.T, rtol=1e-12)
+    for threads in 2, 5:
+        with fastci.set_options(threads=threads):
+            assert tree.query_batch(cases) == found
+
+
+def test_a_small_tree_tries_no_elimination(left):
+    JunctionTree(grid(6)).query({"2,3": "s1"})
+    assert not left
+
+
+def test_an_elimination_without_room_is_left_to_the_tree(left, monkeypatch):
+    monkeypatch.setattr(casewise, "KEPT_FLOATS", 20)
+    expected = JunctionTree(book_network()).query()
+    with always_casewise(book_network()) as tree:
+        assert tree.query() == expected
+    assert left == [True]
+
+
+def test_eliminations_read_frames_and_unknown_cells(left):
+    net, frame = book_network(), pd.DataFrame({"H": ["s1", "?", None], "A": ["s0", "s1", "s1"]})
+    cases = np.where(np.eye(3, 8), [[7], [0.5], [np.nan]], 1)
+    expected = [JunctionTree(net).query_batch(each, unknown="missing").to_frame() for each in (frame, cases)]
+    with always_casewise(net) as tree:
+        for each, answers in zip((frame, cases), expected):
+            assert_allclose(tree.query_batch(each, unknown="missing").to_frame(), answers, rtol=1e-12)
+    assert left == [False] * 6
+
+
+@pytest.mark.parametrize("rows", [1, 3, 4, 33, 50_000])
+def test_a_short_batch_has_the_bits_of_a_long_one(rows):
+    net = MarkovNet(book_network().states, [(names, 3 * table) for names, table in book_network()._factors()])
+    tree, cases = JunctionTree(net), random_cases(net, 60_000)
+    some, every = tree.query_batch(cases[:rows]), tree.query_batch(cases)
+    assert_array_equal(some.to_frame(), every.to_frame()[:rows])
+    assert_array_equal(some.log_evidence, every.log_evidence[:rows])
 
 
 @pytest.mark.parametrize("max_bytes", [None, 140_000])

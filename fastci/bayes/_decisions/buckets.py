@@ -13,7 +13,7 @@ import numpy as np
 
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
-from fastci.bayes._table import spread
+from fastci.bayes._table import condition_first, spread
 
 Axes = tuple[int, ...]
 
@@ -85,12 +85,9 @@ class Buckets:
         if len(chances) == 1 and chances[0].heads == 1 and not chances[0].in_logs:
             return chances[0].axes, chances[0].values
         terms = ((each.axes, each.values if each.in_logs else np.log(each.values)) for each in chances)
-        axes, shares = self._sum([each.axes for each in chances], terms)
-        top = np.maximum(shares.max(axis=0), np.finfo(float).min)
-        shares -= top
-        total = np.exp(shares, out=shares).sum(axis=0)
-        self.add_chance(axes[1:], np.log(total) + top, True, sum(each.heads for each in chances) - 1)
-        shares /= np.maximum(total, 1)  # The total is 0, or at least 1.
+        axes, logs = self._sum([each.axes for each in chances], terms)
+        shares, log_sums = condition_first(logs)
+        self.add_chance(axes[1:], log_sums, True, sum(each.heads for each in chances) - 1)
         return axes, shares
 
     def _sum(self, scopes: Iterable[Axes], terms: Iterable[tuple[Axes, Floats]]) -> tuple[Axes, Floats]:

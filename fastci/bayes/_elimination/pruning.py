@@ -175,9 +175,9 @@ def select_tables(
             net, directed, codes, targets, hints, weights, listed, count, marks, roots, wanted
         )
 
-    most = count + len(hints) + n
+    most, room = count + len(hints) + n, len(axes) + len(hints) + n
     own_firsts, own_starts = np.empty(most + 1, np.int64), np.empty(most, np.int64)
-    members, strides = np.empty(len(axes) + 2 * n, np.int64), np.empty(len(axes) + 2 * n, np.int64)
+    members, strides = np.empty(room, np.int64), np.empty(room, np.int64)
     numbers[:], member = _UNUSED, 0
     for table in range(count):
         own_firsts[table], own_starts[table], stride = member, starts[listed[table]], 1

@@ -39,13 +39,13 @@ LOG_TOTAL, ENTRIES, _STEP, _CELL, _MOST, HEADER = range(6)
 BLOCK = 512  # The most cells whose places in the inputs are listed.
 TINY, FAR, LOG_FAR = 1e-300, 1e20, 46.0
 
-_Block = tuple[int, int, int, int]  # The places of the result and of both inputs, and the number of cells.
-_Lists = tuple[Ints, Ints]
-_Summed = tuple[int, int, int]  # The eliminated variable's states, and its stride in each input.
+Block = tuple[int, int, int, int]  # The places of the result and of both inputs, and the number of cells.
+Lists = tuple[Ints, Ints]
+Summed = tuple[int, int, int]  # The eliminated variable's states, and its stride in each input.
 
 
 @helper
-def _list_places(axes: Ints, axis: int, stop: int, lists: _Lists) -> tuple[int, int]:
+def list_places(axes: Ints, axis: int, stop: int, lists: Lists) -> tuple[int, int]:
     """List the inputs' places for as many axes as fit. Return the next axis and the number of cells."""
     (lefts, rights), cells = lists, 1
     lefts[0] = rights[0] = 0
@@ -61,13 +61,33 @@ def _list_places(axes: Ints, axis: int, stop: int, lists: _Lists) -> tuple[int, 
 
 
 @helper
+def advance(axes: Ints, outer: int, stop: int, digits: Ints, left: int, right: int) -> tuple[int, int]:
+    """Count one up on the axes that were not listed, and return the inputs' next places."""
+    for axis in range(outer, stop):
+        states, left_stride, right_stride = (
+            axes[axis, STATES],
+            axes[axis, LEFT_STRIDE],
+            axes[axis, RIGHT_STRIDE],
+        )
+        digits[axis - outer] += 1
+        if digits[axis - outer] < states:
+            return left + left_stride, right + right_stride
+        left, right, digits[axis - outer] = (
+            left - (states - 1) * left_stride,
+            right - (states - 1) * right_stride,
+            0,
+        )
+    return left, right
+
+
+@helper
 def _note(x: float, least: float, most: float) -> tuple[float, float]:
     return minimum(x if x > 0 else least, least), maximum(x, most)
 
 
 @helper
 def _copy(
-    arena: Floats, source: Floats, block: _Block, lefts: Ints, least: float, most: float
+    arena: Floats, source: Floats, block: Block, lefts: Ints, least: float, most: float
 ) -> tuple[float, float]:
     out, start, _, cells = block
     for cell in range(cells):
@@ -79,7 +99,7 @@ def _copy(
 
 @helper(fuse=True)
 def _sum(
-    arena: Floats, block: _Block, lists: _Lists, summed: _Summed, least: float, most: float
+    arena: Floats, block: Block, lists: Lists, summed: Summed, least: float, most: float
 ) -> tuple[float, float]:
     (out, left, right, cells), (states, left_stride, right_stride) = block, summed
     for cell in range(cells):
@@ -94,7 +114,7 @@ def _sum(
 
 @helper(inline=False)
 def _combine(
-    arena: Floats, block: _Block, lists: _Lists, summed: _Summed, kind: int, in_logs: bool, choices: Ints,
+    arena: Floats, block: Block, lists: Lists, summed: Summed, kind: int, in_logs: bool, choices: Ints,
     least: float, most: float,
 ) -> tuple[float, float]:  # fmt: skip
     """Maximise, or sum in logarithms."""
@@ -170,7 +190,7 @@ def run_steps(
         least, most = (leasts[step], buffer[_MOST]) if cell else (np.inf, -np.inf)
         last = steps[step, AXIS] + steps[step, WIDTH]
         summed = axes[last, STATES], axes[last, LEFT_STRIDE], axes[last, RIGHT_STRIDE]
-        outer, cells = _list_places(axes, steps[step, AXIS], last, lists)
+        outer, cells = list_places(axes, steps[step, AXIS], last, lists)
         count = cell // cells if cell else 0
         for axis in range(outer, last):
             count, digit = divmod(count, axes[axis, STATES])
@@ -197,17 +217,7 @@ def run_steps(
             else:
                 least, most = _sum(arena, block, lists, summed, least, most)
             cell, spent = cell + cells, spent + cells * summed[0]
-            for axis in range(outer, last):
-                left, right = left + axes[axis, LEFT_STRIDE], right + axes[axis, RIGHT_STRIDE]
-                digits[axis - outer] += 1
-                states = axes[axis, STATES]
-                if digits[axis - outer] < states:
-                    break
-                left, right = (
-                    left - states * axes[axis, LEFT_STRIDE],
-                    right - states * axes[axis, RIGHT_STRIDE],
-                )
-                digits[axis - outer] = 0
+            left, right = advance(axes, outer, last, digits, left, right)
 
         if in_logs & (kind == COPY):
             most = math.log(most)

@@ -38,7 +38,7 @@ class Propagation:
         return float(self._marginals.log_evidence)
 
     def _propagate(self, schedule: Schedule, fixed: Ints, maximise: bool = False) -> None:
-        """`fixed` has the codes of the observations that enter every clique, which keeps only their states."""
+        """`fixed` has the codes of the observations that enter every clique and shrink its table."""
         self._schedule, self._fixed, self._fold = schedule, fixed, np.maximum if maximise else np.add
         steps, sizes = schedule.steps, self._net._codebook.sizes
         self._starts = starts = np.zeros(len(schedule.entries) + 1, np.int64)

@@ -21,7 +21,7 @@ _BLOCK = 256
 
 @helper
 def _set_strides(axes: Ints, sizes: Ints, fixed: Ints, is_full: bool, strides: Ints) -> tuple[int, int]:
-    """Note a table's strides by variable. Return the first cell that has the fixed states, and their number."""
+    """Note a table's strides by variable. Return the first cell with the fixed states, and their count."""
     first, cells, stride = 0, 1, 1
     for axis in range(len(axes) - 1, -1, -1):
         variable = at(axes, axis)

@@ -13,9 +13,8 @@ from fastci.bayes._evidence import UNKNOWN_CHOICES, Cases, Codebook
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import as_variables
 from fastci.bayes._posteriors import Posteriors, Span, spans_of
-from fastci.bayes._tree.choice import Chooser, Job
-from fastci.bayes._tree.engine import Engine, Selection
-from fastci.bayes._tree.factors import factors_of
+from fastci.bayes._tree.choice import Chooser
+from fastci.bayes._tree.engine import Engine, Job, Selection
 from fastci.bayes._tree.likelihoods import NONE, gather
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ class JunctionTree:
         if not isinstance(net, Model):
             raise TypeError(f"net must be a BayesNet or a MarkovNet, got {type(net).__name__}")
         self._net, self._max_bytes, self._limit = net, max_bytes, as_max_bytes(max_bytes)
-        self._codebook, self._chooser = net._codebook, Chooser(factors_of(net), self._limit)
+        self._codebook, self._chooser = net._codebook, Chooser(net, self._limit)
         self._engine = self._chooser.whole
         self._everything = _select(self._codebook, self._engine, net.variables)
         self._select = functools.lru_cache(64)(functools.partial(_select, self._codebook, self._engine))
@@ -113,11 +112,10 @@ class JunctionTree:
         lenient = unknown != "raise" and as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
         codes = self._codebook.encode({} if evidence is None else evidence, lenient)
         weights = NONE if likelihoods is None else gather(self._codebook.encode_likelihoods(likelihoods))
-        if targets is None or not self._chooser.prunes_one_case:
-            answers = self._engine.answer_one(codes, self._codebook.in_order, selection, weights)
+        if self._chooser.has_slow_cases:
+            answers = self._chooser.answer(Cases(codes, self._codebook.in_order), selection, weights)[:, 0]
         else:
-            job = self._chooser.choose(Cases(codes, self._codebook.in_order), selection, weights)
-            answers = job.engine.answer_one(codes, job.cases.columns, job.selection, job.likelihoods)
+            answers = self._engine.answer_one(codes, self._codebook.in_order, selection, weights)
         if answers[-1] == -math.inf:
             raise impossible(evidence, likelihoods)
         return Posteriors(answers, spans)
@@ -171,8 +169,7 @@ class JunctionTree:
             batch = self._codebook.encode_batch(cases, hidden, lenient)
         weights = gather(self._codebook.encode_likelihoods(likelihoods, len(batch.cells)))
         if not gpu:
-            job = self._chooser.choose(batch, selection, weights)
-            return Posteriors(job.engine.answer(*job[1:]), spans, batch.labels)
+            return Posteriors(self._chooser.answer(batch, selection, weights), spans, batch.labels)
         if is_on_gpu(cases):
             return cuda.answer(Job(self._engine, batch, selection, weights), spans, cases)
         return cuda.answer(self._chooser.choose(batch, selection, weights, cuda.SPEED), spans, cases)

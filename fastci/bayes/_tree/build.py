@@ -20,6 +20,7 @@ from fastci.bayes._triangulation import elimination_order
 
 MAX_CELLS = 2**32 - 4  # Links are 32 bits wide.
 MAX_SLICED = 2**31 - 1  # So are the places of slices, with a sign.
+SMALL_TABLE = 128  # A step with no larger product of tables is laid out once for both scans.
 _WHAT = "the junction tree"
 _SIMPLIFY = "use a network with fewer arcs or states, or the methods of fastci.bayes.approximate"
 
@@ -76,6 +77,7 @@ class Builder:
         self._links = sum(outputs) + sum(n * len(step.inputs) for step, n in zip(plan.steps, self._entries))
         self._starts = list(itertools.accumulate(self._cells, initial=1))  # In `_marks`.
         self._marks = np.empty(0, np.uint32)
+        self._laid_out: dict[int, tuple[Ints, Ints, Floats]] = {}
         self._progress, self._scanned = Progress("junction tree", 2 * sum(self._entries)), 0
 
     def counts(self) -> tuple[int, int]:
@@ -171,7 +173,12 @@ class Builder:
     def _scan(self, number: int, links: Ints, weights: Floats) -> list[tuple[int, int, int]]:
         """Run `scan_step` on a piece at a time, and return the cells, links and weights listed in each."""
         step, message = self._plan.steps[number], self._leaves + number
-        shape, strides, table = self._lay_out(step, self._plan.axes[message] + step.summed)
+        laid_out = self._laid_out.pop(number, None) or self._lay_out(
+            step, self._plan.axes[message] + step.summed
+        )
+        shape, strides, table = laid_out
+        if not len(links) and len(table) <= SMALL_TABLE:
+            self._laid_out[number] = laid_out
         arguments = shape, strides, len(shape) - len(step.summed), table, self._marks, len(step.inputs)
         output, run, counts = self._marks_of(message), self._plan.size(step.summed), []
         for first in range(0, len(output), length := max(1, layout.PIECE // run)):

@@ -1,8 +1,9 @@
-"""The choice between the whole tree and a smaller one that is built for a call.
+"""The choice between the whole tree, a smaller one built for a call, and an elimination for each case.
 
 Variables that every case observes can leave the graph before it is triangulated, and in a Bayesian network so
 can all that are no ancestor of a target or of evidence. Such a tree is used if it repays its building within
 the call, or within a few such calls if all cases observe the same variables, as later batches then tend to.
+An elimination repays only if the case would take far longer in a tree than its planning does.
 What is cached plays no part in the choice, nor do the threads, so a call's bits never change.
 """
 
@@ -14,13 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastci._core.memory import round_up
-from fastci._core.typing import Array
+from fastci._core.typing import Array, Floats
 from fastci.bayes._evidence import Cases
+from fastci.bayes._model import Model
 from fastci.bayes._names import ancestry
 from fastci.bayes._tree.arithmetic import WIDE
 from fastci.bayes._tree.build import MAX_CELLS, MAX_SLICED, Builder, checked_builder
-from fastci.bayes._tree.engine import FEWEST_IN_LANES, Engine, Selection, floats_of_a_case
-from fastci.bayes._tree.factors import Factors
+from fastci.bayes._tree.engine import FEWEST_IN_LANES, Engine, Job, Selection, floats_of_a_case
+from fastci.bayes._tree.factors import Factors, factors_of
 from fastci.bayes._tree.likelihoods import Likelihoods
 from fastci.bayes._tree.survey import observed_counts
 from fastci.bayes._triangulation import elimination_order
@@ -32,6 +34,8 @@ COPY_VISITS = 3  # To gather a cell of a slice, or to write an answer.
 LOOK_SECONDS, LOOK_SECONDS_PER_VARIABLE = 1e-3, 4e-6  # A quicker call is not worth examining.
 TABLE_SECONDS = 1e-4  # To triangulate, plan and build.
 STEP_SECONDS, ENTRY_SECONDS = 3e-5, 2e-8  # To build what is planned.
+CASE_SECONDS, CASE_SECONDS_PER_VARIABLE, CASE_ENTRY_SECONDS = 1e-4, 1e-6, 4e-9  # To eliminate for one case.
+LEAST_GAIN = 2  # What an elimination must be able to gain, as finding its size may be in vain.
 LATER_CALLS, MOST_CREDIT_SECONDS = 3, 0.1  # What later calls are trusted to repay.
 
 TESTS_PER_VARIABLE = 2000  # The search for a triangulation then takes a tenth of the building.
@@ -40,15 +44,6 @@ KEPT_TREES, KEPT_SELECTIONS = 16, 8
 _REMEDY = (
     "use net.query, which needs no tree of the whole network, or the methods of fastci.bayes.approximate"
 )
-
-
-class Job(NamedTuple):
-    """A call, in the terms of the engine that answers it."""
-
-    engine: Engine
-    cases: Cases
-    selection: Selection
-    likelihoods: Likelihoods
 
 
 class _Smaller(NamedTuple):
@@ -69,11 +64,12 @@ class Chooser:
     ----------
     whole
         The engine of the whole network.
-    prunes_one_case
-        Whether a single case can take so long that `choose` is worth calling.
+    has_slow_cases
+        Whether a single case can take so long that `answer` may find a quicker way.
     """
 
-    def __init__(self, factors: Factors, max_bytes: int) -> None:
+    def __init__(self, net: Model, max_bytes: int) -> None:
+        self._net, factors = net, factors_of(net)
         builder = checked_builder(factors, max_bytes, _REMEDY)
         program, (_, self._entries) = builder.run(), builder.counts()
         self._factors, self._sizes = factors, np.array(factors.sizes, np.int64)
@@ -83,8 +79,23 @@ class Chooser:
         self._budget = max(0, spare // 4)
         self.whole = Engine(program, self._log_least, max_bytes - self._budget)
         self._look_seconds = LOOK_SECONDS + LOOK_SECONDS_PER_VARIABLE * len(self._sizes)
-        self.prunes_one_case = 2 * (len(program.weights) + program.cells) * VISIT_SECONDS > self._look_seconds
+        self._case_seconds = CASE_SECONDS + CASE_SECONDS_PER_VARIABLE * len(self._sizes)
+        visits = 2 * (len(program.weights) + program.cells)
+        self.has_slow_cases = visits * VISIT_SECONDS > LEAST_GAIN * self._case_seconds
         self._kept: dict[bytes, _Smaller] = {}  # Replaced and never changed, so that threads need no lock.
+
+    def answer(self, cases: Cases, selection: Selection, likelihoods: Likelihoods) -> Floats:
+        """Return the answers, with a column for each case, by the quickest way on the host."""
+        job, rows = Job(self.whole, cases, selection, likelihoods), len(cases.cells)
+        best = self.choose(*job[1:]) if rows >= FEWEST_IN_LANES else job
+        if self.has_slow_cases:
+            seconds = self._visit_seconds(rows) * _visits(best) / rows
+            if seconds > LEAST_GAIN * self._case_seconds:
+                from fastci.bayes._tree.casewise import answer_casewise
+
+                entries = (seconds - self._case_seconds) / CASE_ENTRY_SECONDS
+                return answer_casewise(self._net, job, best, entries, seconds)
+        return best.answer()
 
     def choose(self, cases: Cases, selection: Selection, likelihoods: Likelihoods, speed: float = 1) -> Job:
         """Return the cheapest way to answer the host's cases on a device `speed` times as fast as a core."""

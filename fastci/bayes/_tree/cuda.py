@@ -26,8 +26,7 @@ from fastci.bayes._codes import as_codes, code_of, is_outside
 from fastci.bayes._evidence import Cases, Codebook
 from fastci.bayes._posteriors import Posteriors, Span
 from fastci.bayes._tree.arithmetic import PLAIN, WIDE, Arithmetic, fetch_floats, keep_floats
-from fastci.bayes._tree.choice import Job
-from fastci.bayes._tree.engine import Engine, Selection
+from fastci.bayes._tree.engine import Engine, Job, Selection
 from fastci.bayes._tree.layout import Tree
 from fastci.bayes._tree.likelihoods import NO_NUMBERS, Likelihoods
 from fastci.bayes._tree.propagation import answer_writer, stage_runner

@@ -34,6 +34,7 @@ FEWEST_IN_LANES = 4  # Fewer cases are faster one by one.
 KEPT_FLOATS = 6_000_000  # A thread keeps a buffer up to this size between calls.
 ENTRY_SECONDS, ENTRY_SECONDS_IN_LANES = 3e-9, 5e-10
 FRESH_FLOAT_SECONDS = 1e-8  # A visit to a new buffer can be this slow, and pauses must allow for it.
+SHORT_SECONDS = 1e-3  # A shorter batch gains less from threads than their preparation costs.
 TOUCHED_FLOATS = 2**20  # Several huge pages.
 
 
@@ -96,7 +97,7 @@ class Engine:
             WIDE.floats * self.case_floats > KEPT_FLOATS
             or len(program.weights) * ENTRY_SECONDS > SLICE_SECONDS
         )
-        self._single: Callable[..., bool] | None = None
+        self._compiled: dict[int, Callable[..., bool]] = {}
 
     def select(self, targets: Sequence[int]) -> Selection:
         """Return the selection of the variables `targets`."""
@@ -126,7 +127,7 @@ class Engine:
         route, targets, height, work = selection
         if self._is_large:  # It needs a buffer that is not kept, or pauses.
             return self.answer(Cases(codes, columns), selection, likelihoods)[:, 0]
-        out, buffer = np.empty(height), _own_buffer(WIDE.floats * self.case_floats)
+        out, buffer = np.empty(height), own_buffer(WIDE.floats * self.case_floats)
         (steps, variables, links, weights, slices, sliced, _, lag, _, log_scale) = self.program
         floor, weighted, given, scaled = self.log_floor, likelihoods.variables, NO_NUMBERS, NO_NUMBERS
         if likelihoods.arrays:
@@ -136,10 +137,7 @@ class Engine:
             0, len(work), steps, variables, links, weights, slices, sliced, lag, floor,
             route, targets, columns, codes, weighted, scaled, buffer, out, 1, 0,
         )  # fmt: skip
-        if self._single is None:  # The types never change, which spares Numba looking at them.
-            kernel: Any = propagator(PLAIN, 1)
-            self._single = kernel.compile(tuple(map(numba.typeof, arguments)))
-        if self._single(*arguments):
+        if (self._compiled.get(1) or self._compile(1, arguments))(*arguments):
             query = route, targets, columns, codes, weighted, given, buffer, out, 1, 0
             propagator(WIDE, 1)(0, len(work), *self.program.wide, lag, -math.inf, *query)
         elif log_scale:
@@ -149,10 +147,17 @@ class Engine:
     def answer(self, cases: Cases, selection: Selection, likelihoods: Likelihoods = NONE) -> Floats:
         """Return the answers, with a column for each case."""
         rows, lanes = len(cases.cells), self._lanes(len(cases.cells))
-        selection.check_size(rows)
-        batch = _Batch(self, cases, selection, likelihoods, lanes)
         entries = len(self.program.weights) + self.sliced_cells + selection.height
         seconds = entries * (ENTRY_SECONDS_IN_LANES if lanes > 1 else ENTRY_SECONDS)
+        is_short = max(rows, lanes) * seconds < SHORT_SECONDS and rows <= rows_in_memory(cases.cells)
+        if (
+            is_short
+            and not likelihoods.arrays
+            and (out := self._answer_short(cases, selection, lanes)) is not None
+        ):
+            return out
+        selection.check_size(rows)
+        batch = _Batch(self, cases, selection, likelihoods, lanes)
         # A quarter as many blocks, as each holds the GIL a while.
         block = block_size(4 * rows, seconds, lanes)
         if usable_threads() == 1 and rows * seconds < SLICE_SECONDS / 10:
@@ -160,10 +165,48 @@ class Engine:
         run_blocks("cases", batch.answer, rows, block)
         return batch.out
 
+    def _answer_short(self, cases: Cases, selection: Selection, lanes: int) -> Floats | None:
+        """Return the answers by one call of the kernel, or None if some case needs wide numbers."""
+        program, (route, targets, height, work), rows = self.program, selection, len(cases.cells)
+        out, buffer = np.empty(height * rows), own_buffer(lanes * self.case_floats)
+        arguments = (
+            0, len(work), *program.plain, program.lag, self.log_floor, route, targets, cases.columns,
+            as_codes(cases.cells), NONE.variables, NO_NUMBERS, buffer, out, rows, 0,
+        )  # fmt: skip
+        if (self._compiled.get(lanes) or self._compile(lanes, arguments))(*arguments):
+            return None
+        if program.log_scale:
+            out[-rows:] += program.log_scale
+        return out.reshape(height, rows)
+
+    def _compile(self, lanes: int, arguments: tuple[Any, ...]) -> Callable[..., bool]:
+        """Keep the plain kernel for these types. They never change, which spares Numba looking at them."""
+        kernel: Any = propagator(PLAIN, lanes)
+        self._compiled[lanes] = kernel.compile(tuple(map(numba.typeof, arguments)))
+        return self._compiled[lanes]
+
     def _lanes(self, rows: int) -> int:
         """Return how many cases to answer at a time. The answers' bits do not depend on it."""
         lanes = VECTOR_LANES * (4 if 4 * VECTOR_LANES * self.case_floats <= CACHED_FLOATS else 2)
         return lanes if rows >= FEWEST_IN_LANES and lanes * self.case_floats <= self.room else 1
+
+
+class Job(NamedTuple):
+    """A call, in the terms of the engine that answers it."""
+
+    engine: Engine
+    cases: Cases
+    selection: Selection
+    likelihoods: Likelihoods
+
+    def answer(self) -> Floats:
+        return self.engine.answer(self.cases, self.selection, self.likelihoods)
+
+    def take(self, rows: Ints) -> "Job":
+        """Return the job of some of the cases."""
+        arrays = [array if array.ndim == 1 else array[rows] for array in self.likelihoods.arrays]
+        cases = Cases(self.cases.cells[rows], self.cases.columns)
+        return self._replace(cases=cases, likelihoods=self.likelihoods._replace(arrays=arrays))
 
 
 class _Batch:
@@ -190,7 +233,7 @@ class _Batch:
     def _buffer(self) -> Iterator[Floats]:
         """Lend this thread's own buffer; or, if that would be too large to keep, a spare or a new one."""
         if self._floats <= KEPT_FLOATS:
-            yield _own_buffer(self._floats)
+            yield own_buffer(self._floats)
             return
         try:
             buffer = self._spare.pop()
@@ -254,7 +297,8 @@ def _touched(shape: tuple[int, int]) -> Floats:
     return flat.reshape(shape)
 
 
-def _own_buffer(floats: int) -> Floats:
+def own_buffer(floats: int) -> Floats:
+    """Return the buffer that this thread keeps between calls, with at least so many floats."""
     if len(buffer := _kept.buffer) < floats:
         buffer = _kept.buffer = aligned_zeros(floats)
     return buffer

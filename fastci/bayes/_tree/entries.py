@@ -67,9 +67,14 @@ def scan_step(
             run, digits[axis] = run * shape[axis], 0
     for cell in range(len(output)):
         if not listing:
+            entry_place = place
             for _ in range(run):
-                output[cell] |= _is_possible(place, table, marks)
-                place = _advance(place, digits, shape, strides, kept, len(shape))
+                if _is_possible(entry_place, table, marks):
+                    output[cell] = POSSIBLE
+                    for axis in range(kept, len(shape)):
+                        digits[axis] = 0
+                    break
+                entry_place = _advance(entry_place, digits, shape, strides, kept, len(shape))
         elif output[cell]:
             head, first = link, entry
             link += 1

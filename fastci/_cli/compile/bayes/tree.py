@@ -22,4 +22,5 @@ def exercise() -> None:
         tree.query_batch(np.zeros((8, length)))
     tree.as_kernel("0")(np.zeros(length), np.empty(states))
     tree.query_batch(np.zeros((64, length)), "0")  # Long enough to look at what it observes.
+    JunctionTree(_chain(2, 500)).query({"0": 1})  # Large enough for an elimination of its own.
     JunctionTree(MarkovNet({"a": [0, 1]}, [("a", [1, 2])])).query(likelihoods={"a": [1, 2]})
