@@ -57,12 +57,14 @@ def same_posteriors(ours, theirs):
             np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
-def row(name, setup, file, rows, peer_rows=None, floor=LEVEL, observes=True):
+def row(name, setup, file, rows, peer_rows=None, floor=LEVEL, gaps=False):
     """pyAgrum answers the first `peer_rows` cases, and triangulates anew for each."""
 
     def prepare(setup, count):
         cases = draw_cases(published(file), rows)[:count]
-        return setup(published(file), cases if observes else np.full_like(cases, -1))
+        if gaps:  # Every other case observes nothing. Were it all, pyAgrum would keep its answers.
+            cases[::2] = -1
+        return setup(published(file), cases)
 
     theirs = functools.partial(prepare, with_pyagrum, peer_rows)
     peer = Peer("pyagrum", theirs, same_posteriors, floor, share=(peer_rows or rows) / rows)
@@ -75,7 +77,7 @@ ROWS = (
     row("tree-diabetes", as_batch, DIABETES, 5, 2),
     row("tree-munin-call", as_calls, MUNIN, 2),
     row("tree-pathfinder", as_batch, PATHFINDER, 3),
-    row("tree-prior", as_calls, ANDES, 1, observes=False),
+    row("tree-prior", as_calls, ANDES, 2, gaps=True),
     row("tree-frame", as_frame, ALARM, 1),
     row("tree-first", with_new_trees, ALARM, 4, floor=None),
     row("tree-first-large", with_new_trees, BARLEY, 1, floor=None),

@@ -8,6 +8,7 @@ import threading
 import numpy as np
 
 from fastci._core.checks import for_kernel
+from fastci._core.interrupts import interruptible
 from fastci._core.progress import stop_if_abandoned
 from fastci._core.threads import block_size, run_blocks
 from fastci._core.typing import Array, Floats, Ints
@@ -72,6 +73,7 @@ class _Call:
                     weights = for_kernel(np.append(self._ones, likelihoods.rows(row, row + 1)[0]))
                 self.is_left[row] = not self._eliminate(codes[row - start, None], weights, self.out[:, row])
 
+    @interruptible
     def _eliminate(self, codes: Ints, weights: Floats, out: Floats) -> bool:
         """Write one case's answers, unless that takes too much time or memory, or could underflow."""
         query = self._directed, TOTAL, codes, _NO_VARIABLES, False, _NO_VARIABLES, self._hints, weights
