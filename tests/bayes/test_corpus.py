@@ -52,13 +52,14 @@ def test_reference_answers(corpus, references, file):
     net, reference = read(corpus / "bayes" / file), references[file]
     tree = JunctionTree(net, max_bytes=4 * 10**9)
     batch = tree.query_batch(pd.DataFrame([case["evidence"] for case in reference["cases"]]).fillna(""))
+    rounding = 1e-12 * tree._chooser.has_slow_cases  # An elimination adds in another order than the tree.
     for row, case in enumerate(reference["cases"]):
         single = tree.query(case["evidence"])
         assert single.log_evidence == pytest.approx(case["log_p_evidence"], abs=1e-9)
-        assert batch.log_evidence[row] == single.log_evidence
+        assert_allclose(batch.log_evidence[row], single.log_evidence, rtol=0, atol=rounding)
         for name, expected in case["posteriors"].items():
             assert_allclose(single[name], expected, rtol=0, atol=1e-9)
-            assert np.array_equal(batch[name][row], single[name])
+            assert_allclose(batch[name][row], single[name], rtol=rounding)
         if case.get("log_p_mpe") is not None:
             assert tree.mpe(case["evidence"]).log_probability == pytest.approx(case["log_p_mpe"], abs=1e-9)
         if case["evidence"]:  # On the large networks, by a smaller tree.

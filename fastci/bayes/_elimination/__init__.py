@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats, Ints
 from fastci.bayes._assignment import Assignment, impossible
@@ -14,7 +15,7 @@ from fastci.bayes._elimination.layout import CHOOSE, MAXIMISE, SUM
 from fastci.bayes._elimination.pruning import EVERYTHING, POSTERIOR, TOTAL
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import as_variables
-from fastci.bayes._table import Table, check_axes
+from fastci.bayes._table import MAX_AXES, Table
 
 
 def marginal(
@@ -137,7 +138,10 @@ def _table(
     if (size := 8 * math.prod(shape)) > case.max_bytes:
         remedy = "raise max_bytes, ask for fewer variables, or use fastci.bayes.approximate"
         check_memory(size, "the joint table", remedy, case.max_bytes)
-    check_axes(len(shape))
+    if len(shape) > MAX_AXES:
+        raise LimitError(
+            f"the joint table has {len(shape)} axes, above the limit of {MAX_AXES}; ask for fewer variables"
+        )
     values, log_sum = case.eliminate(need, np.array(free, np.int64), cells, order, kind)
     if len(free) == len(shape):
         return values if len(shape) == 1 else values.reshape(shape), log_sum

@@ -76,8 +76,17 @@ class _Call:
     @interruptible
     def _eliminate(self, codes: Ints, weights: Floats, out: Floats) -> bool:
         """Write one case's answers, unless that takes too much time or memory, or could underflow."""
-        query = self._directed, TOTAL, codes, _NO_VARIABLES, False, _NO_VARIABLES, self._hints, weights
-        tables = select_tables(*self._flat, *query)
+        tables = select_tables(
+            *self._flat,
+            self._directed,
+            TOTAL,
+            codes,
+            _NO_VARIABLES,
+            False,
+            _NO_VARIABLES,
+            self._hints,
+            weights,
+        )
         nodes, entries, width, _ = greedy_order(*tables[:4], WEIGHTED_FILL, _NO_BIAS, self._most_entries)
         if entries > self._most_entries:
             return False
