@@ -1,5 +1,6 @@
 """What Bayesian and Markov networks share: a distribution that is a product of tables."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypeVar
@@ -186,6 +187,7 @@ def _codebook_of(net: Model) -> "Codebook":
     return Codebook(net.states)
 
 
+@functools.cache
 def _elimination() -> Any:
     """Models and files need no Numba, so the engine is imported late."""
     from fastci.bayes import _elimination

@@ -14,6 +14,7 @@ from fastci.bayes import BayesNet, JunctionTree, MarkovNet, read
 from fastci.bayes._assignment import Assignment
 from tests.bayes.networks import book_network, from_tables, grid, in_pieces, random_cases, random_network
 from tests.bayes.test_elimination import log_joint, random_markov, star
+from tests.bayes.test_tree_paths import always_casewise
 
 
 def log_product(net, states):
@@ -47,6 +48,28 @@ def check_against_the_joint(net, seed):
 def test_explanations_match_the_full_joint(make, zeros, least_power):
     for seed in range(18):
         check_against_the_joint(make(seed, 1 + seed % 9, zeros=zeros, least_power=least_power), seed)
+
+
+@pytest.mark.parametrize("make", [random_network, random_markov])
+@pytest.mark.parametrize(("zeros", "least_power"), [(0, 0), (0.4, 0), (0.1, -300)])
+def test_slow_cases_are_explained_by_elimination(make, zeros, least_power):
+    for seed in range(27):
+        net, rng = make(seed, 1 + seed % 9, zeros=zeros, least_power=least_power), np.random.default_rng(seed)
+        evidence, targets = by_name(net, random_cases(net, 1, seed))[0], net.variables[::-2][: seed % 4]
+        likelihoods = {
+            name: rng.integers(4, size=len(net.states[name])) for name in net.variables[: seed % 2]
+        }
+        joint = log_joint(net, evidence, likelihoods)
+        with always_casewise(net) as tree:
+            if joint.max() == -np.inf:
+                with pytest.raises(ValueError, match="impossible"):
+                    tree.mpe(evidence, likelihoods=likelihoods)
+                continue
+            every, some = (tree.mpe(evidence, each, likelihoods=likelihoods) for each in (None, targets))
+        codes = tuple(net.states[name].index(every.states[name]) for name in net.variables)
+        assert_allclose([joint[codes], every.log_probability, some.log_probability], joint.max(), atol=1e-10)
+        assert list(some.states.items()) == [(name, every.states[name]) for name in targets]
+        assert "_explainer" not in vars(tree)
 
 
 def test_steps_in_pieces_with_pauses():

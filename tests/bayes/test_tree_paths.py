@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastci
-from benchmarks.bayes.tree import draw_cases, pedigree
-from fastci.bayes import JunctionTree, MarkovNet, read
-from fastci.bayes._tree import casewise, choice
+from benchmarks.bayes.tree import by_name, draw_cases, pedigree
+from fastci.bayes import BayesNet, JunctionTree, MarkovNet, read
+from fastci.bayes._tree import casewise, choice, entries
+from fastci.bayes._tree.build import Builder
 from tests.bayes.networks import book_network, from_tables, grid, in_pieces, random_cases, random_network
 from tests.gpu import Foreign
 
@@ -114,13 +115,13 @@ def always_casewise(net, most_entries=casewise.MOST_ENTRIES):
 @pytest.fixture
 def left(monkeypatch):
     """For each case that is tried by elimination, whether it was left to a tree."""
-    ends, eliminate = [], casewise._Call._eliminate
+    ends, eliminate = [], casewise.Eliminations._eliminate
 
     def noting(*arguments):
         ends.append(not (is_done := eliminate(*arguments)))
         return is_done
 
-    monkeypatch.setattr(casewise._Call, "_eliminate", noting)
+    monkeypatch.setattr(casewise.Eliminations, "_eliminate", noting)
     return ends
 
 
@@ -348,11 +349,62 @@ def test_cases_that_observe_much_are_eliminated_and_the_others_propagated(left):
     with fastci.set_options(threads=1):
         found = tree.query_batch(cases)
     assert left == [False, True, False, False, True, False, False]
-    whole = tree._engine.answer(tree._codebook.encode_batch(cases, (), False), tree._everything[0])
+    whole = tree._engine.answer(tree._codebook.encode_batch(cases, (), False), tree._everything[0].selection)
     assert_allclose(np.c_[found.to_frame(), found.log_evidence], whole.T, rtol=1e-12)
     for threads in 2, 5:
         with fastci.set_options(threads=threads):
             assert tree.query_batch(cases) == found
+
+
+def is_built(tree):
+    return not isinstance(tree._chooser._whole, Builder)
+
+
+def test_a_large_tree_is_built_when_first_needed_and_no_answer_changes():
+    tree, cases = JunctionTree(net := grid(15)), random_cases(grid(15), 3, observed=0.3)
+    evidence = by_name(net, cases)[0]
+
+    def ask():
+        return tree.query(evidence), tree.query(evidence, "7,7"), tree.query_batch(cases), tree.mpe(evidence)
+
+    before = ask()
+    assert not is_built(tree)
+    best = tree.mpe_batch(cases[:1])
+    assert is_built(tree)
+    assert ask() == before
+    assert before[-1].states == best.states.iloc[0].to_dict()
+    assert tree.mpe().log_probability == tree.mpe_batch(np.full((1, 225), -1)).log_probability[0]
+
+
+def test_a_tree_with_zeros_is_judged_by_what_is_left_of_it():
+    net = grid(15)
+    tree = JunctionTree(BayesNet(net.states, net.parents, {v: t.round() for v, t in net.tables.items()}))
+    assert is_built(tree)
+    assert not tree._chooser.has_slow_cases
+
+
+def test_threads_build_a_tree_once_even_after_an_interruption(monkeypatch):
+    tree, runs, run = JunctionTree(grid(15)), [], Builder.run
+    expected = JunctionTree(grid(15)).query()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(entries, "renumber_links", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            tree.query()
+    monkeypatch.setattr(Builder, "run", lambda self: runs.append(self) or run(self))
+    with ThreadPoolExecutor(5) as pool:
+        assert list(pool.map(tree.query, [None] * 5)) == [expected] * 5
+    assert len(runs) == 1
+
+
+def test_a_case_that_is_left_may_still_get_a_smaller_tree(left, monkeypatch):
+    monkeypatch.setattr(casewise, "MOST_ENTRIES", 1)
+    tree, evidence = JunctionTree(grid(15)), {"2,3": "s1"}
+    assert_allclose(tree.query(evidence, "1,1")["1,1"], grid(4).query("1,1", evidence), rtol=1e-12)
+    assert (left, [len(engine.program.variables) for engine in built(tree)]) == ([True], [12])
 
 
 def test_a_small_tree_tries_no_elimination(left):

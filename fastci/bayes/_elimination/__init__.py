@@ -85,13 +85,14 @@ def most_probable(
     unknown: Unknown,
     max_bytes: Any,
     order: Iterable[str] | None = None,
+    most_entries: float = math.inf,
 ) -> Assignment:
-    """See `Model.most_probable`. `order` is for the variables that are summed."""
+    """See `Model.most_probable`, and `Case.eliminate`. `order` is for the variables that are summed."""
     case, names = Case(net, evidence, likelihoods, unknown, max_bytes), _names(net, variables)
     numbers = case.codebook.in_order if variables is None else _numbers(case, names, "variables")
     codes = np.where(case.flat.sizes[numbers] == 1, 0, case.codes[0, numbers])
     free = codes < 0
-    best, log_most = case.eliminate(TOTAL, numbers[free], 1, _order(case, order), CHOOSE)
+    best, log_most = case.eliminate(TOTAL, numbers[free], 1, _order(case, order), CHOOSE, most_entries)
     if log_most == -math.inf:
         raise impossible(evidence, likelihoods)
     codes[free] = best

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_choice, for_kernel
+from fastci._core.errors import LimitError
 from fastci._core.interrupts import interruptible
 from fastci._core.memory import as_max_bytes, check_memory
 from fastci._core.progress import Progress
@@ -58,13 +59,15 @@ class Case:
 
     @interruptible
     def eliminate(
-        self, need: int, targets: Ints, cells: int, order: Ints = NO_VARIABLES, kind: int = SUM
-    ) -> tuple[Array, float]:
+        self, need: int, targets: Ints, cells: int, order: Ints = NO_VARIABLES, kind: int = SUM,
+        most_entries: float = math.inf,
+    ) -> tuple[Array, float]:  # fmt: skip
         """Return the flat table over the free variables `targets`, divided by its sum, and the sum's log.
 
         The table has `cells` numbers. `need` is one of `pruning`'s, and `kind` says how the other variables
         go. With `CHOOSE` they are summed and the targets are maximised, whose best states come in place of
-        the one cell. If the logarithm is -inf, the table means nothing.
+        the one cell. If the logarithm is -inf, the table means nothing. `LimitError` is raised if the
+        first order tried has over `most_entries`.
         """
         hints, weights = _end_to_end(self.likelihoods) if self.likelihoods else _NO_LIKELIHOODS
         few, chooses = min(FEW_ENTRIES, self.max_bytes // 8), kind == CHOOSE
@@ -78,7 +81,10 @@ class Case:
         tables = select_tables(
             *self.flat, self.directed, need, self.codes, targets, chooses, order, hints, weights
         )
-        nodes, entries, width, _ = greedy_order(*tables[:4], WEIGHTED_FILL, _NO_BIAS, MOST_ENTRIES)
+        bound = min(most_entries, MOST_ENTRIES)
+        nodes, entries, width, _ = greedy_order(*tables[:4], WEIGHTED_FILL, _NO_BIAS, bound)
+        if entries > most_entries:
+            raise LimitError(f"the query has more than {most_entries:,.0f} entries")
         if entries > FEW_ENTRIES:
             nodes, width = self._better_order(Scopes(*tables[:4]), entries)
         if chooses:

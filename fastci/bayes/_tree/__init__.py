@@ -13,8 +13,8 @@ from fastci.bayes._evidence import UNKNOWN_CHOICES, Cases, Codebook
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import as_variables
 from fastci.bayes._posteriors import Posteriors, Span, spans_of
-from fastci.bayes._tree.choice import Chooser
-from fastci.bayes._tree.engine import Engine, Job, Selection
+from fastci.bayes._tree.choice import Chooser, Targets
+from fastci.bayes._tree.engine import Engine, Job
 from fastci.bayes._tree.likelihoods import NONE, gather
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 class JunctionTree:
     """A network made ready for exact queries.
 
-    The network is triangulated and laid out once. No query changes the answer to another, and any number of
-    threads may share one tree. The method is that of chapter 26 of Kruse et al.,
-    *Computational Intelligence*.
+    The network is triangulated and laid out once; a large one may be laid out by the first call that needs
+    that. No query changes the answer to another, and any number of threads may share one tree. The method is
+    that of chapter 26 of Kruse et al., *Computational Intelligence*.
 
     Parameters
     ----------
@@ -66,9 +66,12 @@ class JunctionTree:
             raise TypeError(f"net must be a BayesNet or a MarkovNet, got {type(net).__name__}")
         self._net, self._max_bytes, self._limit = net, max_bytes, as_max_bytes(max_bytes)
         self._codebook, self._chooser = net._codebook, Chooser(net, self._limit)
-        self._engine = self._chooser.whole
-        self._everything = _select(self._codebook, self._engine, net.variables)
-        self._select = functools.lru_cache(64)(functools.partial(_select, self._codebook, self._engine))
+        self._everything = _select(self._codebook, self._chooser, net.variables)
+        self._select = functools.lru_cache(64)(functools.partial(_select, self._codebook, self._chooser))
+
+    @functools.cached_property
+    def _engine(self) -> Engine:
+        return self._chooser.whole
 
     @property
     def net(self) -> Any:
@@ -106,17 +109,17 @@ class JunctionTree:
         ValueError
             If the evidence is impossible, or a name is unknown.
         """
-        selection, spans = (
+        wanted, spans = (
             self._everything if targets is None else self._select(as_variables(targets, "targets"))
         )
         lenient = unknown != "raise" and as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
         codes = self._codebook.encode({} if evidence is None else evidence, lenient)
         weights = NONE if likelihoods is None else gather(self._codebook.encode_likelihoods(likelihoods))
         if self._chooser.has_slow_cases:
-            answers = self._chooser.answer(Cases(codes, self._codebook.in_order), selection, weights)[:, 0]
+            answers = self._chooser.answer(Cases(codes, self._codebook.in_order), wanted, weights)[:, 0]
         else:
-            answers = self._engine.answer_one(codes, self._codebook.in_order, selection, weights)
-        if answers[-1] == -math.inf:
+            answers = self._engine.answer_one(codes, self._codebook.in_order, wanted.selection, weights)
+        if answers.item(-1) == -math.inf:
             raise impossible(evidence, likelihoods)
         return Posteriors(answers, spans)
 
@@ -156,7 +159,7 @@ class JunctionTree:
             It also has `log_evidence`, of shape (rows,), and `to_frame()`. A row whose evidence is impossible
             is NaN, and its `log_evidence` is -inf.
         """
-        selection, spans = (
+        wanted, spans = (
             self._everything if targets is None else self._select(as_variables(targets, "targets"))
         )
         lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
@@ -169,9 +172,10 @@ class JunctionTree:
             batch = self._codebook.encode_batch(cases, hidden, lenient)
         weights = gather(self._codebook.encode_likelihoods(likelihoods, len(batch.cells)))
         if not gpu:
-            return Posteriors(self._chooser.answer(batch, selection, weights), spans, batch.labels)
+            return Posteriors(self._chooser.answer(batch, wanted, weights), spans, batch.labels)
+        engine, selection = self._engine, wanted.selection
         if is_on_gpu(cases):
-            return cuda.answer(Job(self._engine, batch, selection, weights), spans, cases)
+            return cuda.answer(Job(engine, batch, selection, weights), spans, cases)
         return cuda.answer(self._chooser.choose(batch, selection, weights, cuda.SPEED), spans, cases)
 
     def mpe(
@@ -197,6 +201,13 @@ class JunctionTree:
         ValueError
             If the evidence is impossible, or a name is unknown.
         """
+        if self._chooser.has_slow_cases:
+            wanted, spans = (
+                self._everything if targets is None else self._select(as_variables(targets, "targets"))
+            )
+            if (best := self._chooser.explain(evidence, likelihoods, unknown)) is not None:
+                names = {name: span.states for name, span in spans.items()}
+                return Assignment(names, best._codes[wanted.numbers], best.log_probability)
         return self._explainer.mpe(evidence, targets, likelihoods, unknown)
 
     def mpe_batch(
@@ -244,8 +255,8 @@ class JunctionTree:
 
         names = self._net.variables if targets is None else as_variables(targets, "targets")
         rebuild = functools.partial(self.as_kernel, names, log_evidence=log_evidence)
-        selection = self._select(names)[0]
-        return case_kernel(self._engine, selection, as_bool(log_evidence, "log_evidence"), rebuild)
+        wanted, with_log = self._select(names)[0], as_bool(log_evidence, "log_evidence")
+        return case_kernel(self._engine, wanted.selection, with_log, rebuild)
 
     def _stored(self) -> dict[str, Any]:
         return {"net": self._net, "max_bytes": self._max_bytes}
@@ -258,8 +269,7 @@ class JunctionTree:
         return f"<JunctionTree of {self._net!r}>"
 
 
-def _select(
-    codebook: Codebook, engine: Engine, targets: tuple[str, ...]
-) -> tuple[Selection, dict[str, Span]]:
-    selection = engine.select([codebook.number(name, "targets") for name in targets])
-    return selection, spans_of({name: codebook.states[name] for name in targets})
+def _select(codebook: Codebook, chooser: Chooser, names: tuple[str, ...]) -> tuple[Targets, dict[str, Span]]:
+    numbers = [codebook.number(name, "targets") for name in names]
+    spans = spans_of({name: codebook.states[name] for name in names})
+    return Targets(chooser, numbers, int(codebook.sizes[numbers].sum()) + 1), spans

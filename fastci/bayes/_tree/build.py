@@ -78,11 +78,14 @@ class Builder:
         self._starts = list(itertools.accumulate(self._cells, initial=1))  # In `_marks`.
         self._marks = np.empty(0, np.uint32)
         self._laid_out: dict[int, tuple[Ints, Ints, Floats]] = {}
-        self._progress, self._scanned = Progress("junction tree", 2 * sum(self._entries)), 0
 
     def counts(self) -> tuple[int, int]:
         """Return the number of steps, and that of entries if no table had a zero."""
         return len(self._entries), sum(self._entries)
+
+    def visits(self) -> int:
+        """Return the entries and cells of one pass, if no table had a zero."""
+        return sum(self._entries) + sum(self._cells)
 
     def largest_link(self) -> int:
         """Return a bound on a cell's place, and on its number of entries."""
@@ -107,6 +110,7 @@ class Builder:
         return 4 * self._links + weights + rows + sliced + max(building, answering)
 
     def run(self) -> Program:
+        self._progress, self._scanned = Progress("junction tree", 2 * sum(self._entries)), 0
         self._marks = np.zeros(self._starts[-1], np.uint32)
         self._marks[: self._starts[self._variables]] = entries.POSSIBLE
         for message, each in enumerate(self._plan.slices, self._variables):

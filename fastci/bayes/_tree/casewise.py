@@ -18,51 +18,48 @@ from fastci.bayes._elimination.planning import plan_steps
 from fastci.bayes._elimination.posteriors import run_back
 from fastci.bayes._elimination.pruning import TOTAL, select_tables
 from fastci.bayes._elimination.running import DONE, HEADER, IMPOSSIBLE, LOG_TOTAL, run_steps
+from fastci.bayes._evidence import Cases
 from fastci.bayes._flat import flatten
 from fastci.bayes._model import Model
 from fastci.bayes._network import BayesNet
-from fastci.bayes._tree.engine import KEPT_FLOATS, Job, own_buffer
+from fastci.bayes._tree.engine import KEPT_FLOATS, own_buffer
+from fastci.bayes._tree.likelihoods import Likelihoods
 from fastci.bayes._triangulation import WEIGHTED_FILL, greedy_order
 
 MOST_ENTRIES = 1e7  # A case cannot pause.
 _NO_VARIABLES, _NO_BIAS, _NO_CHOICES = np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32)
 
 
-def answer_casewise(net: Model, job: Job, otherwise: Job, most_entries: float, case_seconds: float) -> Floats:
-    """Answer a job of the whole tree. Cases of over `most_entries` are left to its equal, `otherwise`."""
-    rows = len(job.cases.cells)
-    job.selection.check_size(rows)
-    call = _Call(net, job, min(most_entries, MOST_ENTRIES))
-    run_blocks("cases", call.answer, rows, block_size(rows, case_seconds))
-    if not call.is_left.any():
-        return call.out
-    if call.is_left.all():
-        return otherwise.answer()
-    call.out[:, call.is_left] = otherwise.take(call.is_left.nonzero()[0]).answer()
-    return call.out
-
-
-class _Call:
+class Eliminations:
     """What the threads of one call share.
 
     Each target gets a likelihood of ones, whose cells' posteriors are its own. In `weights` these follow the
     first number, and the caller's likelihoods follow them.
     """
 
-    def __init__(self, net: Model, job: Job, most_entries: float) -> None:
+    def __init__(
+        self, net: Model, cases: Cases, targets: list[int], likelihoods: Likelihoods, most_entries: float,
+        max_bytes: int,
+    ) -> None:  # fmt: skip
         self._flat, self._directed = net._once(flatten), isinstance(net, BayesNet)
-        self._job, self._most_entries = job, most_entries
-        variables = np.concatenate([job.selection.targets, job.likelihoods.variables])
+        self._cases, self._likelihoods = cases, likelihoods
+        self._most_entries = min(most_entries, MOST_ENTRIES)
+        variables = np.concatenate([np.array(targets, np.int64), likelihoods.variables])
         sizes = self._flat.sizes[variables]
         self._hints = np.column_stack([variables, sizes.cumsum() - sizes + 1])
-        self._ones = for_kernel(np.ones(job.selection.height))
-        self._floats = min(KEPT_FLOATS, job.engine.room)
-        self._gate = threading.Semaphore(job.engine.room // self._floats)  # Threads wait for room.
-        self.out = np.empty((job.selection.height, len(job.cases.cells)))
-        self.is_left: Array = np.zeros(len(job.cases.cells), bool)
+        self._ones = for_kernel(np.ones(sizes[: len(targets)].sum() + 1))
+        self._floats = min(KEPT_FLOATS, max_bytes // 8)
+        self._gate = threading.Semaphore(max_bytes // 8 // self._floats)  # Threads wait for room.
 
-    def answer(self, start: int, stop: int) -> None:
-        (cells, columns, _), likelihoods = self._job.cases, self._job.likelihoods
+    def run(self, case_seconds: float) -> tuple[Floats, Ints]:
+        """Return the answers, with a column for each case, and the cases that are left to a tree."""
+        rows = len(self._cases.cells)
+        out, is_left = np.empty((len(self._ones), rows)), np.zeros(rows, bool)
+        run_blocks("cases", self._answer, rows, block_size(rows, case_seconds), out, is_left)
+        return out, is_left.nonzero()[0]
+
+    def _answer(self, start: int, stop: int, out: Floats, is_left: Array) -> None:
+        (cells, columns, _), likelihoods = self._cases, self._likelihoods
         codes = np.full((stop - start, len(columns)), UNOBSERVED)
         codes[:, columns >= 0] = as_codes(cells[start:stop])[:, columns[columns >= 0]]
         codes, weights = for_kernel(np.where(codes < self._flat.sizes, codes, UNOBSERVED)), self._ones
@@ -71,7 +68,7 @@ class _Call:
                 stop_if_abandoned()
                 if likelihoods.arrays:
                     weights = for_kernel(np.append(self._ones, likelihoods.rows(row, row + 1)[0]))
-                self.is_left[row] = not self._eliminate(codes[row - start, None], weights, self.out[:, row])
+                is_left[row] = not self._eliminate(codes[row - start, None], weights, out[:, row])
 
     @interruptible
     def _eliminate(self, codes: Ints, weights: Floats, out: Floats) -> bool:

@@ -7,21 +7,26 @@ An elimination repays only if the case would take far longer in a tree than its 
 What is cached plays no part in the choice, nor do the threads, so a call's bits never change.
 """
 
+import contextlib
 import functools
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastci._core.errors import LimitError
 from fastci._core.memory import round_up
 from fastci._core.typing import Array, Floats
+from fastci.bayes._assignment import Assignment
 from fastci.bayes._evidence import Cases
-from fastci.bayes._model import Model
+from fastci.bayes._model import Evidence, Model, Unknown
+from fastci.bayes._model import Likelihoods as Uncertain
 from fastci.bayes._names import ancestry
 from fastci.bayes._tree.arithmetic import WIDE
 from fastci.bayes._tree.build import MAX_CELLS, MAX_SLICED, Builder, checked_builder
-from fastci.bayes._tree.engine import FEWEST_IN_LANES, Engine, Job, Selection, floats_of_a_case
+from fastci.bayes._tree.engine import FEWEST_IN_LANES, Engine, Job, Selection, check_answers, floats_of_a_case
 from fastci.bayes._tree.factors import Factors, factors_of
 from fastci.bayes._tree.likelihoods import Likelihoods
 from fastci.bayes._tree.survey import observed_counts
@@ -57,45 +62,97 @@ class _Smaller(NamedTuple):
     nbytes: int = 0
 
 
+class Targets:
+    """Some variables, by their numbers, and the rows of their answers."""
+
+    def __init__(self, chooser: "Chooser", numbers: list[int], height: int) -> None:
+        self._chooser, self.numbers, self.height = chooser, numbers, height
+
+    @functools.cached_property
+    def selection(self) -> Selection:
+        """Their selection in the whole tree."""
+        return self._chooser.whole.select(self.numbers)
+
+
 class Chooser:
     """Holds the whole tree, and the smaller ones last used, within `max_bytes`.
 
+    Where no table has a zero, the plan tells the whole tree's size. If eliminations may then answer all
+    calls, it is built only when first needed.
+
     Attributes
     ----------
-    whole
-        The engine of the whole network.
     has_slow_cases
         Whether a single case can take so long that `answer` may find a quicker way.
     """
 
     def __init__(self, net: Model, max_bytes: int) -> None:
-        self._net, factors = net, factors_of(net)
-        builder = checked_builder(factors, max_bytes, _REMEDY)
-        program, (_, self._entries) = builder.run(), builder.counts()
-        self._factors, self._sizes = factors, np.array(factors.sizes, np.int64)
+        self._net, self._factors, self._max_bytes = net, (factors := factors_of(net)), max_bytes
+        self._whole: Builder | Engine = (builder := checked_builder(factors, max_bytes, _REMEDY))
+        self._sizes, self._entries = np.array(factors.sizes, np.int64), builder.counts()[1]
         self._sliceable, self._log_least = np.array(factors.sliceable()), factors.log_least()
-        spare = max_bytes - program.nbytes - 8 * WIDE.floats * floats_of_a_case(program)
-        # For the smaller trees. One that is being built takes as much again, from the room for buffers.
-        self._budget = max(0, spare // 4)
-        self.whole = Engine(program, self._log_least, max_bytes - self._budget)
         self._look_seconds = LOOK_SECONDS + LOOK_SECONDS_PER_VARIABLE * len(self._sizes)
         self._case_seconds = CASE_SECONDS + CASE_SECONDS_PER_VARIABLE * len(self._sizes)
-        visits = 2 * (len(program.weights) + program.cells)
-        self.has_slow_cases = visits * VISIT_SECONDS > LEAST_GAIN * self._case_seconds
+        self._case_bytes = max(8, (max_bytes - builder.most_bytes()) * 3 // 4)  # For eliminations.
         self._kept: dict[bytes, _Smaller] = {}  # Replaced and never changed, so that threads need no lock.
+        self._building = threading.Lock()
+        self._pass_seconds = builder.visits() * VISIT_SECONDS  # Of one case through the whole tree.
+        if not self._most_entries(2 * self._pass_seconds) or not all(t.values.all() for t in factors.tables):
+            program = self.whole.program
+            self._pass_seconds = (len(program.weights) + program.cells) * VISIT_SECONDS
+        self.has_slow_cases = self._most_entries(2 * self._pass_seconds) > 0
 
-    def answer(self, cases: Cases, selection: Selection, likelihoods: Likelihoods) -> Floats:
+    @property
+    def whole(self) -> Engine:
+        """The engine of the whole network."""
+        if isinstance(self._whole, Builder):
+            with self._building:
+                if isinstance(self._whole, Builder):
+                    program = self._whole.run()
+                    spare = self._max_bytes - program.nbytes - 8 * WIDE.floats * floats_of_a_case(program)
+                    # For the smaller trees. One being built takes as much again, from the room for buffers.
+                    self._budget = max(0, spare // 4)
+                    self._whole = Engine(program, self._log_least, self._max_bytes - self._budget)
+        return self._whole
+
+    def answer(self, cases: Cases, targets: Targets, likelihoods: Likelihoods) -> Floats:
         """Return the answers, with a column for each case, by the quickest way on the host."""
-        job, rows = Job(self.whole, cases, selection, likelihoods), len(cases.cells)
-        best = self.choose(*job[1:]) if rows >= FEWEST_IN_LANES else job
-        if self.has_slow_cases:
-            seconds = self._visit_seconds(rows) * _visits(best) / rows
-            if seconds > LEAST_GAIN * self._case_seconds:
-                from fastci.bayes._tree.casewise import answer_casewise
 
-                entries = (seconds - self._case_seconds) / CASE_ENTRY_SECONDS
-                return answer_casewise(self._net, job, best, entries, seconds)
-        return best.answer()
+        def job() -> Job:
+            return Job(self.whole, cases, targets.selection, likelihoods)
+
+        rows, seconds = len(cases.cells), 2 * self._pass_seconds
+        best = self.choose(*job()[1:]) if rows >= FEWEST_IN_LANES else None
+        if best is not None and self.has_slow_cases:
+            seconds = self._visit_seconds(rows) * _visits(best) / rows
+        if not self.has_slow_cases or not (entries := self._most_entries(seconds)):
+            return (best or job()).answer()
+        from fastci.bayes._tree.casewise import Eliminations
+
+        check_answers(targets.height, rows)
+        call = Eliminations(self._net, cases, targets.numbers, likelihoods, entries, self._case_bytes)
+        out, left = call.run(seconds)
+        if len(left) == rows:
+            return (best or self.choose(*job()[1:])).answer()
+        if len(left):
+            out[:, left] = (best.take(left) if best else self.choose(*job().take(left)[1:])).answer()
+        return out
+
+    def explain(self, evidence: Evidence, likelihoods: Uncertain, unknown: Unknown) -> Assignment | None:
+        """Return all variables' most probable states by an elimination, if that is quicker than the tree."""
+        if entries := self._most_entries(self._pass_seconds):
+            from fastci.bayes._elimination import most_probable
+
+            with contextlib.suppress(LimitError):
+                return most_probable(
+                    self._net, None, evidence, likelihoods, unknown, self._case_bytes, most_entries=entries
+                )
+        return None
+
+    def _most_entries(self, seconds: float) -> float:
+        """Return the size of an elimination that takes so long, or 0 if none is worth trying."""
+        is_slow = seconds > LEAST_GAIN * self._case_seconds
+        return (seconds - self._case_seconds) / CASE_ENTRY_SECONDS if is_slow else 0
 
     def choose(self, cases: Cases, selection: Selection, likelihoods: Likelihoods, speed: float = 1) -> Job:
         """Return the cheapest way to answer the host's cases on a device `speed` times as fast as a core."""

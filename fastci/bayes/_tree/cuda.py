@@ -26,7 +26,7 @@ from fastci.bayes._codes import as_codes, code_of, is_outside
 from fastci.bayes._evidence import Cases, Codebook
 from fastci.bayes._posteriors import Posteriors, Span
 from fastci.bayes._tree.arithmetic import PLAIN, WIDE, Arithmetic, fetch_floats, keep_floats
-from fastci.bayes._tree.engine import Engine, Job, Selection
+from fastci.bayes._tree.engine import Engine, Job, Selection, check_answers
 from fastci.bayes._tree.layout import Tree
 from fastci.bayes._tree.likelihoods import NO_NUMBERS, Likelihoods
 from fastci.bayes._tree.propagation import answer_writer, stage_runner
@@ -213,7 +213,7 @@ def answer(job: Job, spans: dict[str, Span], like: object) -> Posteriors:
     """Return the answers, which stay on the GPU if the cases are there, in arrays of the kind of `like`."""
     engine, cases, selection, likelihoods = job
     if isinstance(cases.cells, np.ndarray):
-        selection.check_size(len(cases.cells))
+        check_answers(selection.height, len(cases.cells))
     (table,) = run_rows(
         "cases",
         _Batch(engine, selection, cases.columns, likelihoods).answer,

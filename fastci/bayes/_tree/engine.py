@@ -53,16 +53,17 @@ class Selection(NamedTuple):
     height: int  # The rows of the answers.
     work: Ints  # The entries and cells that have been visited at the end of each stage.
 
-    def check_size(self, cases: int) -> None:
-        """Raise if the answers cannot fit the host's memory."""
-        check_memory(8 * self.height * cases, "the answer", "pass fewer cases or targets")
-
     def slices(self, visit_seconds: float) -> list[tuple[int, int]]:
         """Cut the stages into ranges that each take about `SLICE_SECONDS` at most."""
         if self.work[-1] * visit_seconds < SLICE_SECONDS:
             return [(0, len(self.work))]
         ticks = self.work * visit_seconds // SLICE_SECONDS
         return list(itertools.pairwise([0, *(np.flatnonzero(np.diff(ticks)) + 1).tolist(), len(ticks)]))
+
+
+def check_answers(height: int, cases: int) -> None:
+    """Raise if the answers cannot fit the host's memory."""
+    check_memory(8 * height * cases, "the answer", "pass fewer cases or targets")
 
 
 def floats_of_a_case(program: Program) -> int:
@@ -156,7 +157,7 @@ class Engine:
             and (out := self._answer_short(cases, selection, lanes)) is not None
         ):
             return out
-        selection.check_size(rows)
+        check_answers(selection.height, rows)
         batch = _Batch(self, cases, selection, likelihoods, lanes)
         # A quarter as many blocks, as each holds the GIL a while.
         block = block_size(4 * rows, seconds, lanes)

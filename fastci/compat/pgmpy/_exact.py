@@ -23,9 +23,11 @@ def _answer(
     net, observed, likelihoods = twin.given, twin.evidence(evidence), twin.likelihoods(virtual_evidence)
     if not (names := twin.targets(variables, observed)):
         raise ValueError("variables must name at least one variable")
-    if joint and len(names) > 1:
+    if len(names) == 1:
+        arrays = [net.query(names[0], observed, likelihoods=likelihoods)]
+    elif joint:
         arrays = [net.joint(names, observed, likelihoods=likelihoods).values]
-    elif len(names) > 1 and (tree := twin.small_tree) is not None:
+    elif (tree := twin.small_tree) is not None:
         posteriors = tree.query(observed, likelihoods=likelihoods)
         arrays = [posteriors[name] for name in names]
     else:

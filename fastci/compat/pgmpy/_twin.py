@@ -169,8 +169,9 @@ class Twin:
         if isinstance(variables, str) or not hasattr(variables, "__iter__"):
             raise TypeError(f"variables must be a list, got {variables!r}")
         names = [self.name(node, "variables") for node in variables]
-        if both := [self.nodes[name] for name in names if name in observed]:
-            raise ValueError(f"{both[0]!r} is in both variables and evidence")
+        for name in names:
+            if name in observed:
+                raise ValueError(f"{self.nodes[name]!r} is in both variables and evidence")
         return names
 
     def likelihoods(self, factors: Any, what: str = "virtual_evidence") -> dict[str, Floats] | None:
