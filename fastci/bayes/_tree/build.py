@@ -21,6 +21,7 @@ from fastci.bayes._triangulation import elimination_order
 MAX_CELLS = 2**32 - 4  # Links are 32 bits wide.
 MAX_SLICED = 2**31 - 1  # So are the places of slices, with a sign.
 SMALL_TABLE = 128  # A step with no larger product of tables is laid out once for both scans.
+_ONE, _multiply = np.ones(1), functools.partial(np.multiply, order="C")
 _WHAT = "the junction tree"
 _SIMPLIFY = "use a network with fewer arcs or states, or the methods of fastci.bayes.approximate"
 
@@ -211,14 +212,14 @@ class Builder:
 
     def _multiply_tables(self, step: Step, axes: tuple[int, ...]) -> tuple[tuple[int, ...], Floats]:
         """Return the variables of the step's tables in the order of `axes`, and their product, flat."""
-        union = tuple(variable for variable in axes if any(variable in table.axes for table in step.tables))
+        used = {variable for table in step.tables for variable in table.axes}
+        union = tuple(filter(used.__contains__, axes))
 
         def spread(table: Table) -> Floats:
             values = table.values.transpose([table.axes.index(v) for v in union if v in table.axes])
             return values.reshape([self._plan.sizes[v] if v in table.axes else 1 for v in union])
 
-        multiply = functools.partial(np.multiply, order="C")
-        return union, functools.reduce(multiply, map(spread, step.tables), np.ones(1)).ravel()
+        return union, functools.reduce(_multiply, map(spread, step.tables), _ONE).ravel()
 
 
 def _impossible(sizes: Sequence[int]) -> Program:

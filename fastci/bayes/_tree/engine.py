@@ -43,6 +43,7 @@ class _Kept(threading.local):
 
 
 _kept = _Kept()
+_compiled: dict[int, Callable[..., bool]] = {}  # By the number of lanes.
 
 
 class Selection(NamedTuple):
@@ -98,7 +99,6 @@ class Engine:
             WIDE.floats * self.case_floats > KEPT_FLOATS
             or len(program.weights) * ENTRY_SECONDS > SLICE_SECONDS
         )
-        self._compiled: dict[int, Callable[..., bool]] = {}
 
     def select(self, targets: Sequence[int]) -> Selection:
         """Return the selection of the variables `targets`."""
@@ -138,7 +138,7 @@ class Engine:
             0, len(work), steps, variables, links, weights, slices, sliced, lag, floor,
             route, targets, columns, codes, weighted, scaled, buffer, out, 1, 0,
         )  # fmt: skip
-        if (self._compiled.get(1) or self._compile(1, arguments))(*arguments):
+        if (_compiled.get(1) or _compile(1, arguments))(*arguments):
             query = route, targets, columns, codes, weighted, given, buffer, out, 1, 0
             propagator(WIDE, 1)(0, len(work), *self.program.wide, lag, -math.inf, *query)
         elif log_scale:
@@ -174,17 +174,11 @@ class Engine:
             0, len(work), *program.plain, program.lag, self.log_floor, route, targets, cases.columns,
             as_codes(cases.cells), NONE.variables, NO_NUMBERS, buffer, out, rows, 0,
         )  # fmt: skip
-        if (self._compiled.get(lanes) or self._compile(lanes, arguments))(*arguments):
+        if (_compiled.get(lanes) or _compile(lanes, arguments))(*arguments):
             return None
         if program.log_scale:
             out[-rows:] += program.log_scale
         return out.reshape(height, rows)
-
-    def _compile(self, lanes: int, arguments: tuple[Any, ...]) -> Callable[..., bool]:
-        """Keep the plain kernel for these types. They never change, which spares Numba looking at them."""
-        kernel: Any = propagator(PLAIN, lanes)
-        self._compiled[lanes] = kernel.compile(tuple(map(numba.typeof, arguments)))
-        return self._compiled[lanes]
 
     def _lanes(self, rows: int) -> int:
         """Return how many cases to answer at a time. The answers' bits do not depend on it."""
@@ -280,6 +274,13 @@ class _Batch:
                     *stages, *query, *evidence, buffer, out.ravel(), out.shape[1], first + row
                 )
         return doubtful
+
+
+def _compile(lanes: int, arguments: tuple[Any, ...]) -> Callable[..., bool]:
+    """Keep the plain kernel for these types. They never change, which spares Numba looking at them."""
+    kernel: Any = propagator(PLAIN, lanes)
+    _compiled[lanes] = kernel.compile(tuple(map(numba.typeof, arguments)))
+    return _compiled[lanes]
 
 
 def _touched(shape: tuple[int, int]) -> Floats:

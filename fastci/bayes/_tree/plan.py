@@ -136,19 +136,21 @@ class _Planner:
         """Join the smallest product with the partner that keeps it smallest, until one is left."""
         pool.sort(key=_largest_first)
         while len(pool) > 1:
-            small = pool.pop()
-            places = range(len(pool) - 1, max(len(pool) - PARTNERS, 0) - 1, -1)
-            place = min(places, key=lambda i: pool[i].size * self._plan.size(small.scope - pool[i].scope))
+            small, place = pool.pop(), 0
+            if len(pool) > 1:
+                places = range(len(pool) - 1, max(len(pool) - PARTNERS, 0) - 1, -1)
+                place = min(places, key=lambda i: pool[i].size * self._plan.size(small.scope - pool[i].scope))
             bisect.insort_left(pool, self._multiply(small, pool.pop(place)), key=_largest_first)
         return pool.pop()
 
     def _multiply(self, first: _Product, second: _Product) -> _Product:
         scope = first.scope | second.scope
         size = self._plan.size(scope)
-        self._holders.subtract(first.scope & second.scope)
-        first, second = sorted(
-            (self._simplest(first, size), self._simplest(second, size)), key=_largest_first
-        )
+        for variable in first.scope & second.scope:
+            self._holders[variable] -= 1
+        first, second = self._simplest(first, size), self._simplest(second, size)
+        if first.size < second.size:
+            first, second = second, first
         while (
             len(first.inputs) + len(second.inputs) > MAX_INPUTS or first.reach + second.reach > MOST_REACH
         ) and not (_is_message(first) and _is_message(second)):
