@@ -12,6 +12,7 @@ import fastci
 from benchmarks.bayes.tree import by_name, clinic, draw_cases
 from fastci.bayes import BayesNet, JunctionTree, MarkovNet, read
 from fastci.bayes._assignment import Assignment
+from fastci.bayes._explanation import FRESH_FLOATS
 from tests.bayes.networks import book_network, from_tables, grid, in_pieces, random_cases, random_network
 from tests.bayes.test_elimination import log_joint, random_markov, star
 from tests.bayes.test_tree_paths import always_casewise
@@ -70,6 +71,16 @@ def test_slow_cases_are_explained_by_elimination(make, zeros, least_power):
         assert_allclose([joint[codes], every.log_probability, some.log_probability], joint.max(), atol=1e-10)
         assert list(some.states.items()) == [(name, every.states[name]) for name in targets]
         assert "_explainer" not in vars(tree)
+
+
+@pytest.mark.parametrize("side", [4, 10])
+def test_explanations_and_queries_can_share_a_buffer(side):
+    tree, nothing = JunctionTree(grid(side)), np.full((1, side * side), -1)
+    posteriors, expected = tree.query(), tree.mpe_batch(nothing).states.iloc[0].to_dict()
+    for _ in range(2):
+        assert tree.mpe().states == expected
+        assert tree.query() == posteriors
+    assert (tree._explainer._cells > FRESH_FLOATS) == (side == 10)
 
 
 def test_steps_in_pieces_with_pauses():

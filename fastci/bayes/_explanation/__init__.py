@@ -19,12 +19,13 @@ from fastci.bayes._explanation.maximising import maximiser
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import State, as_variables
 from fastci.bayes._tree import likelihoods as uncertain
-from fastci.bayes._tree.engine import Engine
+from fastci.bayes._tree.engine import KEPT_FLOATS, Engine, own_buffer
 
 LANES = 2 * VECTOR_BYTES // 8
 FEWEST_IN_LANES = 4  # Fewer cases are faster one by one.
 ENTRY_SECONDS, ENTRY_SECONDS_IN_LANES = 2e-9, 3e-10
 FRESH_SECONDS = 1e-8  # A visit to a new buffer can be this slow, and pauses must allow for it.
+FRESH_FLOATS = 2**14  # Larger buffers are kept, as each page of a new one would fault.
 
 _Buffers = tuple[Floats, Ints]
 
@@ -53,7 +54,11 @@ class Explainer:
         codes = codebook.encode({} if evidence is None else evidence, lenient)
         vectors = uncertain.gather(codebook.encode_likelihoods(likelihoods))
         given = places, codebook.in_order, codes, vectors.variables, _log_rows(vectors, 0, 1)
-        buffers = np.empty(self._cells), np.empty(self._notes, np.int64)
+        if FRESH_FLOATS < (floats := self._cells + self._notes) <= KEPT_FLOATS:
+            buffer = own_buffer(floats)
+            buffers = buffer[: self._cells], buffer[self._cells : floats].view(np.int64)
+        else:
+            buffers = np.empty(self._cells), np.empty(self._notes, np.int64)
         states, logs = np.empty((len(names), 1), np.int32), np.empty(1)
         for stages in self._single_slices:
             maximiser(1)(*stages, *self._tree, *given, *buffers, states, logs, 0)
