@@ -9,11 +9,29 @@ import operator
 from typing import Any
 
 from numba.core import analysis, cgutils, ir, ir_utils, lowering, types
+from numba.cpython import builtins
 
 from fastci._core.primitive import LanesType
 from fastci._core.signatures import Typing
 
 _SCALARS = (types.Number, types.Boolean, LanesType)
+
+
+def _is_plain(function: Any, args: Any) -> bool:
+    """Return whether a call is `int` of one real number, or `min` or `max` of two."""
+    reals = all(isinstance(kind, types.Integer | types.Float) for kind in args)
+    return reals and (getattr(function, "typing_key", None), len(args)) in ((int, 1), (min, 2), (max, 2))
+
+
+class LowerTyping(Typing):
+    """Goes with `Lower`, which emits plain calls in place. Numba would compile a function for each."""
+
+    def resolve_function_type(self, function: Any, args: Any, keywords: Any) -> Any:
+        if keywords or not _is_plain(function, args):
+            return super().resolve_function_type(function, args, keywords)
+        args = [types.unliteral(kind) for kind in args]
+        truncates = len(args) == 1 and isinstance(args[0], types.Float)
+        return (types.intp if truncates else self.unify_types(*args))(*args)
 
 
 class Lower(lowering.Lower):
@@ -68,6 +86,15 @@ class Lower(lowering.Lower):
             if self._callee(call) is range and len(call.args) < 3:
                 return self._count_up(expression.value)
         return super().lower_expr(result, expression)
+
+    def _lower_call_normal(self, function: Any, call: Any, signature: Any) -> Any:
+        if not _is_plain(function, signature.args):
+            return super()._lower_call_normal(function, call, signature)
+        values = self.fold_call_args(function, signature, call.args, call.vararg, call.kws)
+        if function.typing_key is int:
+            return self.context.cast(self.builder, values[0], signature.args[0], signature.return_type)
+        beats = operator.lt if function.typing_key is min else operator.gt
+        return builtins.do_minmax(self.context, self.builder, signature.args, values, beats)
 
     def _callee(self, call: Any) -> Any:
         """Return what an expression calls, if that is a global and takes plain arguments."""

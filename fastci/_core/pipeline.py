@@ -12,7 +12,7 @@ from numba.core.compiler_machinery import PassManager, register_pass
 
 from fastci._core.elementary import replace_library_calls
 from fastci._core.linking import CheckedLibrary
-from fastci._core.lowering import Lower
+from fastci._core.lowering import Lower, LowerTyping
 from fastci._core.signatures import Typing
 
 # Numba shares its internal subroutines between functions, whatever flags the first of them had.
@@ -107,6 +107,7 @@ class KernelPipeline(Pipeline):
             replaced[typed_passes.NopythonRewrites] = None  # It fuses array expressions.
             replaced[typed_passes.IRLegalization] = None  # It marks where arrays are freed.
             replaced[typed_passes.NativeLowering] = _Lowering
+            self.state.typingctx.__class__ = LowerTyping
         manager = PassManager("nopython")
         for each, description in super().define_pipelines()[0].passes:
             if chosen := replaced.get(each, each):

@@ -88,12 +88,36 @@ def test_variables_that_are_assigned_once():
 def compute(a, b):
     c = a
     c += b
-    return a + b, a - b, a * 3, a / b, a // b, a % b, a**2, b**-1.0, a < b, a == b, c
+    return (
+        a + b,
+        a - b,
+        a * 3,
+        a / b,
+        a // b,
+        a % b,
+        a**2,
+        b**-1.0,
+        a < b,
+        a == b,
+        c,
+        min(a, b),
+        max(a, b),
+        max(b, 1),
+        int(b),
+    )
 
 
 @pytest.mark.parametrize(
     "operands",
-    [(-7, 2), (np.uint8(200), np.uint8(100)), (np.float32(0.1), 3), (np.uint64(5), -2), (2.5, 0.0)],
+    [
+        (-7, 2),
+        (np.uint8(200), np.uint8(100)),
+        (np.float32(0.1), 3),
+        (np.uint64(5), -2),
+        (2.5, 0.0),
+        (np.nan, -2.5),
+        (np.int8(3), np.uint16(2)),
+    ],
 )
 def test_operators_keep_their_types_and_values(operands):
     ours, plain = kernel(compute), numba.njit(compute, error_model="numpy")
