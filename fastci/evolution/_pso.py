@@ -61,17 +61,19 @@ class Particles(Algorithm):
                 f"{type(self).__name__} works on Real, Integer or Mixed spaces, not on {type(space).__name__}"
             )
         check_pool(space, rows + 2 * (self.population + flight.VELOCITIES), self.population)
-        reals = aligned_zeros(
-            (flight.VELOCITIES + self.population) * round_up(space.size, flight.BLOCK) + spare
-        )
-        genes = self._table(reals, space.size)
-        genes[flight.LOW], genes[flight.HIGH] = space.low, space.high
-        ranges = genes[flight.HIGH] - genes[flight.LOW]
+        size, padded = space.size, round_up(space.size + flight.BLOCK, flight.BLOCK)
+        velocities = round_up(self.population * size, flight.BLOCK)
+        reals = aligned_zeros(flight.VELOCITIES * padded + 2 * velocities + flight.BLOCK + spare)
+        table = reals[: flight.VELOCITIES * padded].reshape(-1, padded)
+        table[flight.LOW, :size], table[flight.HIGH, :size] = space.low, space.high
+        table[flight.LAPS], genes = np.divmod(np.arange(padded), size)
+        table[: flight.FASTEST, size:] = table[: flight.FASTEST, genes[size:]]
+        ranges = table[flight.HIGH] - table[flight.LOW]
         with np.errstate(over="ignore"):
-            genes[flight.FASTEST] = np.minimum(
+            table[flight.FASTEST] = np.minimum(
                 min(self.v_max, sys.float_info.max) * ranges, sys.float_info.max
             )
-        genes[flight.SLOWEST] = self.v_min * ranges
+        table[flight.SLOWEST] = self.v_min * ranges
         settings = (
             *(self.inertia if isinstance(self.inertia, tuple) else (self.inertia, self.inertia)),
             *(self.horizon, self.cognitive, self.social, *border_codes(self.boundary, self.rebound)),
@@ -79,12 +81,10 @@ class Particles(Algorithm):
         )
         return Bound(flight.flier(space._dtype), flight.FLIGHT, settings), reals
 
-    def _table(self, reals: Floats, size: int) -> Floats:
-        rows, padded = flight.VELOCITIES + self.population, round_up(size, flight.BLOCK)
-        return reals[: rows * padded].reshape(rows, padded)[:, :size]
-
     def _memory(self, run: Run) -> Memory:
-        return {"velocities": self._table(run.reals, run.genome.size)[flight.VELOCITIES :]}
+        size = run.genome.size
+        start = flight.VELOCITIES * round_up(size + flight.BLOCK, flight.BLOCK)
+        return {"velocities": run.reals[start : start + self.population * size].reshape(-1, size)}
 
     def _settle(self, run: Run, count: int) -> None:
         """Move a stored population to its rows, which follow those of the positions."""

@@ -79,6 +79,23 @@ def test_particles_are_pulled_to_their_own_bests_and_equals_replace_these():
     assert_even((search.ask() - path[-1])[away] / (2 * (points - path[-1])[away]))
 
 
+@pytest.mark.parametrize("topology", ["full", "ring"])
+@pytest.mark.parametrize("size", [1, 2, 3, 15, 16, 17, 32, 45])
+def test_each_gene_has_its_own_leader_and_limits_whatever_the_size(size, topology):
+    reach, scores = np.arange(1.0, size + 1), np.random.default_rng(1).permutation(37)
+    space, options = Real(-reach, 2 * reach), {"draws": "particle", "topology": topology}
+    start, free = flown(PSO(37, 0, 0, 8, v_max=np.inf, **options), [scores], Real(-1e6, 1e6, size))
+    near = (np.arange(37)[:, None] + (np.arange(37) if topology == "full" else [-1, 0, 1])) % 37
+    pulls = start[near[np.arange(37), scores[near].argmin(axis=1)]] - start
+    led = pulls.any(axis=1)
+    shares = (free - start)[led] / pulls[led]
+    assert_allclose(shares, shares[:, :1].repeat(size, axis=1))
+    assert len(np.unique(shares[:, 0].round(7))) == led.sum()
+    held = flown(PSO(37, 0, 0, 8, v_max=0.4, **options), [scores], space)[1]
+    expected = (start + (free - start).clip(-1.2 * reach, 1.2 * reach)).clip(-reach, 2 * reach)
+    assert_allclose(held, expected, atol=1e-12)
+
+
 def test_the_two_pulls_are_drawn_apart():
     search = Search(Real(-9, 9, 4000), PSO(2, 0, 1, 1), seed=0)
     search.tell([0, 1], np.ones((2, 4000)))

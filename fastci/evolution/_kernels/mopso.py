@@ -10,14 +10,14 @@ import math
 from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci.evolution._kernels.archives import admit
-from fastci.evolution._kernels.flight import LEADERS, MUTATION
+from fastci.evolution._kernels.flight import LEADERS, MUTATION, take_off
 from fastci.evolution._kernels.fronts import dominates
 from fastci.evolution._kernels.nearness import padded
 from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
 from fastci.random import key
 
-FLY, CHOOSE, PRUNE, MUTATE = range(4)
+CHOOSE, PRUNE, MUTATE = range(1, 4)  # The operators after flight.
 
 
 @helper
@@ -71,7 +71,7 @@ def step(run: Run) -> None:
     call(addresses[CHOOSE], archive, swarm, leaders, settings[CHOOSE], stream)
     for i in range(particles):
         leaders[i] += particles
-    call(addresses[FLY], run, particles)
+    take_off(run, particles)
     stream = key(status.seed, 0, status.generation, MUTATION)
     call(addresses[MUTATE], run.genes[:particles], run.genome, settings[MUTATE], stream)
     status.population_start, status.population_stop = particles, particles + count

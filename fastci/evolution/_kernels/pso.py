@@ -3,10 +3,10 @@
 `flight` gives the layout. After the leaders, `run.integers` has the reach of the ring, or 0 for none.
 """
 
-from fastci._core.calls import call
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at
 from fastci._core.typing import Floats
+from fastci.evolution._kernels.flight import take_off
 from fastci.evolution._kernels.loop import beats
 from fastci.evolution._kernels.rows import copy_row
 from fastci.evolution._kernels.state import Run
@@ -44,6 +44,6 @@ def step(run: Run) -> None:
                 best, least, least_violation = row, value, violation
         for i in range(particles):
             leaders[i] = best
-    call(run.addresses[0], run, particles)
+    take_off(run, particles)
     status.population_start, status.population_stop = particles, 2 * particles
     status.candidates_start, status.candidates_stop = 0, particles
