@@ -107,6 +107,14 @@ def test_many_points_rank_as_in_moocore(n, m, kind):
     np.testing.assert_array_equal(pareto.non_dominated(F), expected == 0)
 
 
+@pytest.mark.parametrize(("n", "m"), [(1023, 3), (1024, 3), (4095, 2), (4096, 2)])
+@pytest.mark.parametrize("kind", ["uniform", "sphere"])
+def test_the_first_front_is_the_same_whether_a_sample_sifts_it(n, m, kind):
+    F = cloud(n, m, kind)
+    F[1::7] += 0.1
+    np.testing.assert_array_equal(pareto.non_dominated(F), pareto.rank(F) == 0)
+
+
 @pytest.mark.parametrize("m", [2, 4])
 def test_the_first_front_of_many_odd_points(m):
     F, violations = spoilt(6000, m, 0)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_bool, as_float, as_numbers, for_kernel
+from fastci._core.checks import as_bool, as_float, as_numbers, check_finite, for_kernel
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.threads import run_rows
@@ -31,8 +31,10 @@ def _inside(F: ArrayLike, reference: Any, maximize: Any) -> tuple[Floats, Floats
     F = as_costs(F, "F", maximize)
     n, m = F.shape
     corner = as_numbers(reference, "reference")
-    corner = as_vector(corner if corner.ndim else corner.repeat(m), "reference", m, "objectives")
-    corner, inside = corner * signs_of(maximize, m), np.empty(n, bool)
+    corner = as_vector(corner if corner.ndim else corner.repeat(m), "reference", m, "objectives", False)
+    if not math.isfinite(sum(corner.tolist())):  # Far quicker than the full check, on so few numbers.
+        check_finite(corner, "reference")
+    corner, inside = corner.copy() if maximize is False else corner * signs_of(maximize, m), np.empty(n, bool)
     count, least = strips.find_inside(F, corner, inside)
     if least == -math.inf:
         raise ValueError("F has a point that is infinitely good in an objective, so its volume has no end")
@@ -55,30 +57,32 @@ def _sweep(points: Floats, corner: Floats, shares: Floats) -> float:
     return strips.sweep_space(points, corner, (points[:, 0].argsort(), points[:, 2].argsort()), shares)
 
 
-def _check_range(volumes: Any) -> None:
-    if not np.isfinite(volumes).all():
+def _in_range(volume: float) -> float:
+    if not math.isfinite(volume):
         raise ValueError(
             "the volume is too large for a float; scale the objectives, or use a nearer reference"
         )
+    return volume
 
 
-def _total(parts: Any) -> float:
-    _check_range(np.abs(parts).sum())
+def _total(parts: list[float]) -> float:
+    _in_range(sum(map(abs, parts)))
     return math.fsum(parts)
 
 
+@np.errstate(over="ignore")
 def _by_subsets(points: Floats, corner: Floats) -> float:
     """Add and subtract the boxes that subsets share. A few points have fewer subsets than corners."""
     sides, signs = np.full((1, len(corner)), np.inf), np.array([-1.0])
     for point in points:
         sides, signs = np.r_[sides, np.minimum(sides, corner - point)], np.r_[signs, -signs]
-    return _total(sides[1:].prod(axis=1) * signs[1:])
+    return _total((sides[1:].prod(axis=1) * signs[1:]).tolist())
 
 
 def _volume(points: Floats, corner: Floats) -> float:
     n, m = points.shape
     if m <= 3:
-        return _total([_sweep(points, corner, np.zeros(0))])
+        return _in_range(_sweep(points, corner, np.zeros(0)))
     if n <= _FEW_POINTS and m >= _MANY_OBJECTIVES and m << n <= 1 << 24:
         return _by_subsets(points, corner)
     boxes, top, parts = volumes.boxes_for(n, m), 1, []
@@ -106,8 +110,7 @@ def hypervolume(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) ->
     >>> hypervolume([[1, 5], [2, 3], [4, 2], [6, 1]], [7, 7])
     26.0
     """
-    with np.errstate(over="ignore"):
-        return _volume(*_inside(F, reference, maximize)[:2])
+    return _volume(*_inside(F, reference, maximize)[:2])
 
 
 def _shares(points: Floats, corner: Floats) -> Floats:
@@ -123,7 +126,8 @@ def _shares(points: Floats, corner: Floats) -> Floats:
     for row in np.flatnonzero(np.isnan(shares)).tolist():  # These take too long for one call of a kernel.
         limit, others = np.empty(m), np.empty((n, m))
         count = volumes.overlap(columns, points[row], row, corner, limit, others)
-        shares[row] = max(np.prod(limit - points[row]) - _volume(others[:count], limit), 0.0)
+        with np.errstate(over="ignore"):
+            shares[row] = max(np.prod(limit - points[row]) - _volume(others[:count], limit), 0.0)
     return shares
 
 
@@ -139,9 +143,8 @@ def contributions(F: ArrayLike, reference: ArrayLike, *, maximize: Any = False) 
     """
     points, corner, inside = _inside(F, reference, maximize)
     shares = np.zeros(len(inside))
-    with np.errstate(over="ignore"):
-        shares[inside] = _shares(points, corner)
-    _check_range(shares)
+    shares[inside] = _shares(points, corner)
+    _in_range(shares.max(initial=0))
     return shares
 
 

@@ -23,6 +23,7 @@ from fastci.evolution._pareto.points import (
 
 _POINT_SECONDS = 5e-7
 _SAMPLE, _PIVOTS = 1024, 128
+_FEWEST_SIFTED = 1024  # In three objectives or more; two are sorted four times as fast.
 
 
 def dominates(a: ArrayLike, b: ArrayLike, *, weak: bool = False, maximize: Any = False) -> Any:
@@ -100,11 +101,15 @@ def non_dominated(F: ArrayLike, violations: ArrayLike | None = None, *, maximize
     """
     F = as_costs(F, "F", maximize)
     violations = as_violations(violations, len(F))
-    if len(F) < 4 * _SAMPLE:
+    n, m = F.shape
+    if n < _FEWEST_SIFTED * (1 if m > 2 else 4):
         return _ranks(F, violations, 1) == 0
-    sample = np.arange(0, len(F), len(F) // _SAMPLE)  # Its front often rules out nearly all, without a sort.
-    best = sample[_ranks(for_kernel(F[sample]), for_kernel(violations[sample]), 1) == 0][:_PIVOTS]
-    mask = ~dominated_by(F[best], violations[best], F, violations)
+    sample = slice(0, n, max(n // _SAMPLE, 16))  # Its front often rules out nearly all, without a sort.
+    points, levels = for_kernel(F[sample]), for_kernel(violations[sample])
+    best = np.flatnonzero(_ranks(points, levels, 1) == 0)
+    if 4 * len(best) > 3 * len(points):
+        return _ranks(F, violations, 1) == 0
+    mask = ~dominated_by(points[best[:_PIVOTS]], levels[best[:_PIVOTS]], F, violations)
     mask[mask] = _ranks(for_kernel(F.compress(mask, axis=0)), for_kernel(violations[mask]), 1) == 0
     return mask
 
