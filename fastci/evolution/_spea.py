@@ -8,7 +8,7 @@ import numpy as np
 
 from fastci._core.memory import round_up
 from fastci._core.stored import storable
-from fastci.evolution._kernels import nearness, spea2
+from fastci.evolution._kernels import nearness, spea2, vicinity
 from fastci.evolution._operators import Selection
 from fastci.evolution._pareto.breeder import BINARY_TOURNAMENT, Breeder, Parts
 
@@ -44,4 +44,4 @@ class SPEA2(Breeder):
     offspring: int | None = None
 
     def _parts(self, rows: int, m: int) -> Parts:
-        return Parts(spea2.step, np.zeros((spea2.DEPTH + 2 * m) * round_up(rows, nearness.SPAN)))
+        return Parts(spea2.step, np.zeros((vicinity.DEPTH + 1 + 4 * m) * round_up(rows, nearness.SPAN)))

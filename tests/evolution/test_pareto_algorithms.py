@@ -114,6 +114,33 @@ def test_spea2_fills_its_archive_by_fitness():
     assert set(survivors(SPEA2(40, offspring=70), F, violations)) == set(np.argsort(fitness)[:40])
 
 
+@pytest.mark.parametrize(("n", "m"), [(33, 2), (1024, 3), (1100, 2), (1100, 5)])
+def test_spea2_thins_fronts_of_many_blocks(n, m):
+    F = cloud(n, m, "sphere") ** 3 if m == 2 else cloud(n, m, "sphere")  # The cube crowds the ends.
+    scaled = F / np.ptp(F, axis=0)
+    distances, alive = np.linalg.norm(scaled[:, None] - scaled, axis=2), np.arange(n)
+    for _ in range(20):
+        nearest = np.sort(np.partition(distances[np.ix_(alive, alive)], 3)[:, :4])
+        alive = np.delete(alive, np.lexsort(nearest.T[::-1])[0])
+    assert sorted(survivors(SPEA2(n - 20, offspring=20), F)) == alive.tolist()
+
+
+@fastci.jit
+def cheapest(costs, count, key):
+    return np.argsort(costs)[:count]
+
+
+@pytest.mark.parametrize("kind", ["uniform", "sphere"])
+@pytest.mark.parametrize(("n", "m"), [(40, 2), (1024, 2), (1100, 3)])
+def test_spea2_hands_selection_the_fitness_of_each_member(n, m, kind):
+    F, size = cloud(n, m, kind), n // 2
+    fitness = pareto.spea2_fitness(F / np.ptp(F[pareto.non_dominated(F)], axis=0))
+    search = told(SPEA2(size, selection=cheapest, **COPYING), F)
+    members, chosen = search.result.population[:, 0].astype(int), search.ask()[:, 0].astype(int)
+    expected = np.sort(fitness[members] if kind == "sphere" else fitness)[:size]
+    np.testing.assert_allclose(fitness[chosen], expected, rtol=1e-12)
+
+
 @pytest.mark.parametrize("m", [2, 3, 4])
 def test_nsga3_keeps_a_point_on_each_direction_whatever_the_units(m):
     directions, rng = pareto.reference_directions(m, divisions=5), np.random.default_rng(m)

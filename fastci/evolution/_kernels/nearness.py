@@ -38,7 +38,7 @@ def padded(n: int) -> int:
 
 
 @helper
-def _count(mask: Lanes) -> int:
+def count_true(mask: Lanes) -> int:
     return convert(popcount(mask_bits(mask)), np.int64)
 
 
@@ -53,33 +53,29 @@ def squares(columns: Floats, width: int, start: int, point: Floats, least: float
 
 
 @helper
-def fill_distances(columns: Floats, point: Floats, distances: Floats) -> None:
-    for start in range(0, len(distances), SPAN):
-        store(distances, start, squares(columns, len(distances), start, point, -math.inf))
-
-
-@helper
-def kth_least(distances: Floats, k: int) -> float:
-    """Return the k-th least, counting from 1, by bisection between the values that occur."""
-    low, high, middle = 0.0, math.inf, 0.0
+def kth_least(distances: Floats, k: int, guess: float) -> float:
+    """Return the k-th least, counting from 1, by growing strides from `guess` and then by bisection."""
+    low, high, middle, stride = 0.0, math.inf, guess if guess < math.inf else 0.0, 1 << 49
     while low < high:
         count, below, above = 0, splat(0.0, SPAN), splat(math.inf, SPAN)
         for start in range(0, len(distances), SPAN):
             values = load(distances, start, SPAN)
             near = values <= middle
-            count += _count(near)
+            count += count_true(near)
             below = where(near, maximum(below, values), below)
             above = where(near, above, minimum(above, values))
         if count == k:
             return max_lane(below)
         low, high = (low, max_lane(below)) if count > k else (min_lane(above), high)
-        halfway = (bitcast(high, np.int64) - bitcast(low, np.int64)) >> 1
-        middle = bitcast(bitcast(low, np.int64) + min(halfway, 4 << 52), np.float64)  # At most 16 times low.
+        floor, ceiling = bitcast(low, np.int64), bitcast(high, np.int64)  # These compare as the numbers do.
+        halfway, stride = floor + ((ceiling - floor) >> 1), min(2 * stride, 1 << 60)
+        place = max(halfway, ceiling - stride) if count > k else floor + min(halfway - floor, stride)
+        middle = bitcast(place, np.float64)
     return low
 
 
 @helper
-def _compare(columns: Floats, levels: Floats, start: int, point: Floats, level: float) -> tuple[Lanes, Lanes]:
+def compare(columns: Floats, levels: Floats, start: int, point: Floats, level: float) -> tuple[Lanes, Lanes]:
     """Return which of `SPAN` points dominate `point`, and which it dominates. Levels are as in `fronts`."""
     others = load(levels, start, SPAN)
     no_worse = no_better = others == (level if level < math.inf else math.nan)
@@ -95,23 +91,14 @@ def strength(columns: Floats, levels: Floats, point: Floats, level: float) -> in
     """Return how many points this one dominates."""
     count = 0
     for start in range(0, len(levels), SPAN):
-        count += _count(_compare(columns, levels, start, point, level)[1])
+        count += count_true(compare(columns, levels, start, point, level)[1])
     return count
 
 
 @helper
-def raw_fitness(columns: Floats, levels: Floats, strengths: Floats, point: Floats, level: float) -> float:
-    """Return the sum of the strengths of those that dominate this point."""
-    total = splat(0.0, SPAN)
-    for start in range(0, len(levels), SPAN):
-        total += where(_compare(columns, levels, start, point, level)[0], load(strengths, start, SPAN), 0.0)
-    return sum_lanes(total)
-
-
-@helper
-def density(distances: Floats, k: int) -> float:
-    """Return SPEA2's density from the distances to all points, the point itself among them."""
-    return 1 / (2 + math.sqrt(kth_least(distances, k + 1)))
+def density(squared: float) -> float:
+    """Return SPEA2's density from the distance to the k-th nearest neighbour."""
+    return 1 / (2 + math.sqrt(squared))
 
 
 @kernel
@@ -124,10 +111,15 @@ def fill_strengths(start: int, stop: int, F: Floats, columns: Floats, levels: Fl
 def fill_fitness(
     start: int, stop: int, F: Floats, table: tuple[Floats, Floats, Floats], k: int, out: Floats, spare: Floats
 ) -> None:
-    columns, levels, strengths = table
+    (columns, levels, strengths), squared = table, 0.0
     for row in range(start, stop):
-        fill_distances(columns, F[row], spare)
-        out[row] = raw_fitness(columns, levels, strengths, F[row], levels[row]) + density(spare, k)
+        raw = splat(0.0, SPAN)
+        for column in range(0, len(levels), SPAN):
+            store(spare, column, squares(columns, len(levels), column, F[row], -math.inf))
+            beaten = compare(columns, levels, column, F[row], levels[row])[0]
+            raw += where(beaten, load(strengths, column, SPAN), 0.0)
+        squared = kth_least(spare, k + 1, squared)  # The point itself is among them.
+        out[row] = sum_lanes(raw) + density(squared)
 
 
 @kernel
@@ -136,7 +128,7 @@ def mark_dominated(
 ) -> None:
     for row in range(start, stop):
         column, level = 0, level_of(F, violations, row)
-        while column < len(levels) and not any_lane(_compare(columns, levels, column, F[row], level)[0]):
+        while column < len(levels) and not any_lane(compare(columns, levels, column, F[row], level)[0]):
             column += SPAN
         out[row] = column < len(levels)
 

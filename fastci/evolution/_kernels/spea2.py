@@ -6,29 +6,10 @@
 import math
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import (
-    at,
-    bits_mask,
-    load,
-    mask_bits,
-    maximum,
-    min_lane,
-    minimum,
-    put,
-    splat,
-    trailing_zeros,
-    where,
-)
-from fastci._core.typing import Floats, Ints
-from fastci.evolution._kernels.nearness import (
-    SPAN,
-    density,
-    fill_distances,
-    padded,
-    raw_fitness,
-    squares,
-    strength,
-)
+from fastci._core.lanes import at, load, mask_bits, min_lane, minimum, put, splat, trailing_zeros
+from fastci._core.typing import Floats, Ints, Word
+from fastci.evolution._kernels.fronts import Fronts
+from fastci.evolution._kernels.nearness import SPAN, density, kth_least, padded, squares
 from fastci.evolution._kernels.ordering import ONE, sort_rows
 from fastci.evolution._kernels.pareto_pool import (
     SWEEP,
@@ -40,33 +21,14 @@ from fastci.evolution._kernels.pareto_pool import (
     stream,
 )
 from fastci.evolution._kernels.state import Run
-from fastci.random import shuffle
-
-DEPTH = 3  # The nearest neighbours that decide which point is the most crowded.
-
-
-@helper(inline=False)
-def _find_nearest(i: int, point: Floats, columns: Floats, width: int, nearest: Floats) -> None:
-    """Write the `DEPTH` least distances from point `i` to the others, each in a row of `nearest`."""
-    own = at(columns, i)
-    put(columns, i, math.nan)
-    first = second = third = splat(math.inf, SPAN)
-    for start in range(0, width, SPAN):  # Each lane keeps its three least.
-        new = squares(columns, width, start, point, -math.inf)
-        third, second = minimum(third, maximum(second, new)), minimum(second, maximum(first, new))
-        first = minimum(first, new)
-    put(columns, i, own)
-    for depth in range(DEPTH):
-        least = min_lane(first)
-        put(nearest, depth * width + i, least)
-        lanes = mask_bits(first == least)
-        lane = bits_mask(lanes & ~(lanes - ONE), SPAN)
-        first, second = where(lane, second, first), where(lane, third, second)
+from fastci.evolution._kernels.vicinity import DEPTH, Cloud, enclose, find_nearest, kth_nearest, sum_rivals
+from fastci.random import bits
 
 
 @helper
-def _most_crowded(nearest: Floats, width: int) -> int:
-    least, worst = splat(math.inf, SPAN), -1
+def _most_crowded(nearest: Floats, width: int, word: Word) -> int:
+    """Return the point that is nearest to another. Its next neighbours break ties, and then chance."""
+    least, worst, second, third, lot = splat(math.inf, SPAN), -1, 0.0, 0.0, word
     for start in range(0, width, SPAN):
         least = minimum(load(nearest, start, SPAN), least)
     gap = min_lane(least)
@@ -74,65 +36,71 @@ def _most_crowded(nearest: Floats, width: int) -> int:
         tied = mask_bits(load(nearest, start, SPAN) == gap)
         while tied:
             i, tied = start + trailing_zeros(tied), tied & (tied - ONE)
-            rival = nearest[width + worst], nearest[2 * width + worst]
-            if worst < 0 or (nearest[width + i], nearest[2 * width + i]) < rival:
-                worst = i
+            a, b, c = at(nearest, width + i), at(nearest, 2 * width + i), bits(word, i)
+            if worst < 0 or a < second or (a == second and (b < third or (b == third and c < lot))):
+                worst, second, third, lot = i, a, b, c
     return worst
 
 
 @helper
-def _truncate(
-    rows: Ints, size: int, m: int, points: Floats, columns: Floats, nearest: Floats, spare: Ints
-) -> None:
-    """Drop the most crowded point until `size` remain, and put those first. A dropped one becomes NaN."""
-    n, width = len(rows), padded(len(rows))
+def _truncate(cloud: Cloud, n: int, size: int, word: Word, nearest: Floats) -> None:
+    """Drop the most crowded of `n` points until `size` remain. A dropped one has NaN in `nearest`."""
+    m, width, guess = cloud.m, cloud.width, 0.0
     for i in range(n):
-        _find_nearest(i, points[i * m : (i + 1) * m], columns, width, nearest)
+        guess = find_nearest(cloud, i, guess, nearest)
     for i in range(n, width):
         nearest[i] = nearest[2 * width + i] = math.nan
-    for place in range(size, n):
-        gone = _most_crowded(nearest, width)
-        spare[place], columns[gone] = rows[gone], math.nan
-        nearest[gone] = nearest[2 * width + gone] = math.nan
+    for _ in range(size, n):
+        gone = _most_crowded(nearest, width, word)
+        cloud.columns[gone] = nearest[gone] = nearest[2 * width + gone] = math.nan
+        point = cloud.points[gone * m : (gone + 1) * m]
         for start in range(0, width, SPAN):
-            distances = squares(columns, width, start, points[gone * m : (gone + 1) * m], -math.inf)
+            distances = squares(cloud.columns, width, start, point, -math.inf)
             bereft = mask_bits((distances <= load(nearest, 2 * width + start, SPAN)) & (distances < math.inf))
             while bereft:
                 i, bereft = start + trailing_zeros(bereft), bereft & (bereft - ONE)
-                _find_nearest(i, points[i * m : (i + 1) * m], columns, width, nearest)
-    count = 0
+                find_nearest(cloud, i, at(nearest, 2 * width + i), nearest)
     for i in range(n):
-        rows[count] = rows[i]
-        count += nearest[i] == nearest[i]
-    for place in range(size, n):
-        rows[place] = spare[place]
+        put(cloud.columns, i, at(cloud.points, i * m))
+
+
+@helper
+def _weigh(cloud: Cloud, rows: Ints, best: int, fronts: Fronts, own: Floats) -> None:
+    """Write at the start of `own` the whole part of each point's fitness, which is 0 for the first `best`."""
+    n, width, even = len(rows), cloud.width, True
+    levels, strengths = own[width : 2 * width], own[2 * width :]
+    for i in range(width):
+        levels[i], own[i] = (fronts.levels[rows[i]], 0.0) if i < n else (math.nan, math.inf)
+        even &= not levels[i] > 0
+    for i in range(n):
+        strengths[i] = sum_rivals(cloud, i, True, levels, even, strengths)
+    for i in range(best, n):
+        own[i] = sum_rivals(cloud, i, False, levels, even, strengths)
+        own[i] += (fronts.ranks[rows[i]] >= fronts.counts[0]) * n * n  # It was demoted.
 
 
 @kernel
 def step(run: Run) -> None:
     pool, F, n = pool_of(run), run.objectives, run.status.candidates_stop
-    fronts, rows, m, width = sort_fronts(run, pool, n, True), pool.kept[:n], F.shape[1], padded(n)
-    levels, strengths, distances = pool.own[:width], pool.own[width:], pool.own[2 * width : 3 * width]
-    points, columns = pool.own[DEPTH * width :], pool.own[(DEPTH + m) * width :]
-    best, k = front_end(rows, fronts.ranks, 0), int(math.sqrt(n))
-    lay_out(F, rows, best, points, columns)
-    short = best < pool.size  # Only then do dominated points matter.
-    for i in range(width if short else 0):
-        levels[i] = fronts.levels[rows[i]] if i < n else math.nan
-    for i in range(n if short else 0):
-        strengths[i] = strength(columns, levels, points[i * m : (i + 1) * m], levels[i])
-    for i in range(n if short else best):
-        point = points[i * m : (i + 1) * m]
-        fill_distances(columns, point, distances)
-        cost = density(distances, k)
-        if i >= best:
-            demoted = fronts.ranks[rows[i]] >= fronts.counts[0]
-            cost += raw_fitness(columns, levels, strengths, point, levels[i]) + demoted * n * n
-        pool.costs[rows[i]] = cost
-    if short:
-        sort_rows(rows[best:], pool.costs, 0, 1, fronts.scratch)
-    elif best > pool.size:
-        shuffle(stream(run, SWEEP), rows[:best])  # Or ties would all go against one end.
-        lay_out(F, rows[:best], best, points, columns)
-        _truncate(rows[:best], pool.size, m, points, columns, pool.own, fronts.scratch)
+    fronts, own, m = sort_fronts(run, pool, n, True), pool.own, F.shape[1]
+    best = front_end(pool.kept, fronts.ranks, 0)
+    rows = pool.kept[: n if best < pool.size else best]  # Dominated points matter only to fill the archive.
+    width, squared, bar = padded(len(rows)), 0.0, 0.0
+    points = own[(DEPTH + 1) * width :]
+    cloud = Cloud(m, width, points, points[m * width :], points[2 * m * width :], own[DEPTH * width :])
+    lay_out(F, rows, best, points, cloud.columns)
+    enclose(cloud)
+    if best < pool.size:
+        _weigh(cloud, rows, best, fronts, own)
+        bar = kth_least(own[:width], pool.size, 0.0)
+    else:
+        _truncate(cloud, best, pool.size, stream(run, SWEEP), own)
+        for i in range(best):
+            own[i] = 0.0 if own[i] == own[i] else math.inf
+    for i in range(len(rows)):
+        if own[i] <= bar:  # The density is below 1, so it cannot save the others.
+            squared = kth_nearest(cloud, i, int(math.sqrt(n)) + 1, squared)
+            own[i] += density(squared)
+        pool.costs[rows[i]] = own[i]
+    sort_rows(rows, pool.costs, 0, 1, fronts.scratch)
     go_on(run, pool)
