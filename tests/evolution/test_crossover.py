@@ -211,7 +211,7 @@ def test_uniform_order_gives_the_worked_children():
     expected = np.array([[5, 3, 2, 4, 7, 6, 1], [4, 5, 3, 1, 7, 2, 6]]) - 1
     kept, child = np.empty(7, np.int64), np.empty(7, np.int64)
     kept[a] = [1, 0, 1, 1, 0, 0, 1]
-    fill_in_order(a, b, child, kept, np.empty(8, np.int64), 0)
+    fill_in_order(a, b, child, kept, np.empty(8, np.int64))
     assert_array_equal(child, expected[0])
     assert tuple(expected.ravel()) in children_seen(crossover.UniformOrder(rate=1), a, b)
 

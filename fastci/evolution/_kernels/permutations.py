@@ -8,11 +8,13 @@ import numpy as np
 from fastci._core.compiler import helper, kernel
 from fastci._core.copying import copy
 from fastci._core.draws import HALF, below, unit
-from fastci._core.lanes import at, put, where
+from fastci._core.lanes import at, minimum, put, where
 from fastci._core.typing import Array, Floats, Ints, Word
 from fastci.evolution._kernels.crossover import is_crossed
 from fastci.evolution._kernels.genes import Genome, view
 from fastci.random import bits, shuffle, uniform
+
+_TAKEN = 8  # In edge recombination, a value that the child already has gets a degree above this.
 
 
 @helper
@@ -50,38 +52,45 @@ def _by_child(make_child: Callable[..., None], tables: int) -> Callable[..., Non
 
 
 @helper
-def fill_in_order(a: Ints, b: Ints, child: Ints, kept: Ints, missing: Ints, start: int) -> None:
+def fill_in_order(a: Ints, b: Ints, child: Ints, kept: Ints, missing: Ints) -> None:
     """Keep the genes of `a` whose value is marked in `kept`, and put the others in the order of `b`.
 
-    Both `b` and the gaps are read round the ring from `start`. `missing` is scratch, one longer than `a`.
+    `missing` is scratch, one longer than `a`.
     """
-    size, count = len(a), 0
-    for i in range(start, start + size):
-        value = at(b, where(i < size, i, i - size))
+    count = 0
+    for value in b:
         put(missing, count, value)
         count += 1 - at(kept, value)
     count = 0
-    for i in range(start, start + size):
-        place = where(i < size, i, i - size)
-        value = at(a, place)
-        stays = at(kept, value)
-        put(child, place, where(stays == 1, value, at(missing, count)))
+    for place in range(len(a)):
+        stays = at(kept, a[place])
+        put(child, place, where(stays == 1, a[place], at(missing, count)))
         count += 1 - stays
 
 
 @helper
 def _order(a: Ints, b: Ints, child: Ints, scratch: Ints, parameter: float, key: Word) -> None:
-    start, stop = _two_places(key, len(a) + 1)
-    for place in range(len(a)):
-        put(scratch, a[place], (start <= place) & (place < stop))
-    fill_in_order(a, b, child, scratch[0], scratch[1], stop)
+    """Keep a section of `a`, and go on from its end with the other genes as `b` has them from there."""
+    size, absent, others, count = len(a), scratch[0], scratch[1], 0
+    start, stop = _two_places(key, size + 1)
+    for value in range(size):
+        put(absent, value, 1)
+    for value in a[start:stop]:
+        put(absent, value, 0)
+    for i in range(stop, stop + size):
+        value = at(b, where(i < size, i, i - size))
+        put(others, count, value)
+        count += at(absent, value)
+    copy(others, size - stop, child, 0, start)
+    copy(a, start, child, start, stop - start)
+    copy(others, 0, child, stop, size - stop)
 
 
 @helper
 def _uniform_order(a: Ints, b: Ints, child: Ints, scratch: Ints, keep: float, key: Word) -> None:
     for place in range(len(a)):
         put(scratch, a[place], uniform(key, place) < keep)
-    fill_in_order(a, b, child, scratch[0], scratch[1], 0)
+    fill_in_order(a, b, child, scratch[0], scratch[1])
 
 
 @helper
@@ -111,50 +120,50 @@ def _list_neighbours(tour: Ints, before: Ints, after: Ints, ring: bool) -> None:
 
 
 @helper
-def _repeats(neighbours: Ints, side: int, value: int) -> int:
-    """Return how many of the first `side` neighbours of `value` are the same as the next one."""
-    count = 0
-    for earlier in range(side):
-        count += neighbours[earlier, value] == neighbours[side, value]
-    return count
+def _edges(neighbours: Ints, value: int) -> tuple[tuple[int, ...], tuple[bool, ...]]:
+    """Return the four neighbours of `value`, and for each whether it repeats an earlier one."""
+    width = neighbours.shape[1]
+    a, b = at(neighbours, value), at(neighbours, width + value)
+    c, d = at(neighbours, 2 * width + value), at(neighbours, 3 * width + value)
+    return (a, b, c, d), (False, b == a, (c == a) | (c == b), (d == a) | (d == b) | (d == c))
 
 
 @helper
-def _leave(value: int, neighbours: Ints, degrees: Ints, places: Ints, word: Word) -> int:
+def _leave(value: int, neighbours: Ints, degrees: Ints, word: Word) -> int:
     """Strike `value` from its neighbours' lists, and return the one to go on to, or -1 if none is left."""
-    choice, lowest = -1, np.int64(2**62)
+    (others, shared), lowest = _edges(neighbours, value), np.int64(_TAKEN << 48)
+    put(degrees, value, 2 * _TAKEN)
     for side in range(4):
-        other = neighbours[side, value]
-        if places[other] < 0:
-            continue
-        shared = _repeats(neighbours, side, value) > 0
-        degrees[other] -= not shared
+        degree = at(degrees, others[side]) - 1 + shared[side]
+        put(degrees, others[side], degree)
         # Shared edges go first, then short lists; 16 random bits break ties.
-        priority = (0 if shared else 1 + degrees[other]) << 16 | (np.int64(word) >> 16 * side) & 0xFFFF
-        choice, lowest = where(priority < lowest, other, choice), min(priority, lowest)
-    return choice
+        rank = where(shared[side] & (degree < _TAKEN), 0, 1 + degree)
+        lowest = minimum((rank << 16 | (np.int64(word) >> 16 * side) & 0xFFFF) << 32 | others[side], lowest)
+    return where(lowest < _TAKEN << 48, lowest & 0xFFFFFFFF, -1)
 
 
 @helper
 def _edge_recombination(a: Ints, b: Ints, child: Ints, scratch: Ints, ring: float, key: Word) -> None:
-    """Values that are still to come wait at the end of `child`; `places` says where, or is -1."""
+    """Values that are still to come wait at the end of `child`; `places` says where."""
     neighbours, degrees, places, size = scratch[:4], scratch[4], scratch[5], len(a)
     _list_neighbours(a, neighbours[0], neighbours[1], ring > 0)
     _list_neighbours(b, neighbours[2], neighbours[3], ring > 0)
-    places[size] = -1
+    degrees[size] = 2 * _TAKEN
     for value in range(size):
-        child[value], places[value], degrees[value] = value, value, 0
+        (others, shared), degree = _edges(neighbours, value), 0
         for side in range(4):
-            degrees[value] += (_repeats(neighbours, side, value) == 0) & (neighbours[side, value] < size)
+            degree += (others[side] < size) > shared[side]
+        child[value], places[value], degrees[value] = value, value, degree
     value, stream = a[0], bits(key, a[0])
     for place in range(size):
         word = bits(stream, place)
         if value < 0:
             value = child[place + np.int64(below(bits(word, 0), size - place))]
-        ousted = child[place]
-        child[places[value]], places[ousted] = ousted, places[value]
-        child[place], places[value] = value, -1
-        value = _leave(value, neighbours, degrees, places, word)
+        ousted = at(child, place)
+        put(child, at(places, value), ousted)
+        put(places, ousted, at(places, value))
+        put(child, place, value)
+        value = _leave(value, neighbours, degrees, word)
 
 
 order, uniform_order = _by_child(_order, 2), _by_child(_uniform_order, 2)
