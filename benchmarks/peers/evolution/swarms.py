@@ -1,4 +1,4 @@
-"""Particle swarms beside genoxide and pygmo; swarm motion and the round robin beside NumPy."""
+"""Particle swarms beside genoxide, evosax and pygmo; swarm motion and the round robin beside NumPy."""
 
 import functools
 import statistics
@@ -21,12 +21,47 @@ def with_genoxide():
     return run
 
 
-def check_pso(ours, theirs):
+def with_evosax():
+    import jax
+    import jax.numpy as jnp
+    from evosax.algorithms import PSO
+
+    def rastrigin(X):
+        return 10 * swarms.GENES + (X * X - 10 * jnp.cos(2 * jnp.pi * X)).sum(axis=1)
+
+    with jax.enable_x64(True):
+        algorithm = PSO(swarms.PARTICLES, jnp.zeros(swarms.GENES))
+    pulls = {"cognitive_coeff": 1.49618, "social_coeff": 1.49618}
+    params = algorithm.default_params.replace(inertia_coeff=0.7298, **pulls)
+
+    def step(state, key):
+        X, state = algorithm.ask(key, state, params)
+        X = X.clip(-swarms.BOUND, swarms.BOUND)
+        return algorithm.tell(key, X, rastrigin(X), state, params)[0], None
+
+    @jax.jit
+    def search(seed):
+        keys = jax.random.split(jax.random.key(seed), swarms.GENERATIONS)
+        X = swarms.BOUND * jax.random.uniform(keys[0], (swarms.PARTICLES, swarms.GENES), minval=-1)
+        return jax.lax.scan(step, algorithm.init(keys[0], X, rastrigin(X), params), keys[1:])[0].best_fitness
+
+    def run(seed=0):
+        with jax.enable_x64(True):
+            return float(search(seed))
+
+    return run
+
+
+def check_pso(prepare, ours, theirs):
     """Over 20 seeds, fastci ends at most 1.3 times as far from the optimum, in the median."""
-    our_run, their_run = swarms.prepare_pso(), with_genoxide()
+    our_run, their_run = swarms.prepare_pso(), prepare()
     our_gap = statistics.median(our_run(seed).fun for seed in range(20))
     their_gap = statistics.median(map(their_run, range(20)))
     assert our_gap <= 1.3 * their_gap, (our_gap, their_gap)
+
+
+def pso_peer(package, prepare, note=""):
+    return Peer(package, prepare, functools.partial(check_pso, prepare), 5, note=note)
 
 
 def with_pygmo():
@@ -85,7 +120,14 @@ def close(**tolerance):
 
 
 ROWS = (
-    Row("pso", swarms.prepare_pso, (Peer("genoxide", with_genoxide, check_pso, 5),)),
+    Row(
+        "pso",
+        swarms.prepare_pso,
+        (
+            pso_peer("genoxide", with_genoxide),
+            pso_peer("evosax", with_evosax, "one pair of draws for each particle"),
+        ),
+    ),
     Row("mopso", swarms.prepare_mopso, (Peer("pygmo", with_pygmo, check_front, note="its swarm is NSPSO"),)),
     Row("swarm-motion", swarms.prepare_motion, (Peer("numpy", motion_with_numpy, close(atol=1e-8)),)),
     Row(
