@@ -90,11 +90,11 @@ class CMAES(Algorithm):
         most = first << min(self.restarts, s.MOST_DOUBLINGS)
         layout = _lay_out(n, side, most)
         check_memory(
-            8 * (layout.end + most * (3 * space.size + 5)),
+            8 * (layout.end + most * (3 * space.size + 8)),
             f"CMAES on {space.size} genes with a population of up to {most}",
             "use diagonal=True, a smaller population or fewer restarts",
         )
-        reals, integers = aligned_zeros(s.HEAD + layout.end), np.zeros(s.COUNTS + n + most, np.int64)
+        reals, integers = aligned_zeros(s.HEAD + layout.end), np.zeros(s.COUNTS + n + 4 * most, np.int64)
         reals[s.TOLERANCE] = self.tolerance
         self._describe(genes, _table(reals, n, s.VECTORS))
         # Level values say less where genes change seldom, and waiting is not worth it if a restart follows.

@@ -27,6 +27,7 @@ from fastci.evolution._kernels.cholesky import add_products, factorise, solve, t
 from fastci.evolution._kernels.cmaes_state import EPSILON, Layout
 from fastci.evolution._kernels.costs import fill_costs
 from fastci.evolution._kernels.genes import LANES, WIDE, clipped
+from fastci.evolution._kernels.ordering import sort_rows
 from fastci.evolution._kernels.state import CONVERGED, ILL_CONDITIONED, RUNNING, Run
 from fastci.evolution._kernels.steps import fill_normal, gene_at, nearest, write_genes
 from fastci.random import key
@@ -59,23 +60,6 @@ def _place(table: Floats, lay: Layout) -> None:
             if any_lane(whole):
                 x = where(whole, nearest(where(whole, x, 0.0)), x)
             store(table, lay.asked + cell, x)
-
-
-@helper
-def _sort(costs: Floats, order: Ints) -> None:
-    """Shell's sort, which is as quick as insertion on the usual dozen."""
-    gap = 1
-    for row in range(len(order)):
-        order[row] = row
-        gap = 3 * gap + 1 if row > 16 * gap else gap
-    while gap:
-        for i in range(gap, len(order)):
-            row, place = at(order, i), i
-            while place >= gap and at(costs, at(order, place - gap)) > at(costs, row):
-                put(order, place, at(order, place - gap))
-                place -= gap
-            put(order, place, row)
-        gap //= 3
 
 
 @helper(fuse=True)
@@ -257,7 +241,9 @@ def _learn(run: Run, lay: Layout) -> int:
     start, free = run.status.candidates_start, integers[s.COUNTS : s.COUNTS + lay.size]
     order, costs = integers[s.COUNTS + lay.size :][:count], table[lay.end - count : lay.end]
     fill_costs(run.values[start:], run.violations[start:], costs)
-    _sort(costs, order)
+    for row in range(count):
+        order[row] = row
+    sort_rows(order, costs, 0, 1, integers[s.COUNTS + lay.size + count :])
     total = _weigh(table, lay, run.genes[start:], order, free, integers[s.INTEGER] != 0)
     verdict = _move(reals, table, lay, integers[s.SIDE] > 0, total, costs[order[0]] == costs[order[-1]])
     integers[s.AGE] += 1

@@ -5,7 +5,8 @@ to 1 on its diagonal whenever it is factorised, so `STEP` holds each gene's devi
 scales do not make the matrix ill-conditioned.
 
 `run.reals` has `HEAD` numbers and then a table: vectors, matrices, and four blocks with a row for each
-candidate. `run.integers` has `COUNTS` numbers, the free genes, and the candidates in order of merit.
+candidate. `run.integers` has `COUNTS` numbers, the free genes, the candidates in order of merit, and
+scratch for sorting them.
 """
 
 import math
