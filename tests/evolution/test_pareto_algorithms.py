@@ -130,10 +130,13 @@ def cheapest(costs, count, key):
     return np.argsort(costs)[:count]
 
 
-@pytest.mark.parametrize("kind", ["uniform", "sphere"])
+@pytest.mark.parametrize(
+    ("kind", "behind"), [("uniform", 0), ("sphere", 0), ("sphere", 1 / 3), ("sphere", 1 / 2)]
+)
 @pytest.mark.parametrize(("n", "m"), [(40, 2), (1024, 2), (1100, 3)])
-def test_spea2_hands_selection_the_fitness_of_each_member(n, m, kind):
-    F, size = cloud(n, m, kind), n // 2
+def test_spea2_hands_selection_the_fitness_of_each_member(n, m, kind, behind):
+    F, size, dominated = cloud(n, m, kind), n // 2, int(behind * n)
+    F[:dominated] = 1.001 * F[n - dominated :]
     fitness = pareto.spea2_fitness(F / np.ptp(F[pareto.non_dominated(F)], axis=0))
     search = told(SPEA2(size, selection=cheapest, **COPYING), F)
     members, chosen = search.result.population[:, 0].astype(int), search.ask()[:, 0].astype(int)

@@ -6,7 +6,7 @@
 import math
 
 from fastci._core.compiler import helper, kernel
-from fastci._core.lanes import at, load, mask_bits, min_lane, minimum, put, splat, trailing_zeros
+from fastci._core.lanes import at, load, mask_bits, min_lane, minimum, splat, trailing_zeros
 from fastci._core.typing import Floats, Ints, Word
 from fastci.evolution._kernels.fronts import Fronts
 from fastci.evolution._kernels.nearness import SPAN, density, kth_least, padded, squares
@@ -23,6 +23,17 @@ from fastci.evolution._kernels.pareto_pool import (
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._kernels.vicinity import DEPTH, Cloud, enclose, find_nearest, kth_nearest, sum_rivals
 from fastci.random import bits
+
+
+@helper(inline=False)
+def _cloud(F: Floats, rows: Ints, best: int, own: Floats) -> Cloud:
+    """Lay out these rows in `own`, after `DEPTH` rows that are left alone."""
+    m, width = F.shape[1], padded(len(rows))
+    points = own[(DEPTH + 1) * width :]
+    cloud = Cloud(m, width, points, points[m * width :], points[2 * m * width :], own[DEPTH * width :])
+    lay_out(F, rows, best, points, cloud.columns)
+    enclose(cloud)
+    return cloud
 
 
 @helper
@@ -60,8 +71,6 @@ def _truncate(cloud: Cloud, n: int, size: int, word: Word, nearest: Floats) -> N
             while bereft:
                 i, bereft = start + trailing_zeros(bereft), bereft & (bereft - ONE)
                 find_nearest(cloud, i, at(nearest, 2 * width + i), nearest)
-    for i in range(n):
-        put(cloud.columns, i, at(cloud.points, i * m))
 
 
 @helper
@@ -82,22 +91,17 @@ def _weigh(cloud: Cloud, rows: Ints, best: int, fronts: Fronts, own: Floats) -> 
 @kernel
 def step(run: Run) -> None:
     pool, F, n = pool_of(run), run.objectives, run.status.candidates_stop
-    fronts, own, m = sort_fronts(run, pool, n, True), pool.own, F.shape[1]
-    best = front_end(pool.kept, fronts.ranks, 0)
-    rows = pool.kept[: n if best < pool.size else best]  # Dominated points matter only to fill the archive.
-    width, squared, bar = padded(len(rows)), 0.0, 0.0
-    points = own[(DEPTH + 1) * width :]
-    cloud = Cloud(m, width, points, points[m * width :], points[2 * m * width :], own[DEPTH * width :])
-    lay_out(F, rows, best, points, cloud.columns)
-    enclose(cloud)
+    fronts, rows, own = sort_fronts(run, pool, n, True), pool.kept[:n], pool.own
+    best, squared, bar = front_end(rows, fronts.ranks, 0), 0.0, 0.0
+    if best >= pool.size:
+        _truncate(_cloud(F, rows[:best], best, own), best, pool.size, stream(run, SWEEP), own)
+        for i in range(n):
+            own[i] = 0.0 if i < best and own[i] == own[i] else math.inf
+    cloud = _cloud(F, rows, best, own)  # Dropped and dominated points count towards the density too.
     if best < pool.size:
         _weigh(cloud, rows, best, fronts, own)
-        bar = kth_least(own[:width], pool.size, 0.0)
-    else:
-        _truncate(cloud, best, pool.size, stream(run, SWEEP), own)
-        for i in range(best):
-            own[i] = 0.0 if own[i] == own[i] else math.inf
-    for i in range(len(rows)):
+        bar = kth_least(own[: cloud.width], pool.size, 0.0)
+    for i in range(n):
         if own[i] <= bar:  # The density is below 1, so it cannot save the others.
             squared = kth_nearest(cloud, i, int(math.sqrt(n)) + 1, squared)
             own[i] += density(squared)
