@@ -1,5 +1,6 @@
 """One run of any algorithm: its state, stepping it, and reading its result."""
 
+import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -47,6 +48,12 @@ def new_run(plan: Plan, space: Space, status: Any, targets: Array, generations: 
     return run
 
 
+@functools.cache
+def _entry_of(advance: Any) -> Any:
+    """Return the compiled code itself. Finding it by the type of a run takes as long as a small step."""
+    return advance.compile(state.ADVANCE)
+
+
 class Evolution:
     """Holds candidates that await their scores in `run.values` and `run.violations`; then `advance`."""
 
@@ -91,7 +98,7 @@ class Evolution:
 
     def advance(self) -> None:
         """End a generation whose candidates have been scored."""
-        self.loop.advance(self.run, self._step)
+        _entry_of(self.loop.advance)(self.run, self._step)
         self._make_room()
 
     def run_compiled(self, count: int, args: tuple[Any, ...], objective: int, constraints: int = 0) -> None:
