@@ -21,7 +21,7 @@ def with_genoxide():
     return run
 
 
-def with_evosax():
+def with_evosax(float64=True):
     import jax
     import jax.numpy as jnp
     from evosax.algorithms import PSO
@@ -29,7 +29,7 @@ def with_evosax():
     def rastrigin(X):
         return 10 * swarms.GENES + (X * X - 10 * jnp.cos(2 * jnp.pi * X)).sum(axis=1)
 
-    with jax.enable_x64(True):
+    with jax.enable_x64(float64):
         algorithm = PSO(swarms.PARTICLES, jnp.zeros(swarms.GENES))
     pulls = {"cognitive_coeff": 1.49618, "social_coeff": 1.49618}
     params = algorithm.default_params.replace(inertia_coeff=0.7298, **pulls)
@@ -46,7 +46,7 @@ def with_evosax():
         return jax.lax.scan(step, algorithm.init(keys[0], X, rastrigin(X), params), keys[1:])[0].best_fitness
 
     def run(seed=0):
-        with jax.enable_x64(True):
+        with jax.enable_x64(float64):
             return float(search(seed))
 
     return run
@@ -60,8 +60,8 @@ def check_pso(prepare, ours, theirs):
     assert our_gap <= 1.3 * their_gap, (our_gap, their_gap)
 
 
-def pso_peer(package, prepare, note=""):
-    return Peer(package, prepare, functools.partial(check_pso, prepare), 5, note=note)
+def pso_peer(package, prepare, note="", floor=5):
+    return Peer(package, prepare, functools.partial(check_pso, prepare), floor, note=note)
 
 
 def with_pygmo():
@@ -126,6 +126,7 @@ ROWS = (
         (
             pso_peer("genoxide", with_genoxide),
             pso_peer("evosax", with_evosax, "one pair of draws for each particle"),
+            pso_peer("evosax", functools.partial(with_evosax, float64=False), "float32", floor=None),
         ),
     ),
     Row("mopso", swarms.prepare_mopso, (Peer("pygmo", with_pygmo, check_front, note="its swarm is NSPSO"),)),
