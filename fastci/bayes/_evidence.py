@@ -74,7 +74,7 @@ class Codebook:
             row[number] = self._match(name, state)
             if row[number] == UNKNOWN and not lenient:
                 raise ValueError(f"evidence has {self._not_a_state(state, name)}")
-        row.setflags(False)  # Read-only, which is all that `for_kernel` would do here. A keyword is slow.
+        row.setflags(write=False)  # All that `for_kernel` would do here.
         return row[None]
 
     def encode_likelihoods(self, likelihoods: Any, rows: int | None = None) -> dict[int, Floats]:
