@@ -3,22 +3,28 @@
 The part of a polygon below a height h has an area that is quadratic in h, and a moment that is cubic, within
 each *band* between two heights of its corners. Under the sum, the output is just such polygons. Under max it
 is a signed sum of them: where the sets are ordered f1 >= f2 >= ..., and Hi is the greatest height of the
-first i, the output is the sum over i of min(Hi, fi) - min(H(i-1), fi).
+first i, the output is the sum over i of min(Hi, fi) - min(H(i-1), fi). Where only two sets meet,
+it is also min(h1, f1) + min(h2, f2) - min(h1, h2, f2), which leaves each set whole and so has fewer bands.
 """
 
-import collections
-from typing import TypeAlias
+import itertools
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fastci._core.typing import Floats
-from fastci.fuzzy._cells import Cells
-
-# Rows of low, high, the degrees at both, and a sign.
-Segments: TypeAlias = list[tuple[float, float, float, float, float]]
+from fastci._core.typing import Floats, Ints
+from fastci.fuzzy._cells import Cells, ranges
 
 _MAX_SEGMENTS = 20_000
 _MAX_WORK = 2_000_000  # Segments times bands
+
+
+class Group(NamedTuple):
+    """Sets whose greatest height, or else whose `least`, cuts a polygon."""
+
+    sets: frozenset[int]
+    least: bool = False
 
 
 def scaling_band(area: float, moment: float) -> Floats:
@@ -28,55 +34,76 @@ def scaling_band(area: float, moment: float) -> Floats:
 
 def cutting_bands(
     cells: Cells, aggregation: str, origin: float, unit: float
-) -> dict[frozenset[int], Floats] | None:
-    """Return the bands that the greatest height in each group of sets cuts, or None if they are too many.
+) -> dict[Group, Floats] | None:
+    """Return the bands that each group of sets cuts, or None if they are too many.
 
     A band is a row of its bottom, its thickness, and the coefficients of area and moment, with y counted in
     `unit` from `origin`.
     """
-    lows, highs, starts, ends = cells
-    if np.count_nonzero(starts + ends) > _MAX_SEGMENTS:
+    cell, member = cells.present()
+    if len(cell) > _MAX_SEGMENTS:
         return None
     # Degrees are rounded, so that equal ones make no thin bands.
-    cells = Cells((lows - origin) / unit, (highs - origin) / unit, starts.round(14), ends.round(14))
-    polygons = _polygons_under_max(cells) if aggregation == "max" else _polygons_under_sum(cells)
-    work = (len(segments) * len({h for row in segments for h in row[2:4]}) for segments in polygons.values())
-    return (
-        None if sum(work) > _MAX_WORK else {group: _sliced(segments) for group, segments in polygons.items()}
-    )
+    starts, ends = cells.starts[cell, member].round(14), cells.ends[cell, member].round(14)
+    order = np.lexsort((-starts - ends, cell))
+    order = order[(starts + ends)[order] > 0]
+    cell, member, starts, ends = cell[order], member[order], starts[order], ends[order]
+    groups, polygon, line, sign = _polygons(cell.tolist(), member.tolist(), aggregation == "max")
+    lows, highs = (cells.lows[cell[line]] - origin) / unit, (cells.highs[cell[line]] - origin) / unit
+    if (sliced := _sliced(polygon, lows, highs, starts[line], ends[line], sign)) is None:
+        return None
+    bands: list[list[list[float]]] = [[] for _ in groups]
+    for owner, band in zip(*(each.tolist() for each in sliced)):
+        bands[owner].append(band)
+    return {group: _merged(own) for group, own in zip(groups, bands)}
 
 
-def _polygons_under_sum(cells: Cells) -> dict[frozenset[int], Segments]:
-    """Return each set's own polygon."""
-    polygons: dict[frozenset[int], Segments] = collections.defaultdict(list)
-    for low, high, starts, ends in zip(*cells):
-        for index in np.flatnonzero(starts + ends).tolist():
-            polygons[frozenset([index])].append((low, high, starts[index], ends[index], 1))
-    return polygons
+def _polygons(cells: list[int], sets: list[int], under_max: bool) -> tuple[list[Group], Ints, Ints, Ints]:
+    """Return the groups, and for each segment of their polygons its group, its line and its sign.
+
+    A line is a set in a cell. Those of a cell come from the top down, and under max they do not cross.
+    """
+    groups: dict[Group, int] = {}
+    segments = []
+
+    def add(members: frozenset[int], line: int, sign: int, least: bool = False) -> None:
+        segments.append((groups.setdefault(Group(members, least), len(groups)), line, sign))
+
+    for _, run in itertools.groupby(range(len(cells)), cells.__getitem__):
+        lines, above = list(run), frozenset[int]()
+        if under_max and len(lines) > 2:
+            for line in lines:
+                if above:
+                    add(above, line, -1)
+                add(above := above | {sets[line]}, line, 1)
+            continue
+        for line in lines:
+            add(frozenset([sets[line]]), line, 1)
+        if under_max and len(lines) == 2:
+            add(frozenset(sets[line] for line in lines), lines[1], -1, least=True)
+    polygon, line_of, signs = np.array(segments, np.int64).reshape(-1, 3).T
+    return list(groups), polygon, line_of, signs
 
 
-def _polygons_under_max(cells: Cells) -> dict[frozenset[int], Segments]:
-    """Return for each group of sets the polygon that their greatest height cuts. No sets cross in a cell."""
-    polygons: dict[frozenset[int], Segments] = collections.defaultdict(list)
-    for low, high, starts, ends in zip(*cells):
-        middles, above = starts + ends, frozenset[int]()
-        for index in np.argsort(-middles, kind="stable")[: np.count_nonzero(middles)].tolist():
-            if above:
-                polygons[above].append((low, high, starts[index], ends[index], -1))
-            above |= {index}
-            polygons[above].append((low, high, starts[index], ends[index], 1))
-    return polygons
-
-
-def _sliced(segments: Segments) -> Floats:
-    low, high, start, end, sign = np.array(segments).T
-    levels = np.unique(np.r_[0, start, end])
-    bottoms, tops = levels[:-1, None], levels[1:, None]
+def _sliced(
+    polygon: Ints, low: Floats, high: Floats, start: Floats, end: Floats, sign: Ints
+) -> tuple[Ints, Floats] | None:
+    """Return the bands of all polygons, from the bottom up, and each one's polygon; or None for too many."""
+    # Complex numbers sort by their real parts first.
+    corners = polygon + 1j * np.array([np.zeros(len(start)), np.minimum(start, end), np.maximum(start, end)])
+    levels = np.unique(corners)
+    floor, least, greatest = np.searchsorted(levels, corners)
+    if (greatest - floor).sum() > _MAX_WORK:
+        return None
     # At a level, a segment covers the way from its higher end to an edge, which moves at the rate `drift`.
     anchor, sign = np.where(start > end, low, high), np.where(start > end, sign, -sign)
-    reaches, passes = np.maximum(start, end) >= tops, np.minimum(start, end) >= tops
-    drift = np.where(passes, 0, (high - low) / np.where(start == end, 1, end - start))
-    edge = np.where(passes, low + high - anchor, low + (bottoms - start) * drift)
+    slope = (high - low) / np.where(start == end, 1, end - start)
+    segment, band = ranges(floor, greatest)
+    passes, anchor, sign, bottoms = band < least[segment], anchor[segment], sign[segment], levels.imag
+    drift = np.where(passes, 0, slope[segment])
+    edge = np.where(
+        passes, np.where(start > end, high, low)[segment], low[segment] + (bottoms[band] - start[segment]) * drift
+    )
     coefficients = (
         edge - anchor,
         drift / 2,
@@ -84,18 +111,20 @@ def _sliced(segments: Segments) -> Floats:
         edge * drift / 2,
         drift**2 / 6,
     )
-    sums = [(np.where(reaches, each, 0) * sign).sum(axis=1) for each in coefficients]
-    return _merged(np.column_stack([levels[:-1], np.diff(levels), *sums]))
+    sums = [np.bincount(band, each * sign, len(levels))[:-1] for each in coefficients]
+    inside = levels.real[:-1] == levels.real[1:]
+    bands = np.column_stack([bottoms[:-1], np.diff(bottoms), *sums])
+    return levels.real[:-1][inside].astype(np.int64), bands[inside]
 
 
-def _merged(bands: Floats) -> Floats:
+def _merged(bands: list[list[float]]) -> Floats:
     """Let a band take in those above it that only go on with its polynomials, and drop the empty ones."""
-    kept = [bands[0]]
+    kept = bands[:1]
     for band in bands[1:]:
         _, h, a1, a2, m1, m2, m3 = kept[-1]
         continued = a1 + 2 * a2 * h, a2, m1 + (2 * m2 + 3 * m3 * h) * h, m2 + 3 * m3 * h, m3
-        if np.abs(band[2:] - continued).max() <= 1e-13 * np.abs(band[2:]).max():
+        if math.dist(band[2:], continued) <= 1e-13 * math.hypot(*band[2:]):
             kept[-1][1] += band[1]
         else:
             kept.append(band)
-    return np.array([band for band in kept if band[2:].any()]).reshape(-1, 7)
+    return np.array([band for band in kept if any(band[2:])]).reshape(-1, 7)

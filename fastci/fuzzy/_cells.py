@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastci._core.errors import LimitError
-from fastci._core.typing import Floats
+from fastci._core.typing import Floats, Ints
 from fastci.fuzzy._firing import hedge_calls
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._frozen import derived
@@ -37,6 +37,13 @@ def graded_rule(levels: int) -> tuple[Floats, Floats]:
     nodes, weights = np.polynomial.legendre.leggauss(16)
     radii = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + radii * (nodes + 1)).ravel(), (radii * weights).ravel()
+
+
+def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """Return each member of each range: the range's number, and the member."""
+    counts = stops - starts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
 
 
 def steps_of(calls: Calls, target: int) -> Steps:
@@ -71,9 +78,13 @@ class Cells(NamedTuple):
     starts: Floats
     ends: Floats
 
+    def present(self) -> tuple[Ints, Ints]:
+        """Return the cell and the set wherever a set is not 0, cell by cell."""
+        return np.divmod(np.flatnonzero((self.starts > 0) | (self.ends > 0)), self.starts.shape[1])
+
     def pairs(self) -> int:
         """Return the number of pairs of sets that meet in a cell, summed over the cells."""
-        return int((np.count_nonzero(self.starts + self.ends, axis=1) ** 2).sum())
+        return int((np.bincount(self.present()[0]) ** 2).sum())
 
 
 class Shapes:
@@ -103,24 +114,33 @@ class Shapes:
 
     def uncrossed(self) -> Cells:
         """Return monotone cells, cut again where two sets change places."""
-        cells, found, count = self.monotone, [], 0
-        for low, high, starts, ends in zip(*cells):
-            present = np.flatnonzero(starts + ends)
-            self.check(len(present) ** 2)
-            starts, ends = starts[present], ends[present]
-            falling, rising = np.nonzero((starts[:, None] > starts) & (ends[:, None] < ends))
-            found.append(
-                (np.full(len(rising), low), np.full(len(rising), high), present[falling], present[rising])
-            )
-            self.check((count := count + len(rising)) * len(self.sets))
-        lows, highs, falling, rising = map(np.concatenate, zip(*found))
-        pairs = np.arange(count)
-        for _ in range(56 if count else 0):
+        cells = self.monotone
+        self.check(cells.pairs() // 2)
+        cell, member = cells.present()
+        starts, ends = cells.starts[cell, member], cells.ends[cell, member]
+        one, other = ranges(np.arange(len(cell)) + 1, np.searchsorted(cell, cell, "right"))
+        before, after = starts[one] - starts[other], ends[one] - ends[other]
+        crossing = np.flatnonzero(np.sign(before) * np.sign(after) < 0)
+        if not len(crossing):
+            return cells
+        one, other, before, after = one[crossing], other[crossing], before[crossing], after[crossing]
+        lows, highs = cells.lows[cell[one]], cells.highs[cell[one]]
+        if self.straight:
+            found = lows + (highs - lows) * (before / (before - after))
+        else:
+            falling, rising = member[np.where(before > 0, [one, other], [other, one])]
+            found = self._bisected(lows, highs, falling, rising)
+        return self.cut(np.concatenate([cells.lows, cells.highs, found]))
+
+    def _bisected(self, lows: Floats, highs: Floats, falling: Ints, rising: Ints) -> Floats:
+        """Return where in each interval one set falls below another."""
+        pairs = np.arange(len(lows))
+        for _ in range(56):
             middles = (lows + highs) / 2
             degrees = self.at(middles)
             before = degrees[pairs, falling] > degrees[pairs, rising]
             lows, highs = np.where(before, middles, lows), np.where(before, highs, middles)
-        return self.cut(np.r_[cells.lows, cells.highs, highs])
+        return highs
 
     def graded(self) -> Cells:
         """Return monotone cells, cut again ever closer to both their ends."""
@@ -144,7 +164,7 @@ class Shapes:
 
     def cut(self, knots: Floats) -> Cells:
         """Return the cells between knots, less the slivers that rounding leaves between equal ones."""
-        edges = np.unique(np.r_[self.low, knots[(self.low < knots) & (knots < self.high)], self.high])
+        edges = np.unique(np.append(knots.clip(self.low, self.high), [self.low, self.high]))
         lows, highs = edges[:-1], edges[1:]
         wide = highs - lows > 1e-15 * (self.high - self.low)
         lows, highs = lows[wide], highs[wide]

@@ -104,6 +104,10 @@ class Firing:
         t_norm = "product" if aggregation == "sum" else self._conjunction
         return self._fold(t_norm, aggregation, [(register, ONE) for register in registers])
 
+    def lesser(self, one: int, other: int) -> int:
+        """Return the register of a minimum."""
+        return self._fold("min", "max", [(one, other)])
+
     def _fold(self, t_norm: NormName, aggregation: NormName, pairs: Sequence[tuple[int, int]]) -> int:
         if len(pairs) == 1 and pairs[0][1] == ONE:
             return pairs[0][0]

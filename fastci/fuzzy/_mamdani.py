@@ -6,6 +6,7 @@ import numpy as np
 
 from fastci._core.typing import Floats
 from fastci.fuzzy import _bands
+from fastci.fuzzy._bands import Group
 from fastci.fuzzy._cells import Cells, OutputSet, Shapes, steps_of
 from fastci.fuzzy._cornered import points_of
 from fastci.fuzzy._firing import Firing, Vote
@@ -126,22 +127,24 @@ class Mamdani:
 
     # By bands
 
-    def _bands(self) -> dict[frozenset[int], Floats] | None:
+    def _bands(self) -> dict[Group, Floats] | None:
         """Return the bands for each group of sets, if the centroid has such a form and they are few."""
         shapes, (implication, aggregation) = self._shapes, self._norms
         if (implication, aggregation) == ("product", "sum"):
             integrals = zip(*shapes.integrals(self._centre, self._span))
-            return {frozenset([i]): _bands.scaling_band(*each) for i, each in enumerate(integrals)}
+            return {Group(frozenset([i])): _bands.scaling_band(*each) for i, each in enumerate(integrals)}
         if not (shapes.straight and implication == "min" and aggregation in ("max", "sum")):
             return None
         cells = shapes.uncrossed() if aggregation == "max" else shapes.monotone
         return _bands.cutting_bands(cells, str(aggregation), self._centre, self._span)
 
-    def _by_bands(self, groups: Mapping[frozenset[int], Floats]) -> int:
+    def _by_bands(self, groups: Mapping[Group, Floats]) -> int:
         rows, sources = [], []
         for group, bands in groups.items():
-            heights = [height for index in sorted(group) for height in self._by_set[index]]
-            if self._aggregation == "max" and len(bands):
+            heights = [height for index in sorted(group.sets) for height in self._by_set[index]]
+            if group.least:
+                heights = [self._firing.lesser(*heights)]
+            elif self._aggregation == "max" and len(bands):
                 heights = [self._firing.either(heights, "max")]
             rows += [pack(height, band.tobytes()) for height in heights for band in bands]
             sources += heights

@@ -110,6 +110,9 @@ class Program:
     def run(self, read: Callable[[int, int], Floats], out: Floats) -> None:
         """Fill `out`, of shape (rows, outputs). `read(start, stop)` gives those rows, aligned and float64."""
         run, width = self._run_rows, self._width
+        if len(out) <= width:  # One pass does not repay aligned registers or the cutting into blocks.
+            run(read(0, len(out)), out, np.zeros(self.registers * width))
+            return
         scratch = functools.partial(aligned_zeros, self.registers * width)
 
         def work(start: int, stop: int, registers: Floats) -> None:

@@ -139,10 +139,10 @@ class System(Runnable):
         -------
         ndarray of shape (rows, outputs), or for a mapping, a dict of each output's array
         """
-        if (precision := _as_precision(dtype)) != np.float64 and device == "cpu":
+        if dtype is not np.float64 and _as_precision(dtype) != np.float64 and device == "cpu":
             raise ValueError("dtype=np.float32 needs device='cuda'; the CPU computes in float64")
-        if on_gpu(device):
-            return self._evaluate_on_gpu(X, precision)
+        if device != "cpu" and on_gpu(device):
+            return self._evaluate_on_gpu(X, _as_precision(dtype))
         batch, given = self._batch(X)
         return self._answers(X, batch, self._program_for("answers", given))
 

@@ -12,7 +12,7 @@ def _centre_of(code: Ints, here: int, area: Lanes, moment: Lanes) -> Lanes:
     return where(area > 0, real(code, here + 1) + real(code, here + 2) * (moment / area), real(code, here))
 
 
-@helper
+@helper(fuse=True)
 def banded_centroid(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
     """Add up polynomials in how far heights reach into bands.
 
