@@ -15,8 +15,10 @@ from fastci._core.typing import Floats
 from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._kernels.products import (
     ROWS,
+    STRETCH,
     TERMS,
     WIDTH,
+    direct_kernel,
     narrow_kernel,
     product_kernel,
     rank_terms,
@@ -26,7 +28,7 @@ from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._terms import FuzzySet
 
 TOLERANCE = 1e-9
-_FEW_COLUMNS = 12
+_FEW_ROWS, _FEW_TERMS, _FEW_COLUMNS = 2, 16, 12
 
 
 @dataclass(frozen=True)
@@ -125,10 +127,17 @@ def _fold(
     shape, terms = A.shape[:-1] + B.shape[1:], len(B)
     rows, columns = math.prod(A.shape[:-1]), math.prod(B.shape[1:])
     check_memory(8 * rows * columns, f"a relation of shape {shape}", "use smaller universes")
-    out = np.full(shape, float(lowest)) if start is None else np.array(start, order="C")
+    out = np.empty(shape) if start is None else np.array(start, order="C")
     if not out.size:
         return out
     A, B, flat = for_kernel(A.reshape(rows, terms)), B.reshape(terms, columns), out.reshape(rows, columns)
+    if terms <= min(_FEW_TERMS, 3 * columns) or (columns > _FEW_COLUMNS and rows <= _FEW_ROWS):
+        jobs, seconds = rows * -(-columns // STRETCH), 1e-10 * (min(columns, STRETCH) + 16) * (terms + 4)
+        arguments = A, for_kernel(B), start is None, flat
+        run_rows("composing", direct_kernel(join, lowest), jobs, *arguments, row_seconds=seconds)
+        return out
+    if start is None:
+        out.fill(lowest)
     if columns <= _FEW_COLUMNS:
         multiply, seconds = narrow_kernel(join, lowest), 3e-10 * columns * (terms + 16)
         run_rows("composing", multiply, rows, A, for_kernel(B.T), flat, row_seconds=seconds)

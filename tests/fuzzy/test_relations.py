@@ -29,6 +29,8 @@ IMPLICATIONS = {
     "kleene_dienes": lambda a, b: np.maximum(1 - a, b),
     "reichenbach": lambda a, b: 1 - a + a * b,
 }
+SHAPES = [(1, 1, 1), (5, 37, 3), (9, 70, 67), (3, 1100, 20), (530, 17, 17)]
+SHAPES += [(7, 3, 1), (7, 4, 1), (40, 16, 17), (2, 35, 13), (2, 35, 12), (3, 2, 4100)]  # Few terms or rows.
 FUND_RISK = [[0, 0.3, 1], [0.6, 0.9, 0.1], [0.8, 0.5, 0.2]]
 RISK_PROFIT = [[0, 0.4, 1, 0], [0.3, 1, 1, 0.4], [1, 1, 1, 1]]
 
@@ -93,7 +95,7 @@ def test_rules_as_constraints():
 
 
 @pytest.mark.parametrize("tnorm", quick_and_slow(T_NORMS, 3))
-@pytest.mark.parametrize("shape", [(1, 1, 1), (5, 37, 3), (9, 70, 67), (3, 1100, 20), (530, 11, 17)], ids=str)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_composition_equals_its_definition(tnorm, shape):
     rng = np.random.default_rng(0)
     for A, B in itertools.product(kinds(rng, *shape[:2]), kinds(rng, *shape[1:])):
@@ -101,10 +103,10 @@ def test_composition_equals_its_definition(tnorm, shape):
 
 
 @pytest.mark.parametrize("implication", quick_and_slow(IMPLICATIONS, 3))
-@pytest.mark.parametrize("outputs", [3, 21])
-def test_rules_equal_their_definition(implication, outputs):
+@pytest.mark.parametrize(("rules", "outputs"), [(90, 3), (90, 21), (5, 21)])
+def test_rules_equal_their_definition(implication, rules, outputs):
     rng = np.random.default_rng(1)
-    for P, C in itertools.product(kinds(rng, 90, 7), kinds(rng, 90, outputs)):
+    for P, C in itertools.product(kinds(rng, rules, 7), kinds(rng, rules, outputs)):
         expected = IMPLICATIONS[implication](P[:, :, None], C[:, None]).min(axis=0)
         assert_allclose(from_rules(P, C, implication), expected, rtol=0, atol=1e-15)
 

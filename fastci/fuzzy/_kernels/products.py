@@ -37,6 +37,7 @@ ROWS = 512  # That share one copy of a panel.
 WIDTH = VECTOR_BYTES  # Of a panel: eight registers.
 BUCKETS = 256  # At most, with the one for zeros.
 BETWEEN_TESTS = 8
+STRETCH, STREAMS = 2048, 16  # The columns and the rows of the right factor that are read side by side.
 
 
 @kernel
@@ -151,5 +152,34 @@ def narrow_kernel(join: Norm, lowest: bool) -> Callable[..., None]:
                     a = load_first(A, i * terms + k, 16, terms - k)
                     best = fold(best, join(a, load_first(columns, j * terms + k, 16, terms - k)))
                 out[i, j] = fold(out[i, j], min_lane(best) if lowest else max_lane(best))
+
+    return multiply
+
+
+@functools.cache
+def direct_kernel(join: Norm, lowest: bool) -> Callable[..., None]:
+    """Return the kernel for few terms or few rows, which repay neither ranking nor panels.
+
+    A job is a `STRETCH` of one row of `out`, whose old values count only if it is not `fresh`.
+    """
+    fold, neutral = (_smaller, 1.0) if lowest else (_larger, 0.0)
+
+    @kernel
+    def multiply(start: int, stop: int, A: Floats, B: Floats, fresh: bool, out: Floats) -> None:
+        terms, columns = B.shape
+        i, left = start % len(A), start // len(A) * STRETCH
+        for _ in range(start, stop):
+            for first in range(0, maximum(terms, 1), STREAMS):
+                for j in range(left, minimum(left + STRETCH, columns), 16):
+                    best, place = splat(neutral, 16), i * columns + j
+                    if first > 0 or not fresh:
+                        best = load_first(out, place, 16, columns - j)
+                    for k in range(first, minimum(first + STREAMS, terms)):
+                        b = load_first(B, k * columns + j, 16, columns - j)
+                        best = fold(best, join(splat(at(A, i * terms + k), 16), b))
+                    store_first(out, place, best, columns - j)
+            i += 1
+            if i == len(A):
+                i, left = 0, left + STRETCH
 
     return multiply

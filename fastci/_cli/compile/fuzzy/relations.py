@@ -8,12 +8,14 @@ _T_NORMS = "min", "product", "lukasiewicz"
 
 
 def exercise() -> None:
-    for size in 2, 100:  # Narrow and wide results have a kernel each.
-        R = np.tri(size)
+    for shape in (2, 2), (100, 2), (100, 100):  # Few terms, few columns and the rest have a kernel each.
+        R = np.tri(*shape)
         for tnorm in _T_NORMS:
             relations.greatest_solution(R, R, tnorm)
-            relations.transitive_closure(R, tnorm)
+            relations.compose(R.T, R, tnorm)
         relations.from_rules(R, R, "zadeh")
+    for tnorm in _T_NORMS:
+        relations.transitive_closure(np.tri(100), tnorm)
     relations.transitive_closure(np.eye(2))
     for tnorm in _T_NORMS:
         relations.minimal_solutions([[1, 1]], [0.5], tnorm)
