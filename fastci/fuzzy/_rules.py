@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from fastci._core.errors import LimitError
 from fastci.fuzzy._variable import Variable
@@ -104,7 +104,8 @@ class _Names:
 
     def stands_alone(self, token: str) -> bool:
         """Return whether a token is one name, whatever follows it."""
-        return token.lower() not in _KEYWORDS and self._lengths.get(token, {}).keys() == {1}
+        is_bare = token.lower() not in _KEYWORDS and not token.startswith(("'", '"'))
+        return is_bare and self._lengths.get(token, {}).keys() == {1}
 
     def __str__(self) -> str:
         shown = itertools.islice(self.names, 12)
@@ -132,23 +133,38 @@ class Parser:
         self._inputs, self._outputs = _Names([*inputs, *(outputs if chained else ())]), _Names(outputs)
         self._expected = f"an input ({_Names(inputs)})"
         self._terms = {name: _Names(variable.terms) for name, variable in {**inputs, **outputs}.items()}
-        self._plain: dict[tuple[str, ...], Is] = {}  # A table of rules repeats a few statements.
+        # A table of rules repeats a few statements and endings, which are kept by their text.
+        self._plain: dict[str, Is] = {}
+        self._endings: dict[str, tuple[tuple[Conclusion, ...], float]] = {}
         self._tokens: list[str] = []
         self._place = self._depth = 0
 
     def parse(self, text: str) -> Rule:
         """Return a rule, or raise `ValueError` with what was expected."""
-        self._tokens, self._place, self._depth = [*_TOKEN.findall(text), ""], 0, 0
+        head, then, ending = text.partition(" then ")
+        parts: Any = tuple(map(self._plain.get, head[3:].split(" and ")))
+        if then and head.startswith("if ") and all(parts):
+            if ending not in self._endings:
+                self._start(ending)
+                self._endings[ending] = self._ending()
+            return Rule(parts[0] if len(parts) == 1 else Joined("and", parts), *self._endings[ending])
+        self._start(text)
         self._expect("if")
         premise = self._either()
         self._expect("then")
+        return Rule(premise, *self._ending())
+
+    def _start(self, text: str) -> None:
+        self._tokens, self._place, self._depth = [*_TOKEN.findall(text), ""], 0, 0
+
+    def _ending(self) -> tuple[tuple[Conclusion, ...], float]:
         conclusions = [self._conclusion()]
         while self._take("and") or self._take(","):
             conclusions.append(self._conclusion())
         weight = self._number("a weight from 0 to 1", lambda w: 0 <= w <= 1) if self._take("with") else 1.0
         if self._tokens[self._place]:
             self._fail("the end of the rule")
-        return Rule(premise, tuple(conclusions), weight)
+        return tuple(conclusions), weight
 
     def _either(self) -> Premise:
         return self._joined("or", self._both)
@@ -163,8 +179,8 @@ class Parser:
         return parts[0] if len(parts) == 1 else Joined(word, tuple(parts))
 
     def _factor(self) -> Premise:
-        start = self._place
-        if plain := self._plain.get(words := tuple(self._tokens[start : start + 3])):
+        words = self._tokens[self._place : self._place + 3]
+        if plain := self._plain.get(text := " ".join(words)):
             self._place += 3
             return plain
         hedges, name = self._hedged_name(self._inputs)
@@ -173,7 +189,7 @@ class Parser:
             hedges = inner + hedges
             alone = self._inputs.stands_alone(words[0]) and self._terms[name].stands_alone(words[2])
             if alone and isinstance(premise, Is):
-                self._plain[words] = premise
+                self._plain[text] = premise
         else:
             self._open(self._expected)
             premise = self._either()

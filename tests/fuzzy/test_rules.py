@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from fastci import LimitError
 from fastci.fuzzy import Constant, Gaussian, System, Trapezoid, Triangle, Variable
+from fastci.fuzzy._rules import Parser
 from tests.fuzzy.reference import (
     AGGREGATIONS,
     T_CONORMS,
@@ -229,3 +230,26 @@ def test_a_repeated_statement_may_begin_a_longer_one():
     premises = ["x is low", "x is low and rising", "x is very", "x is very fast", "x is fast"] * 2
     system = System({"x": x}, {"y": x}, [f"if {premise} then y is fast" for premise in premises])
     assert system.explain([[1]]).rules.tolist() == [[0.75, 0.25, 0.25, 0.5625, 0.75] * 2]
+
+
+def outcome(parser, text):
+    try:
+        return parser.parse(text)
+    except ValueError as error:
+        return str(error)
+
+
+def test_a_rule_is_read_alike_after_any_others():
+    names = ["p", "p and", "q", "very", "'r", "s'", "q then"]
+    v = Variable((0, 1), dict.fromkeys([*names, "t", "u"], Triangle(0, 1, 1)))
+    statements = [f"a is {name}" for name in (*names, "t", "not t", "any")] + ["y is u"]
+    endings = ["y is t", "y is u, y is t with 0.5", "y is q then", "y is t then y is t", "y", ""]
+    new = functools.partial(Parser, {"a": v}, {"y": v}, chained=True)
+    used = new()
+    for one, word, other, ending in itertools.product(statements, ("and", "or"), statements, endings):
+        for text in (
+            f"if {one} {word} {other} then {ending}",
+            f"if {one} then {ending}",
+            f"in {one} then y is t",
+        ):
+            assert outcome(used, text) == outcome(new(), text)

@@ -79,6 +79,7 @@ class Draft:
     outputs: dict[str, Quantity] = field(default_factory=dict)
     blocks: list[Block] = field(default_factory=list)
     extent: tuple[int, float] = (0, math.inf)  # Its notes stand after the first line and up to the second.
+    chained: bool = True  # Whether a premise may name an output.
     _made: int = 0
 
     @contextlib.contextmanager
@@ -124,6 +125,7 @@ class Draft:
             for line, text in block.texts:
                 with self.at(line):
                     block.rules.append((line, parser.parse(text)))
+        self.chained = bool(parser.links)
 
     def system(self, notes: Sequence[Note]) -> System:
         first, last = self.extent

@@ -117,7 +117,7 @@ def finish(draft: Draft) -> None:
                 premise = _muted(rule.premise, off) if off else rule.premise
                 block.rules.append((line, Rule(premise, conclusions, rule.weight)))
     rules = [each for block in draft.blocks for each in block.rules]
-    if early := premises.first_early_use(rule for _, rule in rules):
+    if draft.chained and (early := premises.first_early_use(rule for _, rule in rules)):
         raise FormatError(
             f"the rule names {early[1].term!r} of {early[1].variable!r}, which a later rule concludes; "
             "fuzzylite fires rules in turn, so move it below that one",

@@ -28,7 +28,7 @@ def leaves(premise: Premise) -> Iterator[Is | Anything]:
         yield from leaves(premise.premise)
     elif isinstance(premise, Joined):
         for part in premise.parts:
-            yield from leaves(part)
+            yield from (part,) if isinstance(part, Is) else leaves(part)
 
 
 def connectives(premise: Premise) -> set[str]:

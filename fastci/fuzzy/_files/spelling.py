@@ -1,7 +1,7 @@
 """Rules as text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fastci.fuzzy._files.premises import leaves
 from fastci.fuzzy._rules import Anything, Conclusion, Hedged, Hedges, Is, Joined, Premise, Rule
@@ -16,6 +16,7 @@ class Speller:
     variables: Mapping[str, str]
     terms: Mapping[str, Mapping[str, str]]
     formal: bool = False
+    _spelt: dict[Premise, str] = field(default_factory=dict, init=False)  # Tables repeat their statements.
 
     def rule(self, rule: Rule) -> str:
         conclusions = (", " if self.formal else " and ").join(map(self._conclusion, rule.conclusions))
@@ -44,7 +45,7 @@ class Speller:
 
     def _premise(self, premise: Premise) -> str:
         if isinstance(premise, Joined):
-            return f" {self._word(premise.word)} ".join(self._part(p, premise.word) for p in premise.parts)
+            return f" {self._word(premise.word)} ".join([self._part(p, premise.word) for p in premise.parts])
         inner, hedges = premise if isinstance(premise, Hedged) else (premise, ())
         if isinstance(inner, Is | Anything):
             return self._statement(inner, hedges)
@@ -52,5 +53,7 @@ class Speller:
 
     def _part(self, part: Premise, word: str) -> str:
         """In the formal style nothing is left to precedence, on which programs differ."""
+        if isinstance(part, Is):
+            return self._spelt.get(part) or self._spelt.setdefault(part, self._statement(part, ()))
         bracketed = isinstance(part, Joined) and (self.formal or (word, part.word) != ("or", "and"))
         return f"({self._premise(part)})" if bracketed else self._premise(part)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from fastci.fuzzy._cornered import Trapezoid, Triangle
-from fastci.fuzzy._rules import _TOKEN, Hedged, Hedges, Is, Parser, Premise
+from fastci.fuzzy._rules import Hedged, Hedges, Is, Parser, Premise
 from fastci.fuzzy._terms import FuzzySet, Term
 from fastci.fuzzy._variable import Variable
 
@@ -42,7 +42,7 @@ class Phrases(Parser):
     def _read(self, text: str, read: Callable[[], Result]) -> Result:
         if not isinstance(text, str):
             raise TypeError(f"an expression must be a string, got {text!r:.80}")
-        self._tokens, self._place, self._depth = [*_TOKEN.findall(text), ""], 0, 0
+        self._start(text)
         try:
             result = read()
             if self._tokens[self._place]:
