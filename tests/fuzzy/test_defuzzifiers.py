@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from fastci import fuzzy
 from fastci.fuzzy import Gaussian, Piecewise, System, Trapezoid, Triangle, Variable
+from fastci.fuzzy._kernels.quadrature import KEPT_AREAS
 from tests.fuzzy.reference import AGGREGATIONS, T_NORMS, defuzzified, dials, midpoints, output_set, partition
 from tests.fuzzy.test_terms import SETS
 
@@ -211,6 +212,14 @@ def test_the_trapezoid_rule():
 def test_exact_values(defuzzifier, heights, expected):
     system = dials([Triangle(-6, -5, -4), Triangle(3, 3, 9)], (-10, 10), defuzzifier=defuzzifier)
     assert system.evaluate([heights]) == pytest.approx(expected, abs=1e-11)
+
+
+@pytest.mark.parametrize("count", [KEPT_AREAS // 2, 3 * KEPT_AREAS])
+def test_the_bisector_among_many_panels(count):
+    y = np.linspace(*BOUNDS, count)
+    terms, H = [Piecewise(np.c_[y, (y + 3) / 8 * np.sin(y) ** 2])], [[1.0], [0.4]]
+    expected = sampled(terms, H, midpoints(*BOUNDS, 100_000), "bisector")
+    assert_allclose(dials(terms, BOUNDS, defuzzifier="bisector").evaluate(H), expected, atol=1e-4)
 
 
 def test_the_bisector_of_equal_parts_lies_midway():

@@ -12,6 +12,7 @@ from fastci._core.lanes import (
     maximum,
     minimum,
     part,
+    put,
     stack_array,
     store,
     sum_lanes,
@@ -37,6 +38,7 @@ from fastci.fuzzy._kernels.panels import (
 
 _PIECES, _ORDER = 4, 8  # One look at an interval gives each of four pieces eight Lobatto nodes.
 _STACK = 256
+KEPT_AREAS = 256  # The panels that the bisector integrates only once.
 _ROUNDING = 1e-14  # No error estimate gets below this share of its area.
 _PATIENCE = 4096  # After so many looks, rounding errors are passing for kinks, and the tolerance widens.
 
@@ -135,14 +137,16 @@ def _area_guess(job: Job) -> float:
 
 
 @helper
-def _integrals(job: Job) -> tuple[float, float, float]:
-    """Return the whole area and moment, and the error to allow a piece of it."""
+def _integrals(job: Job, areas: Floats) -> tuple[float, float, float]:
+    """Return the whole area and moment, and the error to allow a piece. `areas` gets the first panels'."""
     code, here, _, _ = job
     guess = _area_guess(job)
     while True:
         area, moment, panel, allowed = 0.0, 0.0, here + PANELS, guess * real(code, here + TOLERANCE)
-        for _ in range(at(code, here + COUNT)):
+        for index in range(at(code, here + COUNT)):
             more = _integrate(job, panel, real(code, panel), real(code, panel + 1), allowed)
+            if index < len(areas):
+                put(areas, index, more[0])
             area, moment, panel = area + more[0], moment + more[1], next_panel(code, panel)
         if not 0 < 2 * area < guess:  # The tolerance is relative, so too high a guess means a second try.
             return area, moment, area * real(code, here + TOLERANCE)
@@ -152,19 +156,19 @@ def _integrals(job: Job) -> tuple[float, float, float]:
 @helper
 def centroid(job: Job) -> float:
     code, here, _, _ = job
-    area, moment, _ = _integrals(job)
+    area, moment, _ = _integrals(job, stack_array(np.float64, 1))
     return real(code, here + CENTRE) + moment / area if area > 0 else real(code, here + DEFAULT)
 
 
 @helper(inline=False)
-def _quantile(job: Job, needed: float, allowed: float) -> float:
+def _quantile(job: Job, areas: Floats, needed: float, allowed: float) -> float:
     """Return the y that has the area `needed` to its left."""
     code, here, _, _ = job
     panel, low, high, area = here + PANELS, 0.0, 0.0, 0.0
-    for left in range(at(code, here + COUNT) - 1, -1, -1):
+    for index in range(at(code, here + COUNT)):
         low, high = real(code, panel), real(code, panel + 1)
-        area = _integrate(job, panel, low, high, allowed)[0]
-        if area >= needed or left == 0:
+        area = at(areas, index) if index < len(areas) else _integrate(job, panel, low, high, allowed)[0]
+        if area >= needed or index == at(code, here + COUNT) - 1:
             break
         needed, panel = needed - area, next_panel(code, panel)
     for attempt in range(128):
@@ -183,8 +187,10 @@ def _quantile(job: Job, needed: float, allowed: float) -> float:
 @helper
 def bisector(job: Job) -> float:
     """Where the halves are parted by a gap, this gives the gap's middle."""
-    area, _, allowed = _integrals(job)
+    areas = stack_array(np.float64, KEPT_AREAS)
+    area, _, allowed = _integrals(job, areas)
     if not area > 0:
         return real(job[0], job[1] + DEFAULT)
     margin = 4 * allowed
-    return 0.5 * (_quantile(job, area / 2 - margin, allowed) + _quantile(job, area / 2 + margin, allowed))
+    left = _quantile(job, areas, area / 2 - margin, allowed)
+    return 0.5 * (left + _quantile(job, areas, area / 2 + margin, allowed))
