@@ -99,6 +99,7 @@ def expected(system, rules, row):
                 "aggregation": "sum",
             },
         ),
+        (SETS, {"reduction": "centroid", "aggregation": "sum"}),
         (SETS, {"reduction": "nie_tan", "disjunction": "algebraic_sum"}),
         (LINES, {"conjunction": "product"}),
         (LINES, {"reduction": "nie_tan"}),

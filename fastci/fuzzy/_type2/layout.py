@@ -13,7 +13,7 @@ from fastci.fuzzy._cornered import point_of
 from fastci.fuzzy._firing import Firing, Vote
 from fastci.fuzzy._kernels import reduction
 from fastci.fuzzy._kernels.machine import pack
-from fastci.fuzzy._mamdani import sample_grid
+from fastci.fuzzy._mamdani import merging, sample_grid
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rules import Hedged, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._sets.combined import hedged_degrees
@@ -192,8 +192,8 @@ class Layout:
 
     def _samples(self, name: str, votes: Mapping[Concluded, Votes]) -> list[Item]:
         system, variable = self._system, self._system.outputs[name]
-        groups = list(votes.items())
-        if system.aggregation != "max":  # Only under max may rules be merged before the implication.
+        groups, joining = list(votes.items()), merging(system.implication, system.aggregation)
+        if not joining:
             groups = [(concluded, [vote]) for concluded, group in groups for vote in group]
         count = system.resolution or SET_POINTS
         check_samples(count * (len(groups) + 20) * 4, name, "lower the resolution")
@@ -202,14 +202,14 @@ class Layout:
         for label, hedges in votes:
             _check_seen(_sampled(variable.terms[label], hedges, UPPER, y), name, label)
         bounds: list[list[int]] = [[], []]
+        owners = np.repeat(np.arange(len(votes)), 1 if joining else [len(group) for group in votes.values()])
         for side in LOWER, UPPER:
-            heights = self._heights([group for _, group in groups], side, "max")
-            degrees = {key: _sampled(variable.terms[key[0]], key[1], side, y).tolist() for key in votes}
-            for point in range(count):
-                pairs = [
-                    (h, degree) for h, (key, _) in zip(heights, groups) if (degree := degrees[key][point])
-                ]
-                arguments = pack(len(pairs), *(pack(*pair) for pair in pairs))
-                bounds[side].append(self._program.add(operation, [h for h, _ in pairs], arguments))
+            heights = np.array(self._heights([group for _, group in groups], side, joining or "max"))
+            ready = [self._program.reserve(1, heights)]  # Stands for all the heights as a source.
+            sampled = [_sampled(variable.terms[label], hedges, side, y) for label, hedges in votes]
+            for at_point in np.transpose(sampled):
+                degrees = at_point[owners]
+                pairs = np.column_stack([heights, degrees.view(np.int64)])[degrees != 0]
+                bounds[side].append(self._program.add(operation, ready, pack(len(pairs), pairs.tobytes())))
         places = [self._affine(place) for place in y.tolist()]
         return list(map(Item, places, places, *bounds))
