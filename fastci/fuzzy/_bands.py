@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastci._core.typing import Floats, Ints
-from fastci.fuzzy._cells import Cells, ranges
+from fastci.fuzzy._cells import Cells
 
 _MAX_SEGMENTS = 20_000
 _MAX_WORK = 2_000_000  # Segments times bands
@@ -32,9 +32,7 @@ def scaling_band(area: float, moment: float) -> Floats:
     return np.array([[0, np.inf, area, 0, moment, 0, 0]])
 
 
-def cutting_bands(
-    cells: Cells, aggregation: str, origin: float, unit: float
-) -> dict[Group, Floats] | None:
+def cutting_bands(cells: Cells, aggregation: str, origin: float, unit: float) -> dict[Group, Floats] | None:
     """Return the bands that each group of sets cuts, or None if they are too many.
 
     A band is a row of its bottom, its thickness, and the coefficients of area and moment, with y counted in
@@ -93,17 +91,17 @@ def _sliced(
     corners = polygon + 1j * np.array([np.zeros(len(start)), np.minimum(start, end), np.maximum(start, end)])
     levels = np.unique(corners)
     floor, least, greatest = np.searchsorted(levels, corners)
-    if (greatest - floor).sum() > _MAX_WORK:
+    if (counts := greatest - floor).sum() > _MAX_WORK:
         return None
     # At a level, a segment covers the way from its higher end to an edge, which moves at the rate `drift`.
     anchor, sign = np.where(start > end, low, high), np.where(start > end, sign, -sign)
     slope = (high - low) / np.where(start == end, 1, end - start)
-    segment, band = ranges(floor, greatest)
+    segment = np.repeat(np.arange(len(counts)), counts)  # Each with every band that it reaches.
+    band = np.arange(len(segment)) + (greatest - np.cumsum(counts))[segment]
     passes, anchor, sign, bottoms = band < least[segment], anchor[segment], sign[segment], levels.imag
     drift = np.where(passes, 0, slope[segment])
-    edge = np.where(
-        passes, np.where(start > end, high, low)[segment], low[segment] + (bottoms[band] - start[segment]) * drift
-    )
+    far = np.where(start > end, high, low)[segment]
+    edge = np.where(passes, far, low[segment] + (bottoms[band] - start[segment]) * drift)
     coefficients = (
         edge - anchor,
         drift / 2,

@@ -1,6 +1,7 @@
 """An output's fuzzy sets, and the cells between which their shapes change."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -37,13 +38,6 @@ def graded_rule(levels: int) -> tuple[Floats, Floats]:
     nodes, weights = np.polynomial.legendre.leggauss(16)
     radii = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + radii * (nodes + 1)).ravel(), (radii * weights).ravel()
-
-
-def ranges(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """Return each member of each range: the range's number, and the member."""
-    counts = stops - starts
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) + (stops - np.cumsum(counts))[owners]
 
 
 def steps_of(calls: Calls, target: int) -> Steps:
@@ -114,23 +108,24 @@ class Shapes:
 
     def uncrossed(self) -> Cells:
         """Return monotone cells, cut again where two sets change places."""
-        cells = self.monotone
-        self.check(cells.pairs() // 2)
+        cells, found, count = self.monotone, [], 0
         cell, member = cells.present()
         starts, ends = cells.starts[cell, member], cells.ends[cell, member]
-        one, other = ranges(np.arange(len(cell)) + 1, np.searchsorted(cell, cell, "right"))
-        before, after = starts[one] - starts[other], ends[one] - ends[other]
-        crossing = np.flatnonzero(np.sign(before) * np.sign(after) < 0)
-        if not len(crossing):
+        for first, stop in itertools.pairwise(np.searchsorted(cell, range(len(cells.lows) + 1)).tolist()):
+            self.check((stop - first) ** 2)
+            left, right = starts[first:stop], ends[first:stop]
+            found.append(np.add(np.nonzero((left[:, None] > left) & (right[:, None] < right)), first))
+            self.check((count := count + found[-1].shape[1]) * len(self.sets))
+        if not count:
             return cells
-        one, other, before, after = one[crossing], other[crossing], before[crossing], after[crossing]
-        lows, highs = cells.lows[cell[one]], cells.highs[cell[one]]
+        falling, rising = np.concatenate(found, axis=1)
+        lows, highs = cells.lows[cell[rising]], cells.highs[cell[rising]]
         if self.straight:
-            found = lows + (highs - lows) * (before / (before - after))
+            lead, lag = starts[falling] - starts[rising], ends[rising] - ends[falling]
+            crossings = lows + (highs - lows) * (lead / (lead + lag))
         else:
-            falling, rising = member[np.where(before > 0, [one, other], [other, one])]
-            found = self._bisected(lows, highs, falling, rising)
-        return self.cut(np.concatenate([cells.lows, cells.highs, found]))
+            crossings = self._bisected(lows, highs, member[falling], member[rising])
+        return self.cut(np.concatenate([cells.lows, cells.highs, crossings]))
 
     def _bisected(self, lows: Floats, highs: Floats, falling: Ints, rising: Ints) -> Floats:
         """Return where in each interval one set falls below another."""
@@ -176,5 +171,9 @@ class Shapes:
         """Return edges, moved inwards by one bit where a set jumps there, and the degrees at them."""
         moved = np.nextafter(edges, towards)
         on_edge, inside = self.at(edges), self.at(moved)
-        jumps = abs(on_edge - inside) > 1e-9
-        return np.where(jumps.any(axis=1), moved, edges), np.where(jumps, inside, on_edge)
+        rows, sets = np.divmod(np.flatnonzero(on_edge != inside), len(self.sets))
+        jumps = abs(on_edge[rows, sets] - inside[rows, sets]) > 1e-9
+        rows, sets = rows[jumps], sets[jumps]
+        on_edge[rows, sets], edges = inside[rows, sets], edges.copy()
+        edges[rows] = moved[rows]
+        return edges, on_edge
