@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastci._core.checks import as_numbers, check_table, for_kernel
+from fastci._core.checks import as_numbers, check_table
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats
 from fastci.fuzzy._program import Program
+
+_FLOAT = np.dtype(np.float64)
 
 
 class Batch(NamedTuple):
@@ -29,7 +31,7 @@ class Batch(NamedTuple):
     def run(self, program: Program, *, by_output: bool = False) -> Floats:
         """Return a program's outputs, which run along the last axis, or the first if `by_output`."""
         rows, outputs = math.prod(self.shape), len(program.outputs)
-        check_result(rows * outputs, np.dtype(np.float64))
+        check_result(rows * outputs, _FLOAT)
         out = np.empty((outputs, rows) if by_output else (rows, outputs))
         program.run(self.read, out.T if by_output else out)
         return out.reshape((outputs, *self.shape) if by_output else (*self.shape, outputs))
@@ -42,7 +44,7 @@ def check_result(size: int, dtype: np.dtype[Any]) -> None:
 
 def is_named(X: Any) -> bool:
     """Return whether `X` is a mapping or a DataFrame."""
-    return isinstance(X, Mapping) or hasattr(X, "columns")
+    return type(X) is not np.ndarray and (isinstance(X, Mapping) or hasattr(X, "columns"))
 
 
 def check_column(X: Any, name: str, column: Any) -> None:
@@ -57,7 +59,8 @@ def as_batch(X: Any, names: Sequence[str]) -> Batch:
         return _from_rasters(*named_arrays(X, names, as_numbers))
     table = as_numbers(X, "X")
     check_table(table, "X", n_columns=len(names))
-    return Batch((len(table),), lambda start, stop: np.require(table[start:stop], np.float64, "A"))
+    askew = not table.flags.aligned
+    return Batch((len(table),), lambda start, stop: table[start:stop].astype(np.float64, copy=askew))
 
 
 def named_arrays(
@@ -70,7 +73,8 @@ def named_arrays(
     for name, array in zip(names, arrays):
         check_column(X, name, array)
     try:
-        shape = np.broadcast_shapes(*(array.shape for array in arrays))
+        distinct = {array.shape for array in arrays}
+        shape = distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         shapes = ", ".join(f"{array.shape} for {name!r}" for name, array in zip(names, arrays))
         raise ValueError(f"the arrays in X must broadcast to one shape, got {shapes}") from None
@@ -80,13 +84,13 @@ def named_arrays(
 
 
 def _from_rasters(arrays: Sequence[Array], shape: tuple[int, ...]) -> Batch:
-    rasters = [np.broadcast_to(array, shape or (1,)) for array in arrays]
+    rasters = [a if shape and a.shape == shape else np.broadcast_to(a, shape or (1,)) for a in arrays]
 
     def read(start: int, stop: int) -> Floats:
         block = np.empty((len(rasters), stop - start))
         for raster, column in zip(rasters, block):
             _copy_flat(raster, start, column)
-        return for_kernel(block).T
+        return block.T
 
     return Batch(shape, read)
 

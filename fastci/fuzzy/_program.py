@@ -4,6 +4,7 @@ import array
 import collections
 import functools
 import math
+import types
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -135,10 +136,10 @@ class Program:
 
     def row_function(self) -> Callable[[tuple[float, ...]], Any]:
         """Return a function from a tuple of inputs to the outputs. For a bad tuple it raises `TypeError`."""
-        sizes = len(self._limits), len(self.outputs)
-        if self.registers > STACK_REGISTERS or max(sizes) > _LONGEST_TUPLE:
+        if self.registers > STACK_REGISTERS or len(self.outputs) > _LONGEST_TUPLE:
             return functools.partial(self._row_on_heap, self._row_code)
-        return functools.partial(machine.row_runner(*sizes), self._row_code)
+        # A bound method is quicker to call than a partial.
+        return types.MethodType(machine.row_runner(len(self.outputs)), self._row_code)
 
     def row_kernel(self, rebuild: Callable[[], RowKernel]) -> RowKernel:
         """Return the program as a function for users' compiled code."""

@@ -159,6 +159,27 @@ def test_single_calls():
     assert TIPPER.replace(outputs={"tip": TIP}, rules=RULES[:1])(3.0, 8.0) == pytest.approx(5)
 
 
+@pytest.mark.parametrize("count", [1, 100])
+def test_single_calls_take_any_number_of_inputs(count):
+    x = Variable((-2, 2), {"high": Triangle(-2, 2, 2)})
+    rules = [f"if x{j} is high then y is one" for j in range(count)]
+    outputs = {"y": Variable((0, 1), {"one": Constant(1)})}
+    system = System({f"x{j}": x for j in range(count)}, outputs, rules, defuzzifier="weighted_sum")
+    row = np.linspace(-1, 2, count).tolist()  # The C API also returns -1 for a fault.
+    assert system(*row) == pytest.approx((np.add(row, 2) / 4).sum())
+    for last in "8", 10**400:
+        with pytest.raises(TypeError, match=f"x{count - 1} must hold real numbers"):
+            system(*row[:-1], last)
+
+
+@pytest.mark.parametrize("rows", [1, 8, 9, 16, 17, 32, 33])
+def test_a_batch_of_one_pass_equals_part_of_a_larger_one(rows):
+    many = np.random.default_rng(0).uniform(0, 10, (100, 2))
+    expected = TIPPER.evaluate(many)[:rows]
+    assert_array_equal(TIPPER.evaluate(many[:rows]), expected)
+    assert_array_equal(TIPPER.evaluate(dict(zip(TIPPER.inputs, many[:rows].T)))["tip"], expected[:, 0])
+
+
 def test_single_calls_on_a_system_too_large_for_the_stack():
     rules = [f"if food is fresh then tip is low with {weight}" for weight in np.linspace(0.1, 1, 5000)]
     system = TIPPER.replace(outputs={"tip": TIP}, rules=rules)

@@ -2,26 +2,43 @@
 
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import NativeValue, models, register_model, unbox
 
-
-class Numbers(types.UniTuple):
-    """A tuple of floats that raises `TypeError` for a wrong length, and for text, which Numba converts."""
+from fastci._core.primitive import Site, Typed, primitive
 
 
-register_model(Numbers)(models.UniTupleModel)
+class _Arguments(types.Opaque):
+    """A Python tuple of any length, which a kernel that holds the GIL borrows from its caller."""
 
 
-@unbox(Numbers)
-def _unbox(kind: Numbers, values: Any, unboxer: Any) -> Any:
-    python, builder = unboxer.pyapi, unboxer.builder
-    floats = cgutils.alloca_once(builder, unboxer.context.get_value_type(kind))
-    size = python.tuple_size(values)
-    with builder.if_then(builder.icmp_signed("!=", size, size.type(kind.count)), likely=False):
-        python.err_set_string("PyExc_TypeError", "wrong number of values")
-    for index in range(kind.count):
-        with builder.if_then(builder.not_(python.c_api_error()), likely=True):
-            number = python.float_as_double(python.tuple_getitem(values, index))
-            builder.store(number, cgutils.gep_inbounds(builder, floats, 0, index))
-    return NativeValue(builder.load(floats), is_error=python.c_api_error())
+ARGUMENTS = _Arguments("arguments")
+register_model(_Arguments)(models.OpaqueModel)
+
+
+@unbox(_Arguments)
+def _unbox(kind: _Arguments, values: Any, unboxer: Any) -> Any:
+    return NativeValue(values)
+
+
+@primitive
+def unpack(values: types.Type, out: types.Array) -> Typed:
+    """`unpack(values, out)`: fill `out`, or raise `TypeError` for another length or for what is no number."""
+
+    def emit(site: Site) -> None:
+        builder, python, given = site.builder, site.context.get_python_api(site.builder), site.raw[0]
+        floats = site.context.make_array(out)(site.context, builder, site.raw[1])
+        with cgutils.if_unlikely(builder, builder.icmp_signed("!=", python.tuple_size(given), floats.nitems)):
+            python.err_set_string("PyExc_TypeError", "wrong number of values")
+            site.context.call_conv.return_exc(builder)
+        kind = ir.FunctionType(python.pyobj, [python.pyobj, python.py_ssize_t])
+        item_of = cgutils.get_or_insert_function(builder.module, kind, "PyTuple_GetItem")
+        with cgutils.for_range(builder, floats.nitems) as loop:
+            number = python.float_as_double(builder.call(item_of, [given, loop.index]))
+            builder.store(number, builder.gep(floats.data, [loop.index]))
+            suspect = builder.fcmp_ordered("==", number, number.type(-1))
+            with cgutils.if_unlikely(builder, suspect), cgutils.if_unlikely(builder, python.c_api_error()):
+                site.context.call_conv.return_exc(builder)
+
+    return types.none, emit

@@ -41,7 +41,7 @@ from fastci._core.lanes import (
 )
 from fastci._core.machine import VECTOR_BYTES
 from fastci._core.typing import Floats, Ints, Lanes
-from fastci.fuzzy._kernels.arguments import Numbers
+from fastci.fuzzy._kernels.arguments import ARGUMENTS, unpack
 
 Operation: TypeAlias = Callable[[Ints, int, Floats, Lanes], Lanes]
 Steps: TypeAlias = Iterable[tuple[Operation, Sequence[tuple[int, bytes]]]]  # Records: (target, arguments).
@@ -50,6 +50,7 @@ WIDE = VECTOR_BYTES // 2  # Four vectors hide the latency of a sum, and a hundre
 ONE, MISSING, FIRST_INPUT = range(3)  # MISSING is NaN in a row with a NaN input, and 0 in the others.
 STACK_REGISTERS = 4096
 
+_REAL, _WORD = struct.Struct("d").pack, struct.Struct("q").pack
 _CODE = types.Array(types.int64, 1, "C", readonly=True)
 _STEP = (_CODE, types.int64, types.float64[::1])
 # An entry is never replaced, even in a race, since programs hold its address.
@@ -59,8 +60,7 @@ _steps: dict[tuple[Operation, int], Any] = {}
 def pack(*values: int | float | bytes) -> bytes:
     """Return the words of code for integers, floats and words that are packed already."""
     return b"".join(
-        value if isinstance(value, bytes) else struct.pack("d" if isinstance(value, float) else "q", value)
-        for value in values
+        [v if isinstance(v, bytes) else _REAL(v) if isinstance(v, float) else _WORD(v) for v in values]
     )
 
 
@@ -78,7 +78,7 @@ def link(steps: Steps, address: Callable[[Operation], int]) -> bytes:
     """Return the routine for steps."""
     parts = []
     for operation, records in steps:
-        body = pack(*(pack(words(arguments) + 2, target, arguments) for target, arguments in records))
+        body = b"".join([pack(words(arguments) + 2, target, arguments) for target, arguments in records])
         parts.append(pack(address(operation), words(body) + 2, body))
     return pack(*parts, 0)
 
@@ -198,9 +198,7 @@ def rows_runner(width: int) -> Callable[[Ints, Floats, Floats, Floats], None]:
 
 
 @helper
-def _run_row(code: Ints, values: Any, out: Floats, registers: Floats) -> None:
-    for j in range(len(values)):
-        registers[FIRST_INPUT + j] = values[j]
+def _run_row(code: Ints, out: Floats, registers: Floats) -> None:
     listed = _run_program(code, registers, zeros(registers, 1))
     for j in range(len(out)):
         out[j] = at(registers, at(code, listed + j)) + registers[MISSING]
@@ -209,21 +207,25 @@ def _run_row(code: Ints, values: Any, out: Floats, registers: Floats) -> None:
 @kernel
 def exported_row(model: Any, x: Floats, out: Floats, registers: Floats) -> None:
     """Run a program of width 1, which is the one item of `model`, for a `RowKernel`."""
-    _run_row(model[0][0], x, out, registers)
+    for j in range(len(x)):
+        put(registers, FIRST_INPUT + j, at(x, j))
+    _run_row(model[0][0], out, registers)
 
 
 @functools.cache
-def row_runner(inputs: int, outputs: int) -> Callable[[Ints, tuple[float, ...]], Any]:
+def row_runner(outputs: int) -> Callable[[Ints, tuple[float, ...]], Any]:
     """Return `run(code, values)` for a program of width 1 with at most `STACK_REGISTERS` registers."""
     several = outputs > 1
 
     @kernel
     def run(code: Ints, values: tuple[float, ...]) -> Any:
         registers, results = stack_array(np.float64, STACK_REGISTERS), stack_array(np.float64, outputs)
-        _run_row(code, values, results, registers)
+        unpack(values, registers[FIRST_INPUT : FIRST_INPUT + at(code, 0)])
+        _run_row(code, results, registers)
         if several:
             return to_fixed_tuple(results, outputs)
         return results[0]
 
     compiled: Any = run
-    return compiled.compile((_CODE, Numbers(types.float64, inputs)))
+    compiled.targetoptions["nogil"] = False  # It reads Python's objects, and is too short to gain.
+    return compiled.compile((_CODE, ARGUMENTS))

@@ -35,7 +35,7 @@ _SETS = [
     fuzzy.Piecewise([(x / 10, x % 2) for x in range(50)]),
 ]
 _ACTIVATIONS = ("first", 1, 0), ("highest", 1), ("threshold", ">", 0), ("proportional",)
-_MOST_INPUTS, _MOST_OUTPUTS = 6, 2  # A single call has a small kernel for each number of them.
+_MOST_OUTPUTS = 2  # A single call has a small kernel for each number of them.
 
 
 def _variable(terms: Any) -> Variable:
@@ -87,7 +87,6 @@ def exercise() -> None:
     shapes = System({"a": every}, {"y": every}, [f"if a is t{i} then y is t{i}" for i in range(len(_SETS))])
     _ask(shapes)
     shapes.as_kernel()([1], np.empty(1))
-    for n_inputs, n_outputs in itertools.product(range(_MOST_INPUTS), range(_MOST_OUTPUTS)):
-        inputs = {f"x{i}": grid for i in range(n_inputs + 1)}
-        outputs = {f"y{i}": grid for i in range(n_outputs + 1)}
-        System(inputs, outputs, [f"if x0 is t0 then {name} is t0" for name in outputs])(*[0.5] * len(inputs))
+    for count in range(_MOST_OUTPUTS):
+        outputs = {f"y{i}": grid for i in range(count + 1)}
+        System({"x": grid}, outputs, [f"if x is t0 then {name} is t0" for name in outputs])(0.5)
