@@ -6,8 +6,6 @@ import numpy as np
 
 from benchmarks.workload import Workload
 
-FEATURES, CLUSTERS = 8, 10
-
 
 @dataclass(frozen=True)
 class Task:
@@ -17,20 +15,24 @@ class Task:
     steps: int = 30
     m: float = 2.0
     options: dict = field(default_factory=dict)
+    features: int = 8
+    clusters: int = 10
 
     def data(self, scale=1.0):
         """Return the samples and the partition, which is the one that fuzzy-c-means draws from the seed 1."""
         generator, rows = np.random.default_rng(0), int(self.rows * scale)
-        centres = generator.uniform(-10, 10, (CLUSTERS, FEATURES))
-        X = centres[generator.integers(CLUSTERS, size=rows)] + generator.normal(size=(rows, FEATURES))
-        u = np.random.default_rng(1).uniform(size=(rows, CLUSTERS))
+        centres = generator.uniform(-10, 10, (self.clusters, self.features))
+        X = centres[generator.integers(self.clusters, size=rows)] + generator.normal(
+            size=(rows, self.features)
+        )
+        u = np.random.default_rng(1).uniform(size=(rows, self.clusters))
         return X, u / u.sum(1, keepdims=True)
 
     def model(self, X, u):
         from fastci.fuzzy import FuzzyCMeans
 
         centres = (u**self.m).T @ X / (u**self.m).sum(0)[:, None]
-        return FuzzyCMeans(CLUSTERS, self.m, init=centres, max_iter=self.steps, tol=0.0, **self.options)
+        return FuzzyCMeans(self.clusters, self.m, init=centres, max_iter=self.steps, tol=0.0, **self.options)
 
     def prepare(self, scale=1.0):
         X, u = self.data(scale)
@@ -46,7 +48,7 @@ class Task:
         from fastci.compat.skfuzzy import cmeans
 
         X, u = self.data(scale)
-        return lambda: cmeans(X.T, CLUSTERS, self.m, 0.0, self.steps, init=u.T)[0]
+        return lambda: cmeans(X.T, self.clusters, self.m, 0.0, self.steps, init=u.T)[0]
 
 
 TASKS = {

@@ -20,6 +20,7 @@ class Controller:
     sugeno: bool = False
     resolution: int | None = None
     tsukamoto: bool = False  # With `sugeno`, each rule concludes a ramp in place of a linear function.
+    summed: bool = False  # Whether the sum aggregates, in place of max.
 
     def shapes(self, count):
         """Return each term's parameters. Triangles reach their neighbours' peaks; sigma is half a step."""
@@ -63,7 +64,8 @@ class Controller:
                 terms = [Linear(row[:-1], row[-1]) for row in self.functions()]
             options = {"conjunction": "product", "defuzzifier": "weighted_average"}
         else:
-            terms, options = [shape(*p) for p in self.shapes(OUTPUT_TERMS)], {"resolution": self.resolution}
+            terms = [shape(*p) for p in self.shapes(OUTPUT_TERMS)]
+            options = {"resolution": self.resolution, "aggregation": "sum" if self.summed else "max"}
         y = Variable((-1, 1), {f"o{i}": term for i, term in enumerate(terms)})
         return System({f"x{j}": x for j in range(self.inputs)}, {"y": y}, self.rules(), **options)
 

@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from benchmarks.fuzzy.clustering import CLUSTERS, TASKS
+from benchmarks.fuzzy.clustering import TASKS
 from benchmarks.peers.row import Peer, Row
 
 
@@ -13,7 +13,7 @@ def with_fuzzy_c_means(task):
     from fcmeans import FCM
 
     X, _ = task.data()
-    model = FCM(n_clusters=CLUSTERS, m=task.m, max_iter=task.steps, error=1e-9, random_state=1)
+    model = FCM(n_clusters=task.clusters, m=task.m, max_iter=task.steps, error=1e-9, random_state=1)
 
     def run():
         model.fit(X)
@@ -27,7 +27,7 @@ def with_scikit_fuzzy(task):
 
     X, u = task.data()
     init = u.T.copy()
-    return lambda: skfuzzy.cmeans(X.T, CLUSTERS, task.m, 0.0, task.steps, init=init)[0]
+    return lambda: skfuzzy.cmeans(X.T, task.clusters, task.m, 0.0, task.steps, init=init)[0]
 
 
 def same_centres(ours, theirs):

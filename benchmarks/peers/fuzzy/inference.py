@@ -64,7 +64,8 @@ def as_fll(controller):
             lines += terms("o", "Linear", controller.functions())
         lines += ["RuleBlock: table", "conjunction: AlgebraicProduct"]
     else:
-        lines += ["aggregation: Maximum", f"defuzzifier: Centroid {POINTS}"]
+        aggregation = "UnboundedSum" if controller.summed else "Maximum"
+        lines += [f"aggregation: {aggregation}", f"defuzzifier: Centroid {POINTS}"]
         lines += terms("o", shape, controller.shapes(OUTPUT_TERMS))
         lines += ["RuleBlock: table", "conjunction: Minimum", "implication: Minimum"]
     return "\n".join([*lines, "activation: General", *(f"rule: {rule}" for rule in controller.rules())])
