@@ -122,7 +122,7 @@ class Shapes:
         lows, highs = cells.lows[cell[rising]], cells.highs[cell[rising]]
         if self.straight:
             lead, lag = starts[falling] - starts[rising], ends[rising] - ends[falling]
-            crossings = lows + (highs - lows) * (lead / (lead + lag))
+            crossings: Floats = lows + (highs - lows) * (lead / (lead + lag))
         else:
             crossings = self._bisected(lows, highs, member[falling], member[rising])
         return self.cut(np.concatenate([cells.lows, cells.highs, crossings]))
