@@ -26,6 +26,7 @@ _WORD_SECONDS = 1e-10  # About what a word of code costs a row.
 _SCRATCH_BYTES = 32 << 20
 _LONGEST_PASS = 0.1  # Seconds. Ctrl-C waits for the rows that share registers.
 _LONGEST_TUPLE = 64  # Longer ones are slow to compile.
+_LONGEST_HOLD = 1e-4  # Seconds. A single call that is quicker keeps the GIL.
 
 
 class Program:
@@ -136,7 +137,8 @@ class Program:
 
     def row_function(self) -> Callable[[tuple[float, ...]], Any]:
         """Return a function from a tuple of inputs to the outputs. For a bad tuple it raises `TypeError`."""
-        if self.registers > STACK_REGISTERS or len(self.outputs) > _LONGEST_TUPLE:
+        large = self.registers > STACK_REGISTERS or len(self.outputs) > _LONGEST_TUPLE
+        if large or self.row_seconds > _LONGEST_HOLD:
             return functools.partial(self._row_on_heap, self._row_code)
         # A bound method is quicker to call than a partial.
         return types.MethodType(machine.row_runner(len(self.outputs)), self._row_code)

@@ -3,6 +3,7 @@ import dataclasses
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ import fastci
 from benchmarks.fuzzy.inference import TASKS, Controller
 from benchmarks.peers.fuzzy.inference import ROWS
 from fastci.fuzzy import Constant, Gaussian, Linear, System, Triangle, Variable
+from fastci.fuzzy._kernels import machine
 from tests.fuzzy.reference import degree, partition
 from tests.processes import run_python
 
@@ -178,6 +180,16 @@ def test_a_batch_of_one_pass_equals_part_of_a_larger_one(rows):
     expected = TIPPER.evaluate(many)[:rows]
     assert_array_equal(TIPPER.evaluate(many[:rows]), expected)
     assert_array_equal(TIPPER.evaluate(dict(zip(TIPPER.inputs, many[:rows].T)))["tip"], expected[:, 0])
+
+
+@pytest.mark.parametrize(("resolution", "holds"), [(100, True), (300_000, False)])
+def test_only_short_single_calls_keep_the_gil(resolution, holds):
+    system = TIPPER.replace(resolution=resolution)
+    with mock.patch.object(machine, "row_runner", wraps=machine.row_runner) as holding_runner:
+        assert_array_equal(system(3, 8), system.evaluate([[3, 8]])[0])
+    assert holding_runner.called == holds
+    with pytest.raises(TypeError, match="one number for each"):
+        system(3)
 
 
 def test_single_calls_on_a_system_too_large_for_the_stack():
