@@ -100,6 +100,7 @@ def expected(system, rules, row):
             },
         ),
         (SETS, {"reduction": "centroid", "aggregation": "sum"}),
+        (SETS, {"reduction": "centroid", "implication": "product", "aggregation": "bounded_sum"}),
         (SETS, {"reduction": "nie_tan", "disjunction": "algebraic_sum"}),
         (LINES, {"conjunction": "product"}),
         (LINES, {"reduction": "nie_tan"}),
