@@ -117,12 +117,12 @@ def table_row(name, prepare, theirs, floor):
     return Row(name, prepare, (Peer("ferrifuzz", theirs, check, floor, note=SAMPLED),))
 
 
-def summed_row(name):
-    task = Task(Controller(2, 7, gaussian=True, summed=True), rows=CALLS)
-    prepare, *agreement = inference.PEERS["pyfuzzylite"]
-    check = partial(inference.check, task.controller, *agreement)
-    note = f"ours is within 1e-6, theirs takes {POINTS} points"
-    return Row(name, task.prepare, (Peer("pyfuzzylite", partial(prepare, task, CALLS), check, note=note),))
+def summed_row(name, resolution, floor=None, note=""):
+    task = Task(Controller(2, 7, gaussian=True, resolution=resolution, summed=True), rows=CALLS)
+    prepare, sampling, gap = inference.PEERS["pyfuzzylite"]
+    check = partial(inference.check, task.controller, sampling, 1e-12 if resolution else gap)
+    peer = Peer("pyfuzzylite", partial(prepare, task, CALLS), check, floor, note=note)
+    return Row(name, task.prepare, (peer,))
 
 
 def cmeans_row(name, **sizes):
@@ -160,7 +160,8 @@ ROWS = (
     Irregular(3, 4, 80).row("fuzzy-irregular"),
     Irregular(100, 1, 10, one_by_one=True).row("fuzzy-wide-call"),
     Irregular(3, 1, 40, "bisector").row("fuzzy-bisector"),
-    summed_row("fuzzy-smooth-sum"),
+    summed_row("fuzzy-sampled-sum", POINTS, LEVEL),
+    summed_row("fuzzy-smooth-sum", None, note=f"ours is within 1e-6, theirs takes {POINTS} points"),
     table_row("fuzzy-one-row", batches_of_one, ferrifuzz_batches_of_one, LEVEL),
     table_row("fuzzy-build", first_answer, ferrifuzz_first_answer, None),
     cmeans_row("cmeans-small", rows=150, features=4, clusters=3, steps=8),
