@@ -1,15 +1,16 @@
 """A network as a reader finds it, piece by piece. Each fault is blamed on its place in the file."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, TypeVar
 
 from fastci._core.errors import FormatError, LimitError
 from fastci._core.typing import Floats
-from fastci.bayes._names import State, as_parents, as_states
+from fastci.bayes._names import State, as_parents, as_states, check_acyclic
 from fastci.bayes._network import BayesNet
-from fastci.bayes._values import RowError
+from fastci.bayes._rows import map_rows
+from fastci.bayes._values import RowError, as_conditional
 
 if TYPE_CHECKING:
     from fastci.bayes._decisions.network import DecisionNet
@@ -31,11 +32,30 @@ def check_size(size: int, limit: int, what: str, path: str) -> None:
         )
 
 
+def as_network(
+    states: Mapping[str, tuple[State, ...]],
+    parents: Mapping[str, tuple[str, ...]],
+    tables: Mapping[str, Floats],
+) -> BayesNet:
+    """Return the `BayesNet` of names and shapes that are checked, sooner than its constructor would."""
+    check_acyclic(parents)
+    try:
+        return BayesNet._of(states, parents, map_rows(_as_distributions, tables))
+    except ValueError:
+        return BayesNet(states, parents, tables)  # It names the faulty row.
+
+
+def _as_distributions(rows: Floats) -> Floats:
+    axes: dict[str, Any] = {"row": range(len(rows)), "state": range(rows.shape[1])}
+    return as_conditional(rows, "state", axes)
+
+
 @dataclass(slots=True)
 class _Node:
     kind: Kind
     place: int  # Of the latest statement about it.
     parents: tuple[str, ...] | None = None
+    shape: tuple[int, ...] = ()  # Of its table, once it has its parents.
     values: Floats | None = None
 
 
@@ -82,16 +102,17 @@ class Draft:
             if parent in self.nodes and parent not in self.states:
                 self.fail(f"the utility {parent!r} cannot be a parent, as it is of {name!r}", place)
         node.parents, node.place = self._checked(place, as_parents, parents, name, self.states), place
+        members = (*node.parents, name) if name in self.states else node.parents
+        node.shape = tuple([len(self.states[member]) for member in members])
         if node.kind != "decision":
-            self._size += math.prod(self.shape(name))
+            self._size += math.prod(node.shape)
             check_size(self._size, MAX_NUMBERS, "numbers in its tables", self.path)
 
     def parents(self, name: str) -> tuple[str, ...]:
         return self.nodes[name].parents or ()
 
     def shape(self, name: str) -> tuple[int, ...]:
-        members = (*self.parents(name), name) if name in self.states else self.parents(name)
-        return tuple(len(self.states[member]) for member in members)
+        return self.nodes[name].shape
 
     def fill(self, name: str, numbers: Floats, place: int) -> None:
         """Give a node its table, in C order."""
@@ -112,7 +133,7 @@ class Draft:
         parents = {name: self.parents(name) for name in self.nodes}
         try:
             if not (decisions or utilities):
-                return BayesNet(self.states, parents, tables)
+                return as_network(self.states, parents, tables)
             from fastci.bayes._decisions.network import DecisionNet
 
             return DecisionNet(self.states, parents, tables, decisions=list(decisions), utilities=utilities)

@@ -1,6 +1,7 @@
 """XML as a tree whose elements know their lines. Tags and attributes' names are in lower case."""
 
 import codecs
+from collections.abc import Sequence
 from typing import NoReturn
 from xml.parsers import expat
 
@@ -27,12 +28,14 @@ def escaped(text: str) -> str:
 
 
 class Element:
-    __slots__ = ("attributes", "children", "line", "path", "pieces", "tag")
+    """A leaf holds no container that the garbage collector must visit, as a large file has very many."""
+
+    __slots__ = ("attributes", "children", "content", "line", "path", "tag")
 
     def __init__(self, tag: str, attributes: dict[str, str], path: str, line: int) -> None:
         self.tag, self.attributes, self.path, self.line = tag, attributes, path, line
-        self.children: list[Element] = []
-        self.pieces: list[str] = []
+        self.children: Sequence[Element] = ()
+        self.content = ""  # Of a leaf.
 
     def fail(self, reason: str, lines_down: int = 0) -> NoReturn:
         raise FormatError(reason, self.path, self.line + lines_down) from None
@@ -57,7 +60,7 @@ class Element:
 
     def text(self) -> str:
         self.allow()
-        return "".join(self.pieces)
+        return self.content
 
     def numbers(self) -> Floats:
         text = self.text()
@@ -74,28 +77,41 @@ def parse_xml(data: bytes, path: str, root: str) -> Element:
     parser = expat.ParserCreate(next((name for mark, name in _MARKS.items() if data.startswith(mark)), None))
     body = data.removeprefix(codecs.BOM_UTF8).lstrip()
     skipped = len((data[: len(data) - len(body)] + b"<").splitlines()) - 1
-    stack, count = [Element("", {}, path, 0)], 0
+    elements: list[Element] = []  # Those that are open, each with its children so far after it.
+    opened: list[int] = []  # The places of the open ones.
+    pieces: list[str] = []  # The text since the last start.
+    count = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal count
         line, count = parser.CurrentLineNumber + skipped, count + 1
-        check_size(count, MAX_ELEMENTS, "elements", path)
-        if len(stack) > MAX_DEPTH:
+        if count > MAX_ELEMENTS:
+            check_size(count, MAX_ELEMENTS, "elements", path)
+        if len(opened) >= MAX_DEPTH:
             raise LimitError(
                 f"{path}, line {line}: elements are nested above the limit of {MAX_DEPTH} levels; "
                 "no network needs that, so remove them"
             )
-        element = Element(tag.lower(), {key.lower(): value for key, value in attributes.items()}, path, line)
-        stack[-1].children.append(element)
-        stack.append(element)
+        if attributes and not all(map(str.islower, attributes)):
+            attributes = {key.lower(): value for key, value in attributes.items()}
+        opened.append(len(elements))
+        elements.append(Element(tag.lower(), attributes, path, line))
+        pieces.clear()
+
+    def end(_: str) -> None:
+        if (place := opened.pop()) == len(elements) - 1:
+            elements[place].content = "".join(pieces)
+        else:
+            elements[place].children = elements[place + 1 :]
+            del elements[place + 1 :]
 
     def refuse_entity(name: str, *_: object) -> NoReturn:
         reason = f"the entity {name[:40]!r} is not expanded; write its text in its place"
         raise FormatError(reason, path, parser.CurrentLineNumber + skipped)
 
     parser.buffer_text = parser.specified_attributes = True
-    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: stack.pop()
-    parser.CharacterDataHandler = lambda text: stack[-1].pieces.append(text)
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = pieces.append
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
         parser.Parse(body, True)
@@ -107,6 +123,6 @@ def parse_xml(data: bytes, path: str, root: str) -> Element:
     except (LookupError, ValueError, Warning) as error:
         reason = f"its encoding cannot be read ({error!s:.80}); save it as UTF-8"
         raise FormatError(reason, path, 1 + skipped) from None
-    if (found := stack[0].children[0]).tag != root:
+    if (found := elements.pop()).tag != root:  # Left there, it would live on in the handlers' cycle.
         found.fail(f"expected <{root}> as the outermost element, got <{found.tag:.40}>")
     return found

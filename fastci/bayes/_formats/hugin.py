@@ -13,6 +13,7 @@ from fastci.bayes._formats.draft import Directed, Draft, Kind
 from fastci.bayes._formats.listing import Rule, list_nodes
 from fastci.bayes._formats.numerals import NotANumber, parse_numbers, rows_as_text
 from fastci.bayes._formats.scanner import Scanner
+from fastci.bayes._rows import map_rows
 
 # Hugin has no escapes, but other programs put \" in their descriptions.
 _STRING = r'"(?:[^"\\\n]++|\\"(?![^\S\n]*+[;)])|\\)*+"'
@@ -105,12 +106,15 @@ class _Reader(Scanner):
             self.reject("the end of the file, as only one class can be read")
         for position, name, parents, _ in self._potentials:
             self._draft.connect(name, parents, position)
+        weights = {}
         for _, name, _, data in self._potentials:
             node = self._draft.nodes[name]
             if data and node.kind != "decision":  # Whose table is only the policy that a solver starts from.
                 self._draft.fill(name, *data)
                 if node.kind == "chance" and node.values is not None:
-                    node.values = _as_probabilities(node.values)
+                    weights[name] = node.values
+        for name, table in map_rows(_as_probabilities, weights).items():
+            self._draft.nodes[name].values = table
         return self._draft.build()
 
     def _read_element(self, in_class: bool) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from fastci._core.typing import Floats
 
-_PIECE = re.compile(r".{1,1000000}+\S*+", re.DOTALL)
+_LONGEST = 1_000_000
+_PIECE = re.compile(rf".{{1,{_LONGEST}}}+\S*+", re.DOTALL)
 
 
 class NotANumber(ValueError):
@@ -21,21 +22,24 @@ class NotANumber(ValueError):
 
 def parse_numbers(text: str) -> Floats:
     """Return the finite numbers of a text that holds nothing else, or raise `NotANumber`."""
+    if len(text) <= _LONGEST and (numbers := _as_numbers(text)) is not None:
+        return numbers
     parts = []
     for piece in _PIECE.finditer(text):  # As strings, all at once would take many times the text's memory.
         if (numbers := _as_numbers(piece[0])) is None:
             wrong = next(word for word in re.finditer(r"\S+", piece[0]) if not _is_number(word[0]))
             raise NotANumber(wrong[0], piece.start() + wrong.start())
         parts.append(numbers)
-    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0), *parts])
+    return np.concatenate(parts)
 
 
 def _as_numbers(text: str) -> Floats | None:
     try:
-        numbers = np.fromiter(map(float, text.split()), float)
+        numbers = list(map(float, text.split()))
     except ValueError:
         return None
-    return numbers if "_" not in text and np.isfinite(numbers).all() else None
+    is_finite = math.isfinite(sum(numbers)) or all(map(math.isfinite, numbers))
+    return np.fromiter(numbers, float, len(numbers)) if is_finite and "_" not in text else None
 
 
 def _is_number(word: str) -> bool:

@@ -6,13 +6,13 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from fastci._core.errors import FormatError, LimitError
 from fastci._core.typing import Floats
-from fastci.bayes._formats.draft import MAX_NUMBERS, check_size
+from fastci.bayes._formats.draft import MAX_NUMBERS, as_network, check_size
 from fastci.bayes._formats.numerals import NotANumber, parse_numbers, rows_as_text
 from fastci.bayes._markov import MarkovNet
 from fastci.bayes._model import Model
@@ -129,8 +129,8 @@ def parse_uai(text: str, path: str, dialect: str | None) -> BayesNet | MarkovNet
     if not _sum_to_one([table for _, table in factors], _SIX_DIGITS if dialect == "pyagrum" else 1e-12):
         return MarkovNet(states, named)
     try:
-        parents = {family[-1]: family[:-1] for family, _ in named}
-        return BayesNet(states, parents, {family[-1]: table for family, table in named})
+        parents = {family[-1]: tuple(family[:-1]) for family, _ in named}
+        return as_network(states, parents, {family[-1]: table for family, table in named})
     except ValueError as error:
         raise FormatError(str(error), path) from None
 
@@ -193,10 +193,10 @@ def _likely_writer(text: str, factors: list[Factor]) -> str | None:
     return None
 
 
-def _states(text: str, path: str, sizes: list[int]) -> dict[str, Any]:
+def _states(text: str, path: str, sizes: list[int]) -> dict[str, tuple[State, ...]]:
     """Return the names in the comments that `format_uai` adds, or else the numbers."""
     if not (notes := list(_NAMES.finditer(text))):
-        return {str(variable): range(size) for variable, size in enumerate(sizes)}
+        return {str(variable): tuple(range(size)) for variable, size in enumerate(sizes)}
     states: dict[str, tuple[State, ...]] = {}
     for note, size in itertools.zip_longest(notes, sizes):
         try:

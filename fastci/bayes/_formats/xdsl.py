@@ -48,9 +48,11 @@ def parse_xdsl(data: bytes, path: str, dialect: str | None) -> Directed:
                 numbers = _deterministic(source, name, draft)
             elif node.tag == "noisymax":
                 numbers = _noisy_max(node, name, draft)
-            else:
+            elif name in weights:
                 with np.errstate(all="ignore"):  # The network refuses what is not finite.
-                    numbers = source.numbers() * weights[name] if name in weights else source.numbers()
+                    numbers = source.numbers() * weights[name]
+            else:
+                numbers = source.numbers()
             draft.fill(name, numbers, source.line)
     if any(len(draft.parents(name)) > 1 for name in draft.nodes) and _is_pyagrums(root, dialect):
         for name, filled in draft.nodes.items():
@@ -78,7 +80,7 @@ def _is_pyagrums(root: Element, dialect: str | None) -> bool:
 
 
 def _parents_reversed(table: Floats) -> Floats:
-    return np.moveaxis(table.T, 0, -1)
+    return table.transpose(*range(table.ndim - 2, -1, -1), -1)
 
 
 def _id(element: Element) -> str:
