@@ -80,10 +80,10 @@ def log_survival(statistic: float, dof: float) -> float:
 
 
 @helper
-def _note(scratch: Scratch, place: int, count: float, row: float, column: float, total: float) -> None:
-    """Keep an entry's count, and its ratio to the count expected."""
+def _note(scratch: Scratch, place: int, count: float, row: float, rarity: float) -> None:
+    """Keep an entry's count, and its ratio to the count expected. `rarity` is the total over its column's."""
     put(scratch.counts, place, count)
-    put(scratch.ratios, place, count / row * (total / column))
+    put(scratch.ratios, place, count / row * rarity)
 
 
 @helper(reorder=True)
@@ -109,13 +109,15 @@ def _note_dense(cells: Cells, groups: int, size: int, scratch: Scratch) -> int:
                 column += at(table, cell * size + state)
             put(columns, state, column)
             total += column
+        for state in range(size):
+            put(columns, state, total / at(columns, state))
         for cell in range(first, stop):
             row = 0.0
             for state in range(size):
                 row += at(table, cell * size + state)
             for state in range(size):
                 count = at(table, cell * size + state)
-                _note(scratch, entries, count, row, at(columns, state), total)
+                _note(scratch, entries, count, row, at(columns, state))
                 entries += count > 0
     return entries
 
@@ -147,7 +149,7 @@ def _note_sparse(cases: Cases, scope: Ints, cells: Cells, scratch: Scratch) -> i
                 in_row += cells.totals[cell]
             for cell in range(starts[row], starts[row + 1]):
                 in_column = columns[codes[y, examples[cell + 1]]]
-                _note(scratch, cell, cells.totals[cell], in_row, in_column, total)
+                _note(scratch, cell, cells.totals[cell], in_row, total / in_column)
         for cell in range(starts[first], starts[stop]):
             columns[codes[y, examples[cell + 1]]] = 0
         first = stop

@@ -31,9 +31,9 @@ class Plan(NamedTuple):
     patience: int  # How many moves in a row may fail to beat the best graph.
     max_moves: int
     only_adds: bool
-    weighs: bool  # Whether the kernel renews gains itself, as that is too quick for the pool.
     seed: int
-    run: int
+    run: int = 0
+    weigher: int = 0  # `Gains.address`, if the kernel renews gains itself, as that is too quick for the pool.
 
 
 class Walk(NamedTuple):
@@ -212,9 +212,9 @@ def _climb(
         steps -= 1
         for child in range(0 if status[SHAKES] else n):
             if walk.stale[child]:
-                if not plan.weighs:
+                if not plan.weigher:
                     return STALE
-                weigh(cases, criterion, graph, child, 0, n, cells)
+                weigh(plan.weigher, cases, criterion, graph, child, cells)
                 walk.stale[child], steps = False, steps - cells.status[CELLS] // CELLS_IN_STEP
                 if steps < 0:
                     return GOING
@@ -271,7 +271,7 @@ class _Climber:
         gains, walk, graph = self._gains, self._walk, self._gains.graph
         walk.status[:], walk.level[0], walk.trail[0], walk.tops[:] = (0, 0, shakes, False), 0, 0, math.inf
         seconds = gains.arc_seconds * len(graph.counts)
-        plan = plan._replace(weighs=bool(seconds < 2 * SHORTEST_BLOCK))
+        plan = plan._replace(weigher=gains.address if seconds < 2 * SHORTEST_BLOCK else 0)
         args = gains.cases, gains.criterion, graph, plan, walk, gains.cells()
         steps = max(1, int(SLICE_SECONDS / (10 * seconds + 1e-7 * len(graph.counts))))
         with Progress("climbing", None) as progress:
@@ -331,7 +331,7 @@ def hill_climb(
     if skeleton is not None:
         space = space._replace(allowed=space.allowed & (skeleton | arcs | arcs.T))
     climber = _Climber(data, criterion, space, log_odds(data, structure_prior), arcs, tabu)
-    best = climber.climb(plan := Plan(patience, max_moves, False, True, seed, 0))
+    best = climber.climb(plan := Plan(patience, max_moves, False, seed))
     record = climber.score(best) if restarts else 0.0
     for first, last in paced("restarts", restarts, 1.0):
         for run in range(first, last):
@@ -367,4 +367,4 @@ def k2(
         )
     space = space._replace(allowed=space.allowed & earlier)
     climber = _Climber(data, criterion, space, log_odds(data, structure_prior), space.required, 0)
-    return by_name(data, climber.climb(Plan(0, MAX_INT, True, True, seed, 0)))
+    return by_name(data, climber.climb(Plan(0, MAX_INT, True, seed)))

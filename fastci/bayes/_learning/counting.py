@@ -83,12 +83,13 @@ def _pack(start: int, stop: int, codes: Ints, sizes: Ints, firsts: Ints, bits: I
     for variable in range(start, stop):
         if firsts[variable] < 0:
             continue
+        first, size = firsts[variable] * words, sizes[variable]
         for word in range((n + 63) // 64):
-            left = min(n - 64 * word, 64)
-            cells = load_first(codes, variable * n + 64 * word, 64, left)
+            place, left = variable * n + 64 * word, min(n - 64 * word, 64)
+            cells = load(codes, place, 64) if left == 64 else load_first(codes, place, 64, left)
             inside = ~np.uint64(0) >> np.uint64(64 - left)
-            for state in range(sizes[variable]):
-                put(bits, (firsts[variable] + state) * words + word, mask_bits(cells == state) & inside)
+            for state in range(size):
+                put(bits, first + state * words + word, mask_bits(cells == state) & inside)
 
 
 def _cases_of(data: Data) -> Cases:

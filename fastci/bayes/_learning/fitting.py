@@ -18,6 +18,7 @@ from fastci.bayes._learning.expectation import Expectation
 from fastci.bayes._model import Unknown
 from fastci.bayes._names import State, as_parents, as_variables, check_acyclic, check_keys
 from fastci.bayes._network import BayesNet
+from fastci.bayes._rows import map_rows
 from fastci.bayes._table import Table, check_size
 from fastci.bayes._values import as_values
 
@@ -61,7 +62,8 @@ def fit_tables(
     families = {name: tuple(family) for name, family in axes.items()}
     seen = dict(zip(families, count(data, families.values(), limit)))
     open_families = _open_families(data, families, seen)
-    tables = {name: _frequencies(seen[name] + priors[name]) for name in families}
+    sums = seen if prior is None else {name: seen[name] + priors[name] for name in families}
+    tables = map_rows(_frequencies, sums)
     if open_families:
         tables |= fit_by_em(data, open_families, seen, priors, start, settings)
     return BayesNet._of(data.states, parents, tables)

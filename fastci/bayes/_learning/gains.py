@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastci._core.calls import address_of, call
 from fastci._core.checks import for_kernel
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put, stack_array
@@ -80,8 +81,8 @@ def _score_without(
     return table_score(criterion, ends, cells.table, width, float(width), size)
 
 
-@helper(inline=False)
-def weigh(
+@helper
+def _weigh(
     cases: Cases, criterion: Criterion, graph: Graph, child: int, low: int, high: int, cells: Cells
 ) -> None:
     """Work out the gains of the arcs into `child` from the variables `low` up to `high`, with no gaps."""
@@ -131,7 +132,15 @@ def _weigh_arcs(
     parts = -(-n // PART)
     for row in range(start // parts, (stop + parts - 1) // parts):
         low, high = max(start - row * parts, 0), min(stop - row * parts, parts)
-        weigh(cases, criterion, graph, children[row], low * n // parts, high * n // parts, cells)
+        _weigh(cases, criterion, graph, children[row], low * n // parts, high * n // parts, cells)
+
+
+@helper
+def weigh(address: int, cases: Cases, criterion: Criterion, graph: Graph, child: int, cells: Cells) -> None:
+    """Renew a child's gains. Going by `Gains.address` spares the caller a second compilation of all this."""
+    children = stack_array(np.int64, 1)
+    children[0] = child
+    call(address, 0, -(-len(graph.counts) // PART), cases, criterion, graph, children, cells)
 
 
 class Gains:
@@ -153,6 +162,7 @@ class Gains:
         passes = np.count_nonzero(space.allowed) / n**2 / (1 if data.weights is None else 4)
         self.arc_seconds = 1e-9 + passes * pass_seconds(self.cases)
         self.renew(np.arange(n), self.arc_seconds / 4)
+        self.address = address_of(_weigh_arcs, _weigh_arcs.signatures[0])  # type: ignore[attr-defined]
 
     def cells(self) -> Cells:
         """Return this thread's scratch."""
