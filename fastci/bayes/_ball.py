@@ -18,19 +18,21 @@ class Ball:
 
     def __init__(self, graph: nx.Graph) -> None:
         self.numbers = {node: number for number, node in enumerate(graph)}
-        ways = (
-            (graph.predecessors, graph.successors) if graph.is_directed() else (graph.neighbors, lambda _: ())
-        )
-        near = [list(way(node)) for node in graph for way in ways]
-        self._firsts = np.cumsum([0, *map(len, near)])
-        self._links = np.array([self.numbers[node] for node in itertools.chain(*near)], np.int64)
+        up, down = dict(graph.adjacency()), {}
+        if graph.is_directed():
+            up, down = dict(nx.reverse_view(graph).adjacency()), up
+        near = [way.get(node, ()) for node in graph for way in (up, down)]
+        self._firsts = np.fromiter(itertools.accumulate(map(len, near), initial=0), np.int64)
+        self._links = np.fromiter(map(self.numbers.__getitem__, itertools.chain(*near)), np.int64)
 
     def separates(self, x: Collection[Node], y: Collection[Node], given: Collection[Node]) -> bool:
         """Return whether no active path joins `x` and `y`. No two of the three overlap."""
-        nodes = np.array([*map(self.numbers.__getitem__, (*x, *y, *given))], np.int64)
-        return not _roll(
-            self._firsts, self._links, nodes, len(x), len(y), np.zeros(len(self.numbers), np.uint8)
-        )
+        return self.separates_numbers([*map(self.numbers.__getitem__, (*x, *y, *given))], len(x), len(y))
+
+    def separates_numbers(self, numbers: list[int], n_x: int, n_y: int) -> bool:
+        """Do as `separates`, for the numbers of its three sets, end to end."""
+        marks = np.zeros(len(self.numbers), np.uint8)
+        return not _roll(self._firsts, self._links, np.array(numbers, np.int64), n_x, n_y, marks)
 
     def reach(self, x: Collection[Node], given: Collection[Node]) -> Array:
         """Return for each node whether it is outside `given`, and an active path joins it to `x`."""

@@ -1,7 +1,7 @@
 """Separation in undirected and directed graphs."""
 
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 
 import networkx as nx
 import numpy as np
@@ -29,7 +29,7 @@ def d_separated(graph: GraphLike, x: Nodes, y: Nodes, given: Nodes = ()) -> bool
     (True, False)
     """
     ball = graph._once(_directed) if isinstance(graph, Model) else _directed(graph)
-    return ball.separates(*as_triple(x, y, given, ball.numbers))
+    return _separated(ball, x, y, given)
 
 
 def u_separated(graph: GraphLike, x: Nodes, y: Nodes, given: Nodes = ()) -> bool:
@@ -38,7 +38,7 @@ def u_separated(graph: GraphLike, x: Nodes, y: Nodes, given: Nodes = ()) -> bool
     Each of the three is a node or a list of nodes, and no two overlap.
     """
     ball = graph._once(_undirected) if isinstance(graph, Model) else _undirected(graph)
-    return ball.separates(*as_triple(x, y, given, ball.numbers))
+    return _separated(ball, x, y, given)
 
 
 def separations(graph: GraphLike, *, sets: bool = False) -> list[Statement]:
@@ -57,11 +57,6 @@ def separations(graph: GraphLike, *, sets: bool = False) -> list[Statement]:
     return listed(all_separations(simple, nodes), nodes, sets)
 
 
-def connected(graph: nx.Graph, x: Iterable[Node], given: Collection[Node]) -> set[Node]:
-    """Return the nodes outside `given` that an active path joins to `x`, in a graph that has been checked."""
-    return set(itertools.compress(graph, Ball(graph).reach(list(x), given).tolist()))
-
-
 def all_separations(graph: nx.Graph, nodes: Sequence[Node]) -> Array:
     """Return `holds`, as in `_independence.statements`, for a graph that has been checked."""
     holds, ball = no_statements(len(nodes)), Ball(graph)
@@ -70,6 +65,18 @@ def all_separations(graph: nx.Graph, nodes: Sequence[Node]) -> Array:
             holds[a, :, bits] = ~ball.reach([node], given)
     is_given = np.arange(1 << len(nodes)) >> np.arange(len(nodes))[:, None] & 1 == 1
     return holds[:, [ball.numbers[node] for node in nodes]] & ~is_given
+
+
+def _separated(ball: Ball, x: Nodes, y: Nodes, given: Nodes) -> bool:
+    if isinstance(given, list):  # Two nodes and a list need no check but looking them up.
+        try:
+            numbers = [*map(ball.numbers.__getitem__, (x, y, *given))]
+        except (KeyError, TypeError):
+            pass
+        else:
+            if len(set(numbers)) == len(numbers):
+                return ball.separates_numbers(numbers, 1, 1)
+    return ball.separates(*as_triple(x, y, given, ball.numbers))
 
 
 def _directed(graph: GraphLike) -> Ball:

@@ -316,3 +316,12 @@ def test_listings_have_limits(monkeypatch):
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_list_of_given_nodes_is_checked_as_any_other_collection():
+    parents = {"c": ["a", "b"], "d": ["c"]}
+    assert graphs.d_separated(parents, "a", "d", ["c", "c"])
+    assert not graphs.d_separated(parents, ["a"], ("b",), ["d"])
+    for given, message in (["a"], "must not overlap"), (["e"], "names 'e'"), ([["c"]], r"names \['c'\]"):
+        with pytest.raises(ValueError, match=message):
+            graphs.d_separated(parents, "a", "d", given)
