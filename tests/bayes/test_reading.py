@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastci
 from fastci.bayes import BayesNet, MarkovNet, read, read_evidence, write
 from fastci.bayes._formats import elements
+from fastci.bayes._formats.numerals import NotANumber, parse_numbers
 from tests.bayes.files import GARDEN, GARDENS, GATES, NET, OUTING, UAI, XDSL, XMLBIF, assert_same, from_text
 
 KEYWORDS = r"</?\w+|\b(id|TYPE|node|potential|data|states|BAYES)\b"
@@ -362,3 +363,11 @@ def test_mutated_files_are_refused_or_sound(tmp_path, suffix, rounds):
         if isinstance(net, BayesNet):
             assert all(np.allclose(table.sum(axis=-1), 1) for table in net.tables.values())
     assert 0.02 * rounds < usable < 0.7 * rounds
+
+
+@pytest.mark.parametrize("count", [0, 2, 200_000])
+def test_numbers_of_short_and_long_texts(count):
+    assert_array_equal(parse_numbers("1e308 " * count), np.full(count, 1e308))  # Their sum overflows.
+    with pytest.raises(NotANumber) as caught:
+        parse_numbers("1e308 " * count + "inf")
+    assert caught.value.offset == 6 * count

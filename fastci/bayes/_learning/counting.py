@@ -428,7 +428,9 @@ def count(data: Data, scopes: Iterable[Sequence[str]], max_bytes: int | None = N
     starts, cases = np.cumsum([0, *lengths]), cases_of(data)
     out = np.zeros(starts[-1])
     over_cells(_count_dense, len(numbers), cases, firsts, axes, starts, out, passes=3)
-    return [out[start:stop].reshape(shape) for start, stop, shape in zip(starts, starts[1:], shapes)]
+    return [
+        out[start : start + n].reshape(shape) for start, n, shape in zip(starts.tolist(), lengths, shapes)
+    ]
 
 
 def flat_scopes(scopes: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:

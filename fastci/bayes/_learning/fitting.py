@@ -16,7 +16,7 @@ from fastci.bayes._learning.data import Data, States, as_data
 from fastci.bayes._learning.em import Settings, fit_by_em
 from fastci.bayes._learning.expectation import Expectation
 from fastci.bayes._model import Unknown
-from fastci.bayes._names import State, as_parents, as_variables, check_acyclic, check_keys
+from fastci.bayes._names import State, as_variables, check_keys
 from fastci.bayes._network import BayesNet
 from fastci.bayes._rows import map_rows
 from fastci.bayes._table import Table, check_size
@@ -30,7 +30,7 @@ COPIES, COPIES_IN_EM = 4, 10  # How many arrays as large as all the tables exist
 
 def fit_tables(
     data: Data,
-    parents: Mapping[str, Iterable[str]],
+    parents: Mapping[str, tuple[str, ...]],
     start: Mapping[str, Floats] | None = None,
     /,
     *,
@@ -42,10 +42,7 @@ def fit_tables(
     seed: Seed = None,
     max_bytes: int | None = None,
 ) -> BayesNet:
-    """Return the network of `parents`, fitted to `data`. If cells are missing, EM begins at `start`."""
-    check_keys(data.states, parents=parents)
-    parents = {name: as_parents(parents.get(name, ()), name, data.states) for name in data.states}
-    check_acyclic(parents)
+    """Return the network of the checked `parents`, fitted to `data`. With gaps, EM begins at `start`."""
     size = as_float(equivalent_sample_size, "equivalent_sample_size", 0, MOST_PSEUDO_COUNT, positive=True)
     limit = as_max_bytes(max_bytes)
     rounds = as_float(tol, "tol", 0), as_int(max_iter, "max_iter", 1), as_int(restarts, "restarts")

@@ -11,6 +11,7 @@ from fastci.bayes._learning.criterion import Score, as_criterion
 from fastci.bayes._learning.data import Data
 from fastci.bayes._learning.imputation import search_with_gaps
 from fastci.bayes._learning.space import Parents
+from fastci.bayes._names import as_parents
 
 ROUNDS = 20
 TEST_OPTIONS = ("test", "alpha", "max_given", "rows_per_dof", "required", "forbidden")
@@ -61,7 +62,8 @@ def find_parents(data: Data, method: str, seed: int, options: Mapping[str, Any])
         return trees.naive_bayes(data, target=options.get("target"))
     tests = {name: options[name] for name in TEST_OPTIONS if name in options}
     if method not in BY_SCORE:
-        return getattr(_constraints(), method)(data, **tests)
+        found = getattr(_constraints(), method)(data, **tests)  # It may give a variable too many parents.
+        return {name: as_parents(found[name], name, data.states) for name in data.states}
     search, score = BY_SCORE[method]
     own = {name: options[name] for name in search.__kwdefaults__ or () if name in options}
     criterion = functools.partial(
