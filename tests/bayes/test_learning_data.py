@@ -134,14 +134,6 @@ def test_a_column_with_a_number_as_its_label_can_be_named_by_it():
     assert learn(frame, states={0: [1, 0, 2]}).states["0"] == (1, 0, 2)
 
 
-@pytest.mark.parametrize("states", [None, {"a": ["y", "x"], "b": [1, 2]}])
-def test_columns_are_read_without_the_private_method_of_pandas(monkeypatch, states):
-    frame = pd.DataFrame({"a": pd.Categorical(["x", "y", "y"], ["y", "x"]), "b": [1, 1, 2]})
-    assert counts(frame, ["a", "b"], states=states).values.tolist() == [[1, 1], [1, 0]]
-    monkeypatch.delattr(pd.DataFrame, "_get_column_array", raising=False)
-    assert counts(frame, ["a", "b"], states=states).values.tolist() == [[1, 1], [1, 0]]
-
-
 def test_tests_of_independence_give_no_variable_too_many_parents():
     names = [f"v{i}" for i in range(62)]
     with pytest.raises(fastci.LimitError, match="61 parents"):

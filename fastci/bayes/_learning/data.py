@@ -114,7 +114,7 @@ def as_data(
     is_frame = (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame)
     if is_frame:
         check_table(np.broadcast_to(0, data.shape), "data")
-        columns: dict[str, Any] = _frame_places(data, {*declared, *(wanted or ())})
+        columns = _frame_columns(data, {*declared, *(wanted or ())})
     else:
         data = _as_array(data)
         columns = _array_columns(data, declared, wanted)
@@ -123,7 +123,7 @@ def as_data(
             raise ValueError(f"weights names {weights!r}, which is not a column of data")
         if weights in (wanted or ()) or len(columns) == 1:
             raise ValueError(f"the column {weights!r} cannot be both a variable and the weights")
-        weights = data.iloc[:, columns.pop(weights)] if is_frame else columns.pop(weights)
+        weights = columns.pop(weights)
     if wanted is None:
         wanted = [*columns, *(name for name in declared if name in hidden and name not in columns)]
     names = _chosen(columns, declared, wanted)
@@ -135,9 +135,9 @@ def as_data(
             found[name] = _read_codes(columns[name], name, declared.get(name), lenient, out)
         elif name in declared:
             found[name] = declared[name]
-            out[:] = _match_values(data, columns[name], name, declared[name], lenient)
+            out[:] = _match_values(columns[name], name, declared[name], lenient)
         else:
-            found[name] = _read_values(_column_array(data, columns[name]), name, out)
+            found[name] = _read_values(columns[name].array, name, out)
     return Data(found, for_kernel(codes), _as_weights(weights, len(data)))
 
 
@@ -161,31 +161,16 @@ def _as_array(data: Any) -> Array:
     return cells
 
 
-def _frame_places(frame: Any, known: set[str]) -> dict[str, int]:
-    """Return each column's position, by name."""
-    places = {}
-    for place, label in enumerate(frame.columns.tolist()):
+def _frame_columns(frame: Any, known: set[str]) -> dict[str, Any]:
+    """Return the columns, as Series, by name."""
+    columns = {}
+    for label, column in frame.items():
         name, bare = str(label), str(label).removeprefix("\ufeff").strip()
         name = bare if name not in known and bare in known else name
-        if name in places:
+        if name in columns:
             raise ValueError(f"data has more than one column for {name!r}")
-        places[name] = place
-    return places
-
-
-def _column_array(frame: Any, place: int) -> Any:
-    """Return a column's pandas array. Making its Series takes longer than reading thousands of codes."""
-    if not hasattr(type(frame), "_get_column_array"):  # It is private, so it may go.
-        return frame.iloc[:, place].array
-    array = frame._get_column_array(place)
-    return sys.modules["pandas"].arrays.NumpyExtensionArray(array) if isinstance(array, np.ndarray) else array
-
-
-def _categories(array: Any) -> list[Any]:
-    values = array.categories.array
-    if values.dtype.type is str and getattr(values.dtype, "storage", None) == "pyarrow":
-        return values.__arrow_array__().to_pylist()  # pandas would convert them one by one.
-    return list(values)
+        columns[name] = column
+    return columns
 
 
 def _array_columns(cells: Array, declared: Mapping[str, Any], wanted: list[str] | None) -> dict[str, Array]:
@@ -245,19 +230,19 @@ def _read_codes(
     return states
 
 
-def _match_values(frame: Any, place: int, name: str, states: tuple[State, ...], lenient: bool) -> Ints:
+def _match_values(column: Any, name: str, states: tuple[State, ...], lenient: bool) -> Ints:
     """Return the codes of a column whose states are declared."""
-    array = _column_array(frame, place)
-    if hasattr(array, "categories") and tuple(_categories(array)) == states and array.codes.min() >= 0:
+    array = column.array
+    if hasattr(array, "categories") and tuple(array.categories.array) == states and array.codes.min() >= 0:
         return array.codes
-    return Codebook({name: states})._encode_column(frame.iloc[:, place], name, lenient)
+    return Codebook({name: states})._encode_column(column, name, lenient)
 
 
 def _read_values(array: Any, name: str, out: Ints) -> tuple[State, ...]:
     """Encode a column whose states are not declared, and return them."""
     is_categorical = hasattr(array, "categories")
-    try:
-        positions, distinct = (array.codes, _categories(array)) if is_categorical else _distinct(array)
+    try:  # With pyarrow, a few categories are read sooner one by one.
+        positions, distinct = (array.codes, array.categories.array) if is_categorical else _distinct(array)
     except TypeError as error:
         raise TypeError(f"the column {name!r} of data must hold state names: {error}") from None
     values = [_as_state(value) for value in distinct]
