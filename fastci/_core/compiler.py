@@ -133,7 +133,7 @@ def _options(fuse: bool, reorder: bool, allocates: bool) -> dict[str, Any]:
 def kernel(function: F, /) -> F: ...
 @overload
 def kernel(
-    *, fuse: bool = ..., reorder: bool = ..., allocates: bool = ..., thin: bool = ...
+    *, fuse: bool = ..., reorder: bool = ..., allocates: bool = ..., thin: bool = ..., gil: bool = ...
 ) -> Callable[[F], F]: ...
 def kernel(
     function: Any = None,
@@ -143,6 +143,7 @@ def kernel(
     reorder: bool = False,
     allocates: bool = False,
     thin: bool = False,
+    gil: bool = False,
 ) -> Any:
     """Compile a function that Python calls. It checks no bounds, and divides by zero as NumPy does.
 
@@ -159,8 +160,11 @@ def kernel(
         Allow new arrays and lists, at the cost of counting references to all arrays.
     thin
         It only calls other kernels, so they are not inlined and optimised again.
+    gil
+        Keep the GIL, to read Python's objects. Only for very short calls.
     """
-    decorate = functools.partial(_ThinKernel if thin else Kernel, options=_options(fuse, reorder, allocates))
+    options = {**_options(fuse, reorder, allocates), "nogil": not gil}
+    decorate = functools.partial(_ThinKernel if thin else Kernel, options=options)
     return decorate if function is None else decorate(function)
 
 

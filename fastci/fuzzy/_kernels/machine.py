@@ -217,7 +217,7 @@ def row_runner(outputs: int) -> Callable[[Ints, tuple[float, ...]], Any]:
     """Return `run(code, values)` for a program of width 1 with at most `STACK_REGISTERS` registers."""
     several = outputs > 1
 
-    @kernel
+    @kernel(gil=True)
     def run(code: Ints, values: tuple[float, ...]) -> Any:
         registers, results = stack_array(np.float64, STACK_REGISTERS), stack_array(np.float64, outputs)
         unpack(values, registers[FIRST_INPUT : FIRST_INPUT + at(code, 0)])
@@ -227,5 +227,4 @@ def row_runner(outputs: int) -> Callable[[Ints, tuple[float, ...]], Any]:
         return results[0]
 
     compiled: Any = run
-    compiled.targetoptions["nogil"] = False  # It reads Python's objects, and is too short to gain.
     return compiled.compile((_CODE, ARGUMENTS))
