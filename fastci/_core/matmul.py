@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 
 from fastci._core.compiler import helper
 from fastci._core.emit import Value, broadcast, shuffle
-from fastci._core.lanes import at
+from fastci._core.lanes import at, load, stack_array, store
 from fastci._core.machine import VECTOR_BYTES
 from fastci._core.memory import CACHE_LINE
 from fastci._core.primitive import LanesType, Site, Typed, primitive, require
@@ -22,7 +22,10 @@ Type: TypeAlias = types.Type
 
 # A tile of sums stays in registers: WIDE_ROWS x WIDE_LINES, or TALL_ROWS by one line or two.
 WIDE_ROWS, WIDE_LINES, TALL_ROWS = (4, 4, 8) if VECTOR_BYTES == CACHE_LINE else (6, 1, 6)
-TERMS = 256  # The terms that are summed in one pass, so that both factors stay in the second cache.
+TERMS = 128  # The terms that are summed in one pass, so that a strip of `b` stays in the first cache.
+# Rows that lie a multiple of so many bytes apart evict each other. Copying a strip pays from so many uses on.
+CLASHING_BYTES, PANEL_USES = 2048, 24
+_PANEL_LINES = TERMS * WIDE_LINES
 
 
 def _line(array: Type, lines: int = 1) -> LanesType:
@@ -133,6 +136,8 @@ def multiply(
     _check_extent(addend, rows, width - 1)
     _check_extent(out, rows, width - 1)
     line, wide = line_count(out[0]), line_count(out[0], WIDE_LINES)
+    panel = stack_array(out[0], line_count(out[0], _PANEL_LINES))
+    copies = rows >= PANEL_USES and b[2] * panel.itemsize % CLASHING_BYTES == 0
     for first in range(0, terms, TERMS):
         count, column = min(TERMS, terms - first), 0
         left, start = (a[0], a[1] + first * step, a[2]), out if first else addend
@@ -140,6 +145,10 @@ def multiply(
             right = b[0], b[1] + first * b[2] + column, b[2]
             before, after = (start[0], start[1] + column, start[2]), (out[0], out[1] + column, out[2])
             if width - column >= wide:
+                if copies:
+                    for term in range(count):
+                        store(panel, term * wide, load(b[0], right[1] + term * b[2], wide))
+                    right = panel, 0, wide
                 _strip(WIDE_ROWS, WIDE_LINES, rows, count, left, step, right, before, after)
                 column += wide
             elif WIDE_LINES > 1 and width - column >= 2 * line:

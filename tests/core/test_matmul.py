@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from fastci._core.compiler import kernel
 from fastci._core.lanes import store
-from fastci._core.matmul import TERMS, matrix, multiply, row_products, transpose
+from fastci._core.matmul import CLASHING_BYTES, PANEL_USES, TERMS, matrix, multiply, row_products, transpose
 
 DTYPES = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
@@ -50,6 +50,19 @@ def test_products_are_numpys_and_stay_inside_out(dtype, rows, lines, terms, a_tr
     expected[:rows, :width] = addend + a @ b[:, :width]
     product(a.T.copy() if a_transposed else a, a_transposed, b, addend, out, width)
     assert_array_equal(out, expected)
+
+
+@DTYPES
+@pytest.mark.parametrize("rows", [PANEL_USES - 1, PANEL_USES, PANEL_USES + 3])
+def test_a_factor_whose_rows_clash_in_the_cache_gives_the_same_bits(dtype, rows):
+    rng, item, terms = np.random.default_rng(0), np.dtype(dtype).itemsize, 2 * TERMS + 5
+    a, b = rng.random((rows, terms), dtype), rng.random((terms, CLASHING_BYTES // item), dtype)
+    width = 11 * 64 // item
+    addend, (out, apart) = b[:1].copy(), np.zeros((2, rows + 1, width), dtype)
+    product(a, False, b, addend, out, width)
+    product(a, False, b[:, :width].copy(), addend, apart, width)
+    assert_array_equal(out, apart)
+    assert_allclose(out[:rows], (addend + a @ b)[:, :width], 1e-5)
 
 
 @DTYPES

@@ -5,25 +5,10 @@ Each takes the columns `first` to `first + width` of the weights, and rows that 
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import load, load_first, store, store_first, zeros
-from fastci._core.matmul import Matrix, line_count, matrix, multiply, transpose
+from fastci._core.matmul import line_count, matrix, multiply, transpose
 from fastci._core.typing import Floats
 from fastci.neural._deep.records import Affine, Net
 from fastci.neural._training.units import Unit, activate, times_slope
-
-_TERMS = 64  # So few rows of a strip of the right factor stay in the first cache while all tiles use them.
-
-
-@helper(inline=False)
-def _multiply(
-    rows: int, width: int, terms: int, a: Matrix, step: int, b: Matrix, addend: Matrix, out: Matrix
-) -> None:
-    """`multiply`, with the same bits, in shorter passes."""
-    first = 0
-    while first < terms:
-        count = terms - first if terms - first < 2 * _TERMS else _TERMS
-        left, right = (a[0], a[1] + first * step, a[2]), (b[0], b[1] + first * b[2], b[2])
-        multiply(rows, width, count, left, step, right, out if first else addend, out)
-        first += count
 
 
 @helper
@@ -55,7 +40,7 @@ def set_nets(parameters: Floats, a: Affine, work: Floats, rows: int, inputs: int
     """Compute net inputs, biases included."""
     weights, biases = matrix(parameters, a.weights, a.pitch), matrix(parameters, a.biases, 0)
     left, out = matrix(work, inputs, a.in_pitch), matrix(work, nets, a.pitch)
-    _multiply(rows, a.width, a.fan_in, left, 1, weights, biases, out)
+    multiply(rows, a.width, a.fan_in, left, 1, weights, biases, out)
 
 
 @helper
@@ -63,7 +48,7 @@ def add_nets(
     parameters: Floats, a: Affine, work: Floats, rows: int, inputs: int, nets: int, first: int, width: int
 ) -> None:
     weights, out = matrix(parameters, a.weights + first, a.pitch), matrix(work, nets + first, a.pitch)
-    _multiply(rows, width, a.fan_in, matrix(work, inputs, a.in_pitch), 1, weights, out, out)
+    multiply(rows, width, a.fan_in, matrix(work, inputs, a.in_pitch), 1, weights, out, out)
 
 
 @helper
@@ -75,7 +60,7 @@ def pass_back(
     weights = matrix(transposed, a.transposed + first * a.in_pitch, a.in_pitch)
     out = matrix(work, blame, a.in_pitch)
     before = out if adding else matrix(work, 0, 0)
-    _multiply(rows, a.height, width, matrix(work, errors + first, a.pitch), 1, weights, before, out)
+    multiply(rows, a.height, width, matrix(work, errors + first, a.pitch), 1, weights, before, out)
 
 
 @helper
@@ -83,7 +68,7 @@ def add_weight_gradient(
     gradient: Floats, a: Affine, work: Floats, rows: int, inputs: int, errors: int, first: int, width: int
 ) -> None:
     sums, right = matrix(gradient, a.weights + first, a.pitch), matrix(work, errors + first, a.pitch)
-    _multiply(a.fan_in, width, rows, matrix(work, inputs, 1), a.in_pitch, right, sums, sums)
+    multiply(a.fan_in, width, rows, matrix(work, inputs, 1), a.in_pitch, right, sums, sums)
 
 
 @helper
