@@ -20,9 +20,9 @@ def _network(*sizes: int, **options: Any) -> MLPClassifier:
 def exercise() -> None:
     for dtype in np.float64, np.float32:
         X, y = np.random.default_rng(0).random((64, 3)).astype(dtype), np.arange(64) % 3
-        _network(4).fit(X, y).predict(X)
+        _network(4).fit(X, y).predict(np.asfortranarray(X))
         _network(4, solver="lbfgs").fit(X, y)
-        _network(1024, 1024).fit(X, y)  # Its steps are shared among threads.
+        _network(1024, 1024).fit(X, y).predict(X)  # Its steps are shared among threads.
         for solver, alpha in itertools.product(_ONLINE, (0, 1e-4)):
             _network(4, batch_size=1, alpha=alpha, solver=solver).fit(X, y)
         for solver in SOLVERS.values():

@@ -24,6 +24,10 @@ class History:
     losses: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
 
+    def carried(self) -> "History":
+        """Return what the next call starts from."""
+        return History(self.samples_seen, self.stalled, self.best)
+
 
 @dataclass
 class Epochs:

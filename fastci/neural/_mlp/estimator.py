@@ -4,7 +4,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -44,6 +44,7 @@ from fastci.neural._mlp.predict import predict
 from fastci.neural._mlp.settings import Settings, checked_settings
 from fastci.neural._mlp.start import start_weights
 from fastci.neural._mlp.storage import restored_training, stored_training
+from fastci.neural._mlp.unpacked import predict_unpacked, suits
 from fastci.neural._training.optimisers import new_optimiser, optimiser_state
 from fastci.neural._training.steps import Optimiser
 from fastci.neural._training.units import COMMON, IDENTITY
@@ -261,7 +262,7 @@ class MLP(Estimator):
             is_integer = isinstance(self.random_state, numbers.Integral)
             network.extras.counts[SEED] = as_seed(self.random_state if is_integer else random)
         descent = Descent(network, task, optimiser, settings.batch(len(order), _AT_CALLER))
-        history = replace(self._history or History(), losses=[], scores=[])
+        history = self._history.carried() if self._history else History()
         if self._history and settings.early_stopping != (
             self.best_loss_ is None
         ):  # Another thing is watched.
@@ -314,7 +315,7 @@ class MLP(Estimator):
     def _keep(self, history: History, optimiser: Optimiser | None, settings: Settings) -> None:
         if self._history is None:
             self.loss_curve_, self.validation_scores_ = [], None
-        self._history = replace(history, losses=[], scores=[])
+        self._history = history.carried()
         self._optimiser = None if optimiser is None else optimiser_state(optimiser)
         self.n_iter_, self.t_ = len(history.losses), history.samples_seen
         self.loss_curve_ += history.losses
@@ -328,11 +329,15 @@ class MLP(Estimator):
         single = all(getattr(weights, "dtype", None) == np.float32 for weights in self.coefs_)
         return np.float32 if single else np.float64
 
+    def _is_plain(self) -> bool:
+        """Return whether the fitted network needs none of the kernels for options."""
+        usual = self.out_activation_ in ("identity", "logistic", "softmax", "exp")
+        return not layer_options(self) and usual and getattr(self, "batch_norm_", None) is None
+
     def _pack(
         self, samples: Samples, n_features: int, n_outputs: int, always_extended: bool = False
     ) -> Network:
-        plain = not (always_extended or layer_options(self)) and getattr(self, "batch_norm_", None) is None
-        plain = plain and self.out_activation_ in ("identity", "logistic", "softmax", "exp")
+        plain = not always_extended and self._is_plain()
         output = OUTPUTS[as_choice(self.out_activation_, "out_activation_", OUTPUTS)]
         activation = COMMON[self.activation] if plain else IDENTITY
         network = pack(self.coefs_, self.intercepts_, samples, n_features, activation, output)
@@ -349,10 +354,19 @@ class MLP(Estimator):
 
     def _outputs(self, X: Any, winners_only: bool = False) -> Array:
         X = self._checked_rows(X)
-        samples = as_samples(X, np.result_type(X.dtype, self._precision()))
+        dtype, by_columns = (
+            np.result_type(X.dtype, self._precision()),
+            isinstance(X, np.ndarray) and np.isfortran(X),
+        )
+        samples, weights = as_samples(X.T if by_columns else X, dtype), (self.coefs_, self.intercepts_)
+        if suits(*weights, X, dtype) and self._is_plain():
+            kinds = COMMON[self.activation], OUTPUTS[self.out_activation_]
+            out = predict_unpacked(*weights, *kinds, samples.values, len(X), by_columns)
+            if out is not None and out.shape[1] == self.n_outputs_:  # Or else the other way names the fault.
+                return out.argmax(axis=1) if winners_only else out
         network = self._pack(samples, X.shape[1], self.n_outputs_)
         check_weights(network.parameters)
-        return predict(network, samples, X.shape[0], winners_only)
+        return predict(network, samples, X.shape[0], winners_only, by_columns)
 
     def _fitted(self, dtype: Any, always_extended: bool = False) -> Network:
         return self._pack(no_samples(dtype), self.n_features_in_, self.n_outputs_, always_extended)

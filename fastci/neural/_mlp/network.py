@@ -59,7 +59,8 @@ def check_size(sizes: Sequence[int], dtype: Any, count: int = 1) -> None:
     check_memory(_PARAMETER_COPIES * size * count, "training", "use smaller hidden_layer_sizes")
 
 
-def _layer_sizes(coefs: Sequence[Array], intercepts: Sequence[Array], n_features: int) -> list[int]:
+def layer_sizes(coefs: Sequence[Array], intercepts: Sequence[Array], n_features: int) -> list[int]:
+    """Return the number of inputs and of each layer's units, or raise if the shapes do not agree."""
     if not len(coefs) == len(intercepts) > 0:
         raise ValueError("coefs_ and intercepts_ must each have one entry a layer")
     sizes = [n_features]
@@ -96,7 +97,7 @@ def pack(
     """Return a copy of the weights for use on `samples`, in their precision."""
     coefs = [as_numbers(weights, "coefs_") for weights in coefs]
     intercepts = [as_numbers(biases, "intercepts_") for biases in intercepts]
-    sizes = _layer_sizes(coefs, intercepts, n_features)
+    sizes = layer_sizes(coefs, intercepts, n_features)
     line = CACHE_LINE // samples.values.itemsize
     layers = lay_out(sizes, lambda size: round_up(size, line), sparse=len(samples.starts) > 0)
     parameters = aligned_zeros(extent(layers, "biases"), samples.values.dtype)

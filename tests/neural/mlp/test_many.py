@@ -90,6 +90,11 @@ def test_any_small_shape_and_number(hidden, count, shuffle):
     )
 
 
+@pytest.mark.parametrize(("rows", "batch"), [(3, 2), (16, 4), (17, 5), (64, 9), (65, 64)])
+def test_orders_near_a_power_of_four(rows, batch):
+    check(small("number", rows), VARIANTS[:2], batch_size=batch, max_iter=2)
+
+
 def test_lanes_keep_float32():
     check(small("classes", dtype=np.float32), tolerance=1e-5, batch_size=8)
 

@@ -112,7 +112,9 @@ def fit_alone(models: list[MLP], X: Any, y: Any, sample_weight: Any) -> list[Out
 
 
 def _forget(model: MLP) -> None:
-    model.__dict__ = {name: value for name, value in vars(model).items() if not name.endswith("_")}
+    for name in vars(model).keys() - model.__dataclass_fields__.keys():
+        if name.endswith("_"):
+            delattr(model, name)
 
 
 def fit_together(models: list[MLP], settings: list[Settings], lesson: Lesson, gpu: bool) -> list[Outcome]:

@@ -14,12 +14,13 @@ from numba import typeof
 from fastci._core.calls import address_of, call
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, join, load, part, put, splat, store, where, zeros
+from fastci._core.machine import VECTOR_BYTES
 from fastci._core.matmul import line_count
 from fastci._core.memory import CACHE_LINE, aligned_zeros, round_up
 from fastci._core.shuffles import shuffled
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.threads import run_rows
-from fastci._core.typing import Array, Floats, Lanes
+from fastci._core.typing import Array, Floats, Ints, Lanes
 from fastci.neural._mlp.many.nets import (
     OUT_OF_EPOCHS,
     RUNNING,
@@ -36,7 +37,8 @@ from fastci.neural._mlp.network import Layer, extent
 from fastci.neural._training.rules import MOMENTS, mover
 from fastci.neural._training.units import IDENTITY, activate_common, times_common_slope
 
-_CHUNK_BYTES = 24 << 10  # Of workspace rows, to stay in the first cache.
+_TILE = 8 if VECTOR_BYTES == CACHE_LINE else 4  # Samples whose exponentials overlap, and stay in registers.
+_CHUNK_BYTES = 44 << 10  # Of workspace rows, to stay in the first cache.
 _SCALARS = (
     STEP_FIELDS + 4
 )  # Lines for a step, and for the loss, importance, squares and whether each net moves.
@@ -48,41 +50,70 @@ def _same(x: Lanes) -> Lanes:
     return x
 
 
-@helper
-def _fourfold(x: Lanes) -> Lanes:
-    return join(join(x, x), join(x, x))
+def _tiling(samples: int) -> tuple[Callable[[Lanes], Lanes], Callable[[Lanes], Lanes]]:
+    """Return helpers that repeat a line to fill a tile, and that add up the lines of a tile."""
+    if samples == 1:
+        return _same, _same
+    spread_half, folded_half = _tiling(half := samples // 2)
+
+    @helper
+    def spread(x: Lanes) -> Lanes:
+        return join(spread_half(x), spread_half(x))
+
+    @helper
+    def folded(x: Lanes) -> Lanes:
+        return folded_half(part(x, 0, line_count(x, half)) + part(x, 1, line_count(x, half)))
+
+    return spread, folded
 
 
 @helper
-def _sum_of_four(x: Lanes) -> Lanes:
-    line = line_count(x)
-    return (part(x, 0, line) + part(x, 1, line)) + (part(x, 2, line) + part(x, 3, line))
+def _draw_picks(keys: Array, n: int, start: int, count: int, picks: Ints) -> None:
+    """Write each lane's `count` samples from `start` of its order to the first row of `picks`.
+
+    `shuffled` would repeat its rounds until a number is below `n`, which no processor can predict. For a
+    power of 4 it needs one turn, so the numbers that are still too large are listed in the second row.
+    """
+    line, domain, waiting = len(keys), 4, count * len(keys)
+    while domain < n:
+        domain *= 4
+    for i in range(count):
+        for entry in range(i * line, (i + 1) * line):
+            put(picks, entry, start + i)
+            put(picks, picks.shape[1] + entry, entry)
+    while waiting:
+        listed, waiting = waiting, 0
+        for place in range(listed):
+            entry = at(picks, picks.shape[1] + place)
+            sample = shuffled(at(keys, entry & (line - 1)), at(picks, entry), domain)
+            put(picks, entry, sample)
+            put(picks, picks.shape[1] + waiting, entry)
+            waiting += sample >= n
 
 
 @helper
-def _fill(course: Course, keys: Array, work: Floats, start: int, count: int, samples: int) -> None:
+def _fill(course: Course, picks: Ints, work: Floats, start: int, count: int, samples: int) -> None:
     """Copy in `count` samples from `start` of the order. A row ends in their importance, padded with 0."""
-    line, last = line_count(work), course.layers[len(course.layers) - 1]
+    line, errors = line_count(work), course.layers[len(course.layers) - 1].errors
     n_features, n_targets, tile = course.inputs.shape[1], course.targets.shape[1], samples * line_count(work)
     for i in range(-(-count // samples) * samples):
-        position, row = start + min(i, count - 1), i // samples * work.shape[1] + i % samples * line
-        targets, weight = row + last.errors * tile, row + work.shape[1] - tile
+        real, row = i if i < count else count - 1, i // samples * work.shape[1] + i % samples * line
+        targets = row + errors * tile
         if course.shuffles:
-            for lane in range(line):
-                sample = shuffled(at(keys, lane), position, len(course.inputs))
-                for k in range(n_features):
-                    put(work, row + k * tile + lane, at(course.inputs, sample * n_features + k))
-                for k in range(n_targets):
-                    put(work, targets + k * tile + lane, at(course.targets, sample * n_targets + k))
-                put(work, weight + lane, at(course.importance, sample) if i < count else 0)
-        else:
+            own = load(picks, real * line, line)
             for k in range(n_features):
-                store(work, row + k * tile, splat(at(course.inputs, position * n_features + k), line))
+                store(work, row + k * tile, at(course.inputs, own * n_features + k))
             for k in range(n_targets):
-                store(work, targets + k * tile, splat(at(course.targets, position * n_targets + k), line))
-            store(
-                work, weight, splat(at(course.importance, position), line) if i < count else zeros(work, line)
-            )
+                store(work, targets + k * tile, at(course.targets, own * n_targets + k))
+            weight = at(course.importance, own)
+        else:
+            sample = start + real
+            for k in range(n_features):
+                store(work, row + k * tile, splat(at(course.inputs, sample * n_features + k), line))
+            for k in range(n_targets):
+                store(work, targets + k * tile, splat(at(course.targets, sample * n_targets + k), line))
+            weight = splat(at(course.importance, sample), line)
+        store(work, row + work.shape[1] - tile, where(i < count, weight, 0))
 
 
 @functools.cache
@@ -114,8 +145,8 @@ def _step_kernel(rule: int) -> Callable[..., None]:
 
 @functools.cache
 def _training_kernel(samples: int) -> Callable[..., None]:
-    """Return the kernel for tiles of 1 or 4 samples."""
-    spread, folded = (_same, _same) if samples == 1 else (_fourfold, _sum_of_four)
+    """Return the kernel for tiles of so many samples, a power of 2."""
+    spread, folded = _tiling(samples)
 
     @helper
     def forward(layer: Layer, kind: int, parameters: Floats, work: Floats, end: int) -> None:
@@ -192,9 +223,9 @@ def _training_kernel(samples: int) -> Callable[..., None]:
     def train(
         first_pack: int, stop_pack: int, first_step: int, stop_step: int, move_pack: int, course: Course,
         nets: Array, parameters: Floats, moments: Floats, losses: Floats,
-        scratch: tuple[Floats, Floats, Floats, Array],
+        scratch: tuple[Floats, Floats, Floats, Array, Ints],
     ) -> None:  # fmt: skip
-        (work, gradient, scalars, keys), mode = scratch, flush_subnormals()
+        (work, gradient, scalars, keys, picks), mode = scratch, flush_subnormals()
         line, n, chunk = line_count(work), len(course.inputs), len(work) * samples
         batches = -(-n // course.batch)
         for pack in range(first_pack, stop_pack):
@@ -211,7 +242,9 @@ def _training_kernel(samples: int) -> Callable[..., None]:
                 loss = importance = zeros(work, line)
                 for first in range(start, stop, chunk):
                     count = min(chunk, stop - first)
-                    _fill(course, keys, work, first, count, samples)
+                    if course.shuffles:
+                        _draw_picks(keys, n, first, count, picks)
+                    _fill(course, picks, work, first, count, samples)
                     sums = propagate(
                         course, parameters[pack], gradient, work, -(-count // samples) * work.shape[1]
                     )
@@ -265,7 +298,7 @@ class LaneTrainer:
         self._move_pack = address_of(
             _step_kernel(rule), tuple(map(typeof, (self._nets, 0, flat, flat, rows, rows)))
         )
-        self._samples = 1 if course.batch < 3 else 4
+        self._samples = _TILE if course.batch > _TILE // 2 else 1
         self._pack_seconds = 3e-7 + course.batch * (4e-8 + size * 2e-9)
         self.step_seconds = packs * self._pack_seconds
 
@@ -276,7 +309,11 @@ class LaneTrainer:
         dtype, length = self._parameters.dtype, (extent(self._course.layers, "errors") + 1) * self._samples
         rows = max(1, _CHUNK_BYTES // (length * CACHE_LINE))
         shapes = (rows, length * self._line), self._parameters.shape[1], (_SCALARS, self._line)
-        return *(aligned_zeros(shape, dtype) for shape in shapes), aligned_zeros(self._line, np.uint64)
+        keys, picks = (
+            aligned_zeros(self._line, np.uint64),
+            aligned_zeros((2, rows * self._samples * self._line), np.int64),
+        )
+        return *(aligned_zeros(shape, dtype) for shape in shapes), keys, picks
 
     def run(self, start: int, stop: int, n_epochs: int) -> tuple[Array, Floats]:
         """Take the steps `start` to `stop`. Return the records, and the losses of the epochs that ended."""

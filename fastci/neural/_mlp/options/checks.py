@@ -25,11 +25,11 @@ _OF_FITTING = {"init": "auto", "class_weight": None, "output_scaling": None}
 
 
 def _changed(model: Any, defaults: dict[str, Any]) -> list[str]:
-    values = ((name, getattr(model, name, default), default) for name, default in defaults.items())
     return [
         name
-        for name, value, default in values
-        if value is not default and not (np.isscalar(value) and value == default)
+        for name, default in defaults.items()
+        if (value := getattr(model, name, default)) is not default
+        and not (np.isscalar(value) and value == default)
     ]
 
 
