@@ -20,11 +20,11 @@ def digits(rows, dtype):
     return (X / 16).astype(dtype)[picks], y[picks]
 
 
-def clouds(rows, dtype):
-    """Return ten overlapping Gaussian clouds in 784 dimensions."""
+def clouds(rows, dtype, features=784):
+    """Return ten overlapping Gaussian clouds."""
     rng = np.random.default_rng(0)
-    centres, y = 0.1 * rng.standard_normal((10, 784), dtype), rng.integers(10, size=rows)
-    return centres[y] + rng.standard_normal((rows, 784), dtype), y
+    centres, y = 0.1 * rng.standard_normal((10, features), dtype), rng.integers(10, size=rows)
+    return centres[y] + rng.standard_normal((rows, features), dtype), y
 
 
 def documents(rows, dtype):

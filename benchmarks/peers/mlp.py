@@ -33,8 +33,9 @@ def with_jax(task):
     activation = jax.nn.sigmoid if task.options.get("activation") == "logistic" else jax.nn.relu
 
     def loss(layers, inputs, labels):
-        (weights, biases), (output_weights, output_biases) = layers
-        scores = activation(inputs @ weights + biases) @ output_weights + output_biases
+        for weights, biases in layers[:-1]:
+            inputs = activation(inputs @ weights + biases)
+        scores = inputs @ layers[-1][0] + layers[-1][1]
         return optax.softmax_cross_entropy_with_integer_labels(scores, labels).mean()
 
     @jax.jit

@@ -6,11 +6,11 @@ import numpy as np
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put
-from fastci._core.memory import CACHE_LINE, aligned_zeros, check_memory
+from fastci._core.memory import CACHE_LINE, aligned_zeros, check_memory, round_up
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
-from fastci._core.threads import run_blocks, run_rows
+from fastci._core.threads import run_blocks, run_rows, usable_threads
 from fastci._core.typing import Floats, Ints
-from fastci.neural._mlp.network import Network, Samples, Task, row_length, row_seconds
+from fastci.neural._mlp.network import FEW_ROWS, MANY_ROWS, Network, Samples, Task, row_length, row_seconds
 from fastci.neural._mlp.options import passes as with_options
 from fastci.neural._mlp.options.layout import Extras
 from fastci.neural._mlp.options.losses import judge
@@ -118,6 +118,11 @@ def _gradient_block(
     restore_subnormals(mode)
 
 
+def _rows_together(count: int) -> int:
+    """Return how many rows share a pass over the weights. A row's bits do not depend on that."""
+    return min(max(round_up(-(-count // usable_threads()), 16), FEW_ROWS), MANY_ROWS)
+
+
 def shared_gradient(network: Network, task: Task, space: Workspace, order: Ints) -> float:
     """Add the gradient of the samples' summed loss to `space.gradient`, and return that loss."""
     loss, samples, seconds = 0.0, task.samples, row_seconds(network, task.samples)
@@ -125,7 +130,7 @@ def shared_gradient(network: Network, task: Task, space: Workspace, order: Ints)
     for first in range(0, len(order), len(space.losses)):
         picks = order[first : first + len(space.losses)]
         arguments = network, task, picks, space
-        multiple = len(picks) if normalises(network) else 48
+        multiple = len(picks) if normalises(network) else _rows_together(len(picks))
         run_rows(_LABEL, _propagate_block, len(picks), *arguments, row_seconds=2 * seconds, multiple=multiple)
         loss += float(space.losses[: len(picks)].sum(dtype=np.float64))
         for depth, (fan_in, _, _, width, *_) in enumerate(network.layers.tolist()):

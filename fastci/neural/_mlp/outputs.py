@@ -16,7 +16,6 @@ from fastci._core.lanes import (
     max_lane,
     maximum,
     minimum,
-    splat,
     store,
     sum_lanes,
     where,
@@ -37,20 +36,32 @@ def is_unit(work: Floats, layer: Layer, first: int) -> Lanes:
 
 
 @helper
-def softmax(work: Floats, row: int, layer: Layer) -> None:
-    """Turn the outputs in the workspace row that starts at `row` into probabilities."""
-    line, start = line_count(work), row + layer.outputs
-    largest, total = splat(-np.inf, zeros(work, line)), zeros(work, line)
-    for j in range(0, layer.width, line):
-        largest = maximum(largest, where(is_unit(work, layer, j), load(work, start + j, line), largest))
-    shift = max_lane(largest)
-    for j in range(0, layer.width, line):
-        power = where(is_unit(work, layer, j), exp_clamped(load(work, start + j, line) - shift), 0)
-        store(work, start + j, power)
-        total += power
-    scale = convert(1, work) / sum_lanes(total)
-    for j in range(0, layer.width, line):
-        store(work, start + j, load(work, start + j, line) * scale)
+def softmax(work: Floats, first: int, count: int, layer: Layer) -> None:
+    """Turn the outputs into probabilities, in `count` workspace rows from the one that starts at `first`.
+
+    Each stage takes all rows, so that the processor overlaps their long chains of operations.
+    """
+    line, width, stride = line_count(work), layer.width, work.shape[1]
+    rows = range(first + layer.outputs, first + layer.outputs + count * stride, stride)
+    last, real = width - line, is_unit(work, layer, width - line)
+    for row in rows:
+        largest = where(real, load(work, row + last, line), -np.inf)
+        for place in range(row, row + last, line):
+            largest = maximum(largest, load(work, place, line))
+        shift = max_lane(largest)
+        for place in range(row, row + width, line):
+            store(work, place, load(work, place, line) - shift)
+    for j in range(0, width, line):
+        real = is_unit(work, layer, j)
+        for row in rows:
+            store(work, row + j, where(real, exp_clamped(load(work, row + j, line)), 0))
+    for row in rows:
+        total = zeros(work, line)
+        for place in range(row, row + width, line):
+            total += load(work, place, line)
+        scale = convert(1, work) / sum_lanes(total)
+        for place in range(row, row + width, line):
+            store(work, place, load(work, place, line) * scale)
 
 
 @helper

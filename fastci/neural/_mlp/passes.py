@@ -40,10 +40,10 @@ def _sum_sparse(
 def activate_rows(kind: int, work: Floats, first: int, count: int, layer: Layer) -> None:
     """Turn a layer's net inputs into its outputs, in `count` rows from the one that starts at `first`."""
     line, stride, outputs, width = line_count(work), work.shape[1], layer.outputs, layer.width
-    for row in range(first, first + count * stride, stride):
-        if kind == SOFTMAX:
-            softmax(work, row, layer)
-        elif kind != IDENTITY:
+    if kind == SOFTMAX:
+        softmax(work, first, count, layer)
+    elif kind != IDENTITY:
+        for row in range(first, first + count * stride, stride):
             for place in range(row + outputs, row + outputs + width, line):
                 store(work, place, activate_common(kind, load(work, place, line)))
 

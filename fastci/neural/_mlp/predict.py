@@ -12,12 +12,19 @@ from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints
-from fastci.neural._mlp.network import Network, Samples, as_samples, row_length, row_seconds
+from fastci.neural._mlp.network import (
+    FEW_ROWS,
+    MANY_ROWS,
+    Network,
+    Samples,
+    as_samples,
+    row_length,
+    row_seconds,
+)
 from fastci.neural._mlp.options import passes as with_options
 from fastci.neural._mlp.options.layout import Extras
 from fastci.neural._mlp.passes import forward
 
-_CHUNK_ROWS = 48
 _TURNED_BYTES = 1 << 19  # Of columns that are turned into rows at a time, to stay in the second cache.
 
 
@@ -98,7 +105,7 @@ def _predict_turned(
     start: int, stop: int, network: Network, columns: Floats, out: Floats, winners: Ints, faults: Ints,
     scratch: tuple[Floats, Ints],
 ) -> None:  # fmt: skip
-    most = round_up(_TURNED_BYTES // columns[:, 0].nbytes + 1, _CHUNK_ROWS)
+    most = round_up(_TURNED_BYTES // columns[:, 0].nbytes + 1, len(scratch[1]))
     rows = np.empty((min(most, stop - start), len(columns)), columns.dtype)
     samples = as_samples(rows, rows.dtype)
     for first in range(start, stop, most):
@@ -114,7 +121,8 @@ def predict(
 
     With `by_columns`, the samples' values are in Fortran order.
     """
-    dtype, chunk = network.parameters.dtype, min(_CHUNK_ROWS, n_rows)
+    dtype, length = network.parameters.dtype, row_length(network)
+    chunk = min(MANY_ROWS if network.parameters.size > MANY_ROWS * length else FEW_ROWS, n_rows)
     out = np.empty((0 if winners_only else n_rows, network.layers[-1]["fan_out"]), dtype)
     winners, faults = np.empty(n_rows if winners_only else 0, np.int64), np.zeros(1, np.int64)
     block: Any = _predict_turned if by_columns else _predict_block
@@ -123,7 +131,7 @@ def predict(
         "predict", block, n_rows, network, inputs, out, winners, faults,
         row_seconds=row_seconds(network, samples),
         multiple=chunk,
-        scratch=lambda: (aligned_zeros((chunk, row_length(network)), dtype), aligned_zeros(chunk, np.int64)),
+        scratch=lambda: (aligned_zeros((chunk, length), dtype), aligned_zeros(chunk, np.int64)),
     )  # fmt: skip
     if faults[0]:
         check_finite(samples.values.reshape((n_rows, -1), order="F" if by_columns else "C"), "X")

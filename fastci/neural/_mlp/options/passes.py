@@ -171,10 +171,10 @@ def forward(
         layer, plan, hidden = layers[depth], extras.plans[depth], depth < len(layers) - 1
         if depth > 0 or len(samples.starts) == 0:
             net_inputs(network.parameters, layer, len(picks), work, first)
-        for i in range(len(picks)):
-            if plan.kind == SOFTMAX:
-                softmax(work, first + i * work.shape[1], layer)
-            else:
+        if plan.kind == SOFTMAX:
+            softmax(work, first, len(picks), layer)
+        else:
+            for i in range(len(picks)):
                 _activate_row(plan, layer, hidden, work, first + i * work.shape[1])
         if hidden:
             _write_outputs(network, depth, picks, work, first, training)
