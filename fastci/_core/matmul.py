@@ -25,7 +25,7 @@ WIDE_ROWS, WIDE_LINES, TALL_ROWS = (4, 4, 8) if VECTOR_BYTES == CACHE_LINE else 
 TERMS = 128  # The terms that are summed in one pass, so that a strip of `b` stays in the first cache.
 # Rows that lie a multiple of so many bytes apart evict each other. Copying a strip pays from so many uses on.
 CLASHING_BYTES, PANEL_USES = 2048, 24
-_PANEL_LINES = TERMS * WIDE_LINES
+_PANEL_LINES, _TILE_LINES = TERMS * WIDE_LINES, WIDE_ROWS * WIDE_LINES
 
 
 def _line(array: Type, lines: int = 1) -> LanesType:
@@ -157,6 +157,22 @@ def multiply(
             elif WIDE_LINES > 1:
                 _strip(TALL_ROWS, 1, rows, count, left, step, right, before, after)
                 column += line
+
+
+@helper
+def multiply_few(
+    rows: int, width: int, terms: int, a: Matrix, step: int, b: Matrix, addend: Matrix, out: Matrix
+) -> None:
+    """`multiply`, with one more shape of tile to compile, which is faster for a single long row."""
+    long = line_count(out[0], _TILE_LINES)
+    for column in range(0, width, long if rows == 1 else width):
+        right, before = (b[0], b[1] + column, b[2]), (addend[0], addend[1] + column, addend[2])
+        after = out[0], out[1] + column, out[2]
+        if rows == 1 and width - column >= long:
+            _check_extent(right, terms, long - 1)
+            _strip(1, _TILE_LINES, 1, terms, a, step, right, before, after)
+        else:
+            multiply(rows, width - column, terms, a, step, right, before, after)
 
 
 def _interleaved(first: Value, second: Value) -> list[Value]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put
-from fastci._core.memory import CACHE_LINE, aligned_zeros, check_memory, round_up
+from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.threads import run_blocks, run_rows, usable_threads
 from fastci._core.typing import Floats, Ints
@@ -119,7 +119,7 @@ def _gradient_block(
 
 
 def _rows_together(count: int) -> int:
-    """Return how many rows share a pass over the weights. A row's bits do not depend on that."""
+    """Return how many rows of a product share a pass over its right factor. That changes no bit."""
     return min(max(round_up(-(-count // usable_threads()), 16), FEW_ROWS), MANY_ROWS)
 
 
@@ -137,7 +137,7 @@ def shared_gradient(network: Network, task: Task, space: Workspace, order: Ints)
             input_seconds = seconds * len(picks) * width / network.parameters.size
             run_rows(
                 _LABEL, _gradient_block, fan_in, network, depth, samples, picks, space,
-                row_seconds=input_seconds, multiple=CACHE_LINE,
+                row_seconds=input_seconds, multiple=_rows_together(fan_in),
             )  # fmt: skip
     if network.extras is not None:
         with_options.drop_absent_links(network.extras, space.gradient)

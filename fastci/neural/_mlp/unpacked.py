@@ -9,7 +9,7 @@ import numpy as np
 
 from fastci._core.checks import for_kernel
 from fastci._core.compiler import kernel
-from fastci._core.matmul import matrix, multiply
+from fastci._core.matmul import matrix, multiply_few
 from fastci._core.memory import CACHE_LINE, aligned_zeros, round_up
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.threads import run_blocks
@@ -42,7 +42,7 @@ def _pass_layer(
             matrix(weights, 0, layer.fan_out) if done < direct else matrix(ends, layer.fan_out, layer.fan_out)
         )
         left = inputs[0], inputs[1] + done * step, inputs[2]
-        multiply(len(work), layer.width, stop - done, left, step, right, before, sums)
+        multiply_few(len(work), layer.width, stop - done, left, step, right, before, sums)
         before, done = sums, stop
     for row in range(layer.outputs, work.size, pitch):
         finite &= all_finite(work, row, row + layer.width)

@@ -38,6 +38,8 @@ def reference(model, X):
         (LEAST_WEIGHTS // 16 - 1, 16, 1),
         (1, 1, 2, 190, 181, 3, 19),
         (70, 512, 3),
+        (130, 300, 1),
+        (900, 900, 3),
     ],
 )
 def test_neither_the_number_of_rows_nor_their_order_in_memory_changes_a_bit(sizes, dtype):
