@@ -1,13 +1,17 @@
-"""Perceptrons that are odd, deep, wide or thin, and predictions of one row or from columns."""
+"""Perceptrons that are odd, deep, wide or thin, and predictions of one sample or from columns."""
 
 import functools
 
 import numpy as np
 
+from benchmarks.neural import deep
 from benchmarks.neural.mlp import Task, clouds
+from benchmarks.peers.deep import convolutional_network
 from benchmarks.peers.mlp import check_weights, with_jax
 from benchmarks.peers.row import Peer, Row
 from benchmarks.peers.shapes import LEVEL
+
+_close = functools.partial(np.testing.assert_allclose, atol=1e-3)
 
 
 def task(features, hidden, rows, batch, epochs, dtype=np.float32):
@@ -31,8 +35,25 @@ def prepare_predict(task, rows, order, theirs=False):
 
 def prediction(name, features, hidden, rows, order="C"):
     prepare = functools.partial(prepare_predict, task(features, hidden, 100, 100, 1), rows, order)
-    check = functools.partial(np.testing.assert_allclose, atol=1e-3)
-    return Row(name, prepare, (Peer("scikit-learn", functools.partial(prepare, theirs=True), check, LEVEL),))
+    return Row(name, prepare, (Peer("scikit-learn", functools.partial(prepare, theirs=True), _close, LEVEL),))
+
+
+def _fitted_on_images():
+    X, y = (task := deep.TASKS["conv-medium"]).data(0.1)
+    return task.fit(X, y), X[:1]
+
+
+def prepare_image():
+    model, image = _fitted_on_images()
+    return functools.partial(model.predict_proba, image)
+
+
+def image_with_torch():
+    import torch
+
+    torch.set_num_threads(1)
+    network, forward, (image,) = convolutional_network(torch, *_fitted_on_images())
+    return torch.inference_mode()(lambda: forward(network, image).softmax(1).numpy())
 
 
 ROWS = (
@@ -45,4 +66,5 @@ ROWS = (
     prediction("mlp-one-row", 1024, (1024, 1024), 1),
     prediction("mlp-predict-wide", 1024, (1024, 1024), 2048),
     prediction("mlp-fortran", 784, (256,), 4096, "F"),
+    Row("conv-one-image", prepare_image, (Peer("torch", image_with_torch, _close, note="checks no input"),)),
 )
