@@ -18,7 +18,7 @@ _FIELDS = "fan_in", "fan_out", "height", "width", "weights", "biases", "inputs",
 LAYER = np.dtype([(name, np.int64) for name in _FIELDS], align=True)  # A GPU reads others byte by byte.
 Layer = Any  # One record of that type.
 
-FEW_ROWS, MANY_ROWS = 48, 192  # That share a pass over the weights: if these stay in the cache, and if not.
+FEW_ROWS, MANY_ROWS = 48, 256  # That share a pass over the weights: if these stay in the cache, and if not.
 _PARAMETER_COPIES = 6  # Given, packed, transposed, the gradient and two moments.
 
 
