@@ -9,13 +9,14 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_int, check_finite, for_kernel
 from fastci._core.estimators import (
     PRECISIONS,
     Estimator,
     check_weights,
+    checked_table,
     for_sklearn,
     sample_weights,
     undone_on,
@@ -121,8 +122,11 @@ class Deep(Estimator):
         """Return finite floats. Only a table has columns to note or compare, as scikit-learn does."""
         X = for_sklearn(X, "X")
         if (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) <= 2:
-            return validate_data(self, X, reset=fresh, dtype=PRECISIONS)
-        return check_array(X, dtype=PRECISIONS, allow_nd=True, input_name="X")
+            X = checked_table(self, X, fresh)
+        elif not (type(X) is np.ndarray and X.dtype in PRECISIONS and X.size):  # scikit-learn takes long.
+            X = check_array(X, dtype=PRECISIONS, allow_nd=True, ensure_all_finite=False, input_name="X")
+        check_finite(X, "X")
+        return X
 
     def _fitted_shape(self) -> tuple[int, ...]:
         if len(shape := as_sizes(self.input_shape_, "input_shape_")) != len(self._input_axes):

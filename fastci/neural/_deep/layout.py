@@ -1,5 +1,6 @@
 """Where a network's weights and buffers lie in the kernels' flat arrays."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ Body = Recurrent | Convolutional
 class Layout:
     """A body and dense layers of these `sizes`, with room for `samples` that have `steps` steps in all.
 
-    The parameters' places do not depend on that room. Sizes are Python's integers until `records` is called.
+    The parameters' places do not depend on that room. Sizes are Python's integers until `records` is read.
     """
 
     def __init__(self, body: Body, sizes: Sequence[int], dtype: Any, samples: int, steps: int) -> None:
@@ -70,6 +71,7 @@ class Layout:
                 self.n_parameters += affine["width"]
         self._make_room_for_zeros()
 
+    @functools.cached_property
     def records(self) -> tuple[Array, Array]:
         """Return the `AFFINE` and the `STAGE` records."""
         return _as_records(self.affines, AFFINE), _as_records(self.stages, STAGE)
@@ -177,6 +179,9 @@ class Layout:
             for name in fields.keys() & _WORK_OFFSETS:
                 fields[name] += shift
 
+
+# Laying a small network out takes longer than one sample's prediction. Nothing changes a layout afterwards.
+shared_layout = functools.lru_cache(64)(Layout)
 
 _WORK_OFFSETS = {"inputs", "blame", "nets", "extra", "spare", "frame", "frame_blame", "out", "out_blame"}
 

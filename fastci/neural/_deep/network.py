@@ -11,7 +11,7 @@ from fastci._core.threads import block_size, run_blocks
 from fastci._core.typing import Floats, Ints
 from fastci.neural._deep import convolution, dense, recurrent
 from fastci.neural._deep.affine import transpose_weights
-from fastci.neural._deep.layout import Body, Layout, Recurrent
+from fastci.neural._deep.layout import Body, Recurrent, shared_layout
 from fastci.neural._deep.records import Inputs, Net, Space, Targets
 from fastci.neural._training.units import Unit
 
@@ -27,12 +27,12 @@ class Network:
     """Has room for chunks of at most `batch` of the `inputs`. Chunks depend on the input alone."""
 
     def __init__(
-        self, body: Body, sizes: Sequence[int], unit: Unit, inputs: Inputs, batch: int = _CHUNK
+        self, body: Body, sizes: tuple[int, ...], unit: Unit, inputs: Inputs, batch: int = _CHUNK
     ) -> None:
         dtype, self._lengths = inputs.values.dtype, np.diff(inputs.starts)
         longest, self._chunk = np.sort(self._lengths)[::-1], min(_CHUNK, batch, len(self._lengths))
         while True:
-            layout = Layout(body, sizes, dtype, self._chunk, int(longest[: self._chunk].sum()))
+            layout = shared_layout(body, sizes, dtype, self._chunk, int(longest[: self._chunk].sum()))
             self._seconds = layout.products * dtype.itemsize * _SECONDS_PER_BYTE
             limit = _LONG_CHUNK_SECONDS if self._chunk > _SMALL_CHUNK else _LONGEST_CHUNK_SECONDS
             if self._chunk == 1 or self._seconds <= limit:
@@ -42,7 +42,7 @@ class Network:
         check_memory(size, "the network", "use fewer units, or shorter sequences or smaller images")
         arrays = aligned_zeros(layout.n_parameters, dtype), aligned_zeros(layout.n_transposed, dtype)
         cell = (body.cell, body.every_step) if isinstance(body, Recurrent) else (0, False)
-        self._net = Net(*arrays, *layout.records(), layout.head, unit, *cell)
+        self._net = Net(*arrays, *layout.records, layout.head, unit, *cell)
         self._body: Any = recurrent if isinstance(body, Recurrent) else convolution
         self._inputs, self._ragged = inputs, longest[0] != longest[-1]
         self._spaces: list[Space] = []

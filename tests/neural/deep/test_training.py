@@ -235,3 +235,16 @@ def test_weights_that_are_not_finite_predict_no_class(model):
     model.fit(X, Y).intercepts_[0][3] = np.nan
     with pytest.raises(ValueError, match="weights and biases must be finite"):
         model.predict(X)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.ndarray.tolist])
+@pytest.mark.parametrize("shape", [(64,), (8, 8)])
+def test_one_sample_is_checked_and_predicted_like_many(model, form, shape):
+    samples = X.reshape(-1, *shape).copy()
+    expected = model.fit(X, Y).predict_proba(X)
+    assert_array_equal(model.predict_proba(form(samples[:1])), expected[:1])
+    with pytest.raises(ValueError, match="0 sample"):
+        model.predict(samples[:0])
+    samples[0, 3] = np.inf
+    with pytest.raises(ValueError, match=r"X must be finite, got inf at \[0, 3"):
+        model.predict(form(samples[:1]))
