@@ -42,7 +42,7 @@ def start_centers(init: Any, count: Any, X: Floats, p: float, seed: int) -> Floa
 
         _check_size(count := min(count, len(X)), X.shape[1], p)
         found = VectorQuantizer(count, random_state=seed, **_QUANTIZERS[init]).fit(X).cluster_centers_
-        centers = found[np.sort(np.unique(found, axis=0, return_index=True)[1])]
+        centers = np.array(list(dict.fromkeys(map(tuple, found.tolist()))), found.dtype)
     _check_size(len(centers), X.shape[1], p)
     return centers
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_choice, as_float, as_floats, as_int
@@ -118,11 +118,12 @@ def _loss(X: Floats, shares: Floats, squared: bool) -> Loss:
 
     def loss_and_gradient(point: Floats) -> tuple[float, Floats]:
         net = point[0] + X @ point[1:]
-        errors = (out := expit(net)) - shares
+        tail = np.exp(-np.abs(net))  # NumPy's is vectorised, unlike SciPy's expit, and serves the loss too.
+        errors = (out := np.maximum(tail, net > 0) / (1 + tail)) - shares
         if squared:
             loss, errors = errors @ errors / 2, errors * out * (1 - out)
         else:
-            loss = (1 - shares) @ net - log_expit(net).sum()
+            loss = ((net > 0) - shares) @ net + np.log1p(tail).sum()
         return float(loss), np.append(errors.sum(), errors @ X)
 
     return loss_and_gradient

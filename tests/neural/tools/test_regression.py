@@ -57,6 +57,14 @@ def test_too_few_points_are_met_exactly():
     assert_allclose(polynomial([2, 2, 2], [1, 2, 6]).coefficients, [3, 0])
 
 
+@pytest.mark.parametrize("rows", [1, 14, 15, 16])
+def test_open_coefficients_are_the_smallest_that_fit(rows):
+    X, y = POINTS[np.arange(rows) % 12], np.arange(rows) + 1.0
+    fit = polynomial(X, y, 4)
+    design = PolynomialFeatures(4).fit_transform((X - fit.center) / fit.scale)
+    assert_allclose(fit.standardized, np.linalg.lstsq(design, y, 1e-12)[0], atol=1e-7)
+
+
 def test_a_column_that_varies_by_rounding_is_constant():
     X, y = np.column_stack([[0.1 + 0.2, 0.3, 0.3, 0.3], x := [1, 2, 3, 4]]), [1.1, 2, 3, 4]
     slope, intercept = np.polyfit(x, y, 1)
