@@ -354,10 +354,8 @@ class MLP(Estimator):
 
     def _outputs(self, X: Any, winners_only: bool = False) -> Array:
         X = self._checked_rows(X)
-        dtype, by_columns = (
-            np.result_type(X.dtype, self._precision()),
-            isinstance(X, np.ndarray) and np.isfortran(X),
-        )
+        dtype = np.result_type(X.dtype, self._precision())
+        by_columns = isinstance(X, np.ndarray) and np.isfortran(X)
         samples, weights = as_samples(X.T if by_columns else X, dtype), (self.coefs_, self.intercepts_)
         if suits(*weights, X, dtype) and self._is_plain():
             kinds = COMMON[self.activation], OUTPUTS[self.out_activation_]

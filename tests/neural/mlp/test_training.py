@@ -5,11 +5,13 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 import fastci
+from fastci._core.threads import run_blocks
 from fastci.neural import MLPClassifier, MLPRegressor
-from fastci.neural._mlp import descent, epochs
+from fastci.neural._mlp import batches, descent, epochs
 from tests.neural.mlp.data import flat, problem
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -56,6 +58,35 @@ def test_the_same_bits_on_any_threads(options):
             model = MLPClassifier((600, 450), max_iter=1, random_state=0, **options).fit(X, y)
             results.append((flat(model).tobytes(), model.loss_, model.predict_proba(X).tobytes()))
     assert results[0] == results[1] == results[2]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("form", "options"),
+    [
+        (np.asarray, {}),
+        (sparse.csr_array, {}),
+        (np.asarray, {"dropout": 0.3, "input_noise": 0.1, "activity_penalty": 0.01, "top_k": 99}),
+    ],
+    ids=["dense", "sparse", "options"],
+)
+def test_blocks_that_follow_the_number_of_threads_change_no_bit(form, options, dtype, monkeypatch):
+    """On five threads a last block has one row, too few for `multiply` to copy its rows of 512."""
+    X, y, *_ = problem("classes", 2 * 193, 193, dtype=dtype)
+    model = MLPClassifier((512, 993), batch_size=193, max_iter=1, random_state=0, **options)
+    results, cuts = set(), set()
+
+    def run_noted(label, work, rows, *args, row_seconds, multiple):
+        cuts.add((work, rows, multiple))
+        run_blocks(label, work, rows, multiple, *args)
+
+    monkeypatch.setattr(batches, "run_rows", run_noted)
+    for threads in (1, 2, 5):
+        with fastci.set_options(threads=threads):
+            results.add((flat(model.fit(form(X), y)).tobytes(), model.loss_))
+    assert len(results) == 1
+    for work in batches._propagate_block, batches._gradient_block:
+        assert {(work, 193, 208), (work, 193, 112), (work, 193, 48)} <= cuts
 
 
 @pytest.mark.parametrize("batch", [1, 7])
