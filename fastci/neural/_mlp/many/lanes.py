@@ -38,7 +38,7 @@ from fastci.neural._training.rules import MOMENTS, mover
 from fastci.neural._training.units import IDENTITY, activate_common, times_common_slope
 
 _TILE = 8 if VECTOR_BYTES == CACHE_LINE else 4  # Samples whose exponentials overlap, and stay in registers.
-_CHUNK_BYTES = 44 << 10  # Of workspace rows, to stay in the first cache.
+_CHUNK_BYTES = (44 if _TILE == 8 else 24) << 10  # Of workspace rows, to stay in the first cache.
 _SCALARS = (
     STEP_FIELDS + 4
 )  # Lines for a step, and for the loss, importance, squares and whether each net moves.
