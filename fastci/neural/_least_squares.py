@@ -40,7 +40,7 @@ def least_squares(
     """
     with one_blas_thread():
         if n_rows < n_terms and not np.any(penalty):  # The factor would be larger than the problem.
-            factor = np.asarray(rows(0, n_rows), np.float64)
+            factor: Floats = np.asarray(rows(0, n_rows), np.float64)
         else:
             factor = _folded(rows, n_rows, n_terms, n_terms + n_targets, penalty)
         if not np.isfinite(factor).all():
