@@ -315,7 +315,7 @@ class MiniSom(Lattice):
         """Return the mean Euclidean distance from a row to its nearest unit."""
         X = self._check_input_len(data)
         if self._is_own("quantization") and self._is_own("_distance_from_weights"):
-            return nearest_in(PLAIN, X, self._vectors()).distances.mean()
+            return nearest_in(PLAIN, X, self._vectors(), measures=True).distances.mean()
         return PLAIN.between(X, self.quantization(X)).mean()
 
     def topographic_error(self, data: ArrayLike) -> float:

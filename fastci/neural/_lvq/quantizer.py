@@ -163,4 +163,4 @@ class VectorQuantizer(ClusterMixin, Estimator):
         data = self._data(X, False)
         centers = as_matrix(self.cluster_centers_, "cluster_centers_", n_columns=data.shape[1])
         largest_magnitude(centers, "cluster_centers_")
-        return nearest(data, centers)
+        return nearest(data, centers, measures=True)

@@ -10,20 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from fastci._core.compiler import helper, kernel
+from fastci._core.compiler import kernel
 from fastci._core.lanes import at, put
 from fastci._core.progress import Progress
-from fastci._core.threads import run_blocks, run_rows
+from fastci._core.threads import run_blocks
 from fastci._core.typing import Floats, Ints
 from fastci.neural._som.frame import Frame, exact_frame
-from fastci.neural._som.grid import GAUSSIAN, Grid, apply_neighborhood, reach_of
 from fastci.neural._som.metrics import PLAIN, Metric
 from fastci.neural._som.settings import Settings
+from fastci.neural._som.smoothing import Smoother
 from fastci.neural._som.table import nearest_in
 
-# A unit with less weight than the first keeps its vector. Beside that, factors under the second count for
-# nothing, and the product of two that are larger is still a normal number.
-_LEAST_WEIGHT, _NEGLIGIBLE = 1e-100, 1e-130
+_LEAST_WEIGHT = 1e-100  # A unit with less keeps its vector. Smoothing leaves out only factors far below it.
 _PART_VALUES = 1 << 22
 
 
@@ -65,63 +63,7 @@ def sums_by_winner(X: Floats, weights: Floats, frame: Frame, metric: Metric = PL
     count = max(1, min(len(X) // max(8 * len(weights), 4096), _PART_VALUES // math.prod(shape), 64))
     parts, block = np.zeros((count, *shape)), -(-len(X) // count)
     run_blocks("sums", add, len(X), block, X, nearest_in(metric, X, weights).units, frame, block, parts)
-    return parts.sum(0)
-
-
-@helper(fuse=True)
-def _add_multiple(out: Floats, first: int, factor: float, source: Floats, start: int, count: int) -> None:
-    for i in range(count):
-        put(out, first + i, at(out, first + i) + factor * at(source, start + i))
-
-
-@kernel
-def _add_stencil(start: int, stop: int, source: Floats, stencil: Floats, out: Floats) -> None:
-    """Add to each unit the weighted units around it. `stencil[0]` serves even rows, and `stencil[1]` odd."""
-    (rows, columns, depth), (_, height, width) = source.shape, stencil.shape
-    for row in range(start, stop):
-        for other in range(max(0, row - height // 2), min(rows, row + height // 2 + 1)):
-            for step in range(-(width // 2), width // 2 + 1):
-                factor = stencil[row % 2, other - row + height // 2, step + width // 2]
-                if factor:
-                    first, origin = row * columns + max(0, -step), other * columns + max(0, step)
-                    _add_multiple(
-                        out, first * depth, factor, source, origin * depth, (columns - abs(step)) * depth
-                    )
-
-
-def _stencils(grid: Grid, neighborhood: int, sigma: float) -> list[list[Floats]]:
-    """Return chains of stencils, whose results add up to the smoothing."""
-    reach = reach_of(neighborhood, _NEGLIGIBLE)
-
-    def offsets(count: int) -> Ints:
-        if grid.height < math.inf:  # The far side of a torus is near.
-            return np.arange(1 - count, count)
-        farthest = min(count - 1, math.ceil(1.2 * reach * sigma))  # Hexagonal rows lie 1 / 1.155 apart.
-        return np.arange(-farthest, farthest + 1)
-
-    def stencil(down: Any, along: Any) -> Floats:
-        down, along = grid.shortest(down, along)
-        values = np.sqrt(grid.squared_spacing * down**2 + along**2 + np.zeros((2, 1, 1))) / sigma
-        apply_neighborhood(neighborhood, reach, values)
-        return values
-
-    down, along = offsets(grid.rows)[:, None], offsets(grid.columns)
-    shift = np.reshape([grid.shift, -grid.shift], (2, 1, 1))  # Of the other kind of row, from even and odd.
-    if neighborhood != GAUSSIAN:
-        return [[stencil(down, along + shift * (down % 2))]]
-    # A Gaussian splits into a pass across the rows and one along them: twice, if odd rows are shifted.
-    across = stencil(down, 0)
-    if not grid.shift:
-        return [[across, stencil(0, along)]]
-    return [[across * (1 - down % 2), stencil(0, along)], [across * (down % 2), stencil(0, along + shift)]]
-
-
-def _smoothed(sums: Floats, chain: list[Floats]) -> Floats:
-    for stencil in chain:
-        source, sums = sums, np.zeros_like(sums)
-        seconds = 1e-10 * stencil[0].size * (source[0].size + 50)
-        run_rows("smooth", _add_stencil, len(sums), source, stencil, sums, row_seconds=seconds)
-    return sums
+    return parts.sum(0) if count > 1 else parts[0]
 
 
 def train_batch(
@@ -134,13 +76,14 @@ def train_batch(
     """Return the weights (units x features) after training on data of values up to `magnitude`."""
     grid, frame, weights = settings.grid, exact_frame(weights, magnitude), weights.copy()
     add_up, size = add_up or functools.partial(sums_by_winner, metric=settings.metric), X.shape[1]
+    smooth = Smoother(grid, settings.neighborhood, 2 * size if settings.metric.missing else size + 1)
     with Progress("SOM", len(settings.epochs)) as progress:
         for done, epoch in enumerate(settings.epochs, 1):
-            sums = add_up(X, weights, frame).reshape(grid.rows, grid.columns, -1)
             sigma = settings.sigma.values(epoch, epoch + 1, settings.n_epochs).item()
-            chains = _stencils(grid, settings.neighborhood, sigma)
-            totals = np.sum([_smoothed(sums, chain) for chain in chains], axis=0).reshape(len(weights), -1)
-            means = frame.leave(totals[:, :size] / np.maximum(totals[:, size:], _LEAST_WEIGHT))
-            np.copyto(weights, means, where=totals[:, size:] > _LEAST_WEIGHT)
+            means, counts = np.split(smooth(add_up(X, weights, frame), sigma), [size], axis=2)
+            means /= np.maximum(counts, _LEAST_WEIGHT)
+            means /= frame.scale
+            means += frame.origin
+            np.copyto(weights.reshape(means.shape), means, where=counts > _LEAST_WEIGHT)
             progress.reach(done)
     return weights

@@ -317,7 +317,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             return nearest_on_gpu(data, weights, ranks, measures)
         if not metric.is_plain():
             _magnitude(data, metric)
-        return nearest_in(metric, data, weights, ranks)
+        return nearest_in(metric, data, weights, ranks, measures)
 
     def _table(self, X: ArrayLike) -> Any:
         weights, metric, gpu = self._map()[0], checked_metric(self), on_gpu(self.device)

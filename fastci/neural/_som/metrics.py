@@ -8,11 +8,12 @@ import numpy as np
 from fastci._core.compiler import helper
 from fastci._core.lanes import at, lane_count, load, load_first, max_lane, maximum, sum_lanes, where, zeros
 from fastci._core.machine import VECTOR_BYTES, VECTOR_REGISTERS
-from fastci._core.memory import aligned_zeros, round_up
+from fastci._core.memory import aligned_zeros
 from fastci._core.typing import Floats, Lanes
 
 METRICS = ("euclidean", "cosine", "manhattan", "chebyshev")
 EUCLIDEAN, ANGULAR, MANHATTAN, CHEBYSHEV = range(len(METRICS))
+COMPLETE = len(METRICS)  # For `add_feature`: Euclidean, with no look for NaN.
 VECTORS = VECTOR_REGISTERS // 16  # For one block of units: four pulls and four sums must fit the registers.
 
 
@@ -50,10 +51,9 @@ def directions(X: Floats) -> Floats:
 def in_blocks(weights: Floats, dtype: Any) -> Floats:
     """Return `blocks[b, k]`, which is feature k of block b of the units. Padding is NaN, so it never wins."""
     (units, size), lanes = weights.shape, VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
-    padded = np.full((round_up(units, lanes), size), np.nan, dtype)
-    padded[:units] = weights
-    blocks = aligned_zeros((len(padded) // lanes, size, lanes), dtype)
-    blocks[:] = padded.reshape(-1, lanes, size).transpose(0, 2, 1)
+    blocks, (whole, rest) = aligned_zeros((-(-units // lanes), size, lanes), dtype), divmod(units, lanes)
+    blocks[:whole] = weights[: units - rest].reshape(whole, lanes, size).transpose(0, 2, 1)
+    blocks[whole:, :, :rest], blocks[whole:, :, rest:] = weights[units - rest :].T, np.nan
     return blocks
 
 
@@ -63,8 +63,8 @@ def add_feature(kind: int, total: Lanes, squares: Lanes, x: Any, w: Lanes) -> tu
     if kind == ANGULAR:
         w = where(x == x, w, 0)
         return total + where(x == x, x, 0) * w, squares + w * w
-    gap = where(x == x, x - w, 0)
-    if kind == EUCLIDEAN:
+    gap = where((x == x) | (kind == COMPLETE), x - w, 0)
+    if (kind == EUCLIDEAN) | (kind == COMPLETE):
         return total + gap * gap, squares
     return total + abs(gap) if kind == MANHATTAN else maximum(abs(gap), total), squares
 

@@ -13,7 +13,7 @@ from numba.core import types
 
 from fastci._core.compiler import helper
 from fastci._core.emit import broadcast, shuffle
-from fastci._core.lanes import at, convert, load, store, zeros
+from fastci._core.lanes import at, convert, load, maximum, minimum, put, store, zeros
 from fastci._core.machine import VECTOR_BYTES, VECTOR_REGISTERS
 from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.primitive import Site, Typed, primitive
@@ -26,37 +26,46 @@ SCAN = 64  # Rows of scores are padded to a multiple of this, with infinity.
 
 
 class Screen(NamedTuple):
-    """`pairs[b, k, u]` is a word with coordinates 2k and 2k + 1 of unit u of block b, in its `steps`."""
+    """`pairs[b, k, u]` is a word with coordinates 2k and 2k + 1 of unit u of block b, in its `steps`.
+
+    The units are centred, and scaled to about 1. `extremes` holds their least and their greatest length.
+    """
 
     pairs: Ints
     steps: Floats
     half_squares: Floats
-    shortest: float
-    longest: float
+    extremes: Floats
 
 
-def screen_of(vectors: Floats) -> Screen:
-    """Return the screen for units that are centred, and scaled to about 1."""
-    (count, size), squares = vectors.shape, np.einsum("uk,uk->u", vectors, vectors)
-    width, lengths = round_up(count, SCAN), np.sqrt(squares)
-    steps, half_squares = aligned_zeros((2, width), np.float32)
-    steps[:count], half_squares[:count], half_squares[count:] = lengths / STEPS, squares / 2, np.inf
-    whole = np.zeros((round_up(count, _TILE_UNITS), round_up(size, 2)), np.int16)
-    whole[:count, :size] = np.rint(vectors * (STEPS / np.maximum(lengths, 1e-30))[:, None])
-    words = whole.view(np.int32).reshape(len(whole) // _TILE_UNITS, _TILE_UNITS, -1).transpose(0, 2, 1)
-    pairs = aligned_zeros(words.shape, np.int32)
-    pairs[:] = words
-    return Screen(pairs, steps, half_squares, float(lengths.min()), float(lengths.max()))
+def blank_screen(count: int, size: int) -> Screen:
+    """Return room for `count` units of `size` features."""
+    steps, half_squares = aligned_zeros((2, round_up(count, SCAN)), np.float32)
+    half_squares[count:] = np.inf
+    pairs = aligned_zeros((-(-count // _TILE_UNITS), -(-size // 2), _TILE_UNITS), np.int32)
+    return Screen(pairs, steps, half_squares, np.array([np.inf, 0.0]))
+
+
+@helper
+def add_unit(screen: Screen, unit: int, pairs: Ints, length: float) -> None:
+    """Enter a unit, whose whole numbers are at the start of `pairs`."""
+    terms = screen.pairs.shape[1]
+    first = unit // _TILE_UNITS * terms * _TILE_UNITS + unit % _TILE_UNITS
+    for k in range(terms):
+        put(screen.pairs, first + k * _TILE_UNITS, at(pairs, k))
+    put(screen.steps, unit, length / STEPS)
+    put(screen.half_squares, unit, length * length / 2)
+    put(screen.extremes, 0, minimum(at(screen.extremes, 0), length))
+    put(screen.extremes, 1, maximum(at(screen.extremes, 1), length))
 
 
 @helper
 def margin(screen: Screen, length: float, for_winner: bool) -> float:
     """Return the most by which rounding can put a nearer unit's score above another's, for a row's length."""
     # The winner is no farther from the row than the shortest vector is, which bounds its length.
-    unit = min(screen.longest, 2 * length + screen.shortest) if for_winner else screen.longest
-    slip = (
-        0.5 * math.sqrt(2 * screen.pairs.shape[1]) / STEPS
-    )  # Of a rounded vector, as a share of its length.
+    shortest, longest = at(screen.extremes, 0), at(screen.extremes, 1)
+    unit = minimum(longest, 2 * length + shortest) if for_winner else longest
+    # Of a rounded vector, as a share of its length.
+    slip = 0.5 * math.sqrt(2 * screen.pairs.shape[1]) / STEPS
     return 2 * slip * (2 + slip) * length * unit + 1e-6 * (length + unit) * unit + 1e-28 * (1 + length)
 
 

@@ -35,6 +35,26 @@ def test_winners_and_errors(dtype, shape, features, rows, topology, whole, seed)
     assert_reads_out(weights, X, topology)
 
 
+@pytest.mark.parametrize("rows", [1, 4, 5])
+@pytest.mark.parametrize("shape", [(1, 4), (1, 5), (7, 10)])
+@pytest.mark.parametrize("features", [1, 8, 9])
+def test_few_rows_or_few_units(rows, shape, features):
+    X, weights = random_case(shape, features, rows)
+    assert_reads_out(weights, X)
+    assert_reads_out(weights.round(), X.round())
+    assert_allclose(map_of(weights).transform(X), distances(X, weights), rtol=1e-12)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("rows", [1, 9])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 3)])
+def test_bad_values_are_found_whether_or_not_units_are_ruled_out(bad, rows, shape):
+    X, weights = random_case(shape, 3, rows)
+    X[-1, 1] = bad
+    with pytest.raises(ValueError, match="X must be finite"):
+        map_of(weights).predict(X)
+
+
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e5), (np.float64, 1e3), (np.float64, 1e13)])
 def test_clusters_far_from_the_origin_and_from_each_other(dtype, offset):
     X, weights = random_case((10, 9), 5, rows=400, dtype=dtype)
