@@ -12,9 +12,9 @@ _ORDERS: list[Any] = ["cyclic", "synchronous", "random"]
 
 
 def exercise() -> None:
-    ones = 1 - np.eye(_SIZE)
-    ring = np.roll(np.eye(_SIZE), 1, 0) + np.roll(np.eye(_SIZE), 1, 1)
-    matrices = [ones, ones * 126, ring * 200, ones * 200, ones * 2**16, ones / 3, ones.astype(np.float32) / 3]
+    star, ring = np.zeros((_SIZE, _SIZE)), np.roll(np.eye(_SIZE), 1, 0) + np.roll(np.eye(_SIZE), 1, 1)
+    star[0, 1:] = star[1:, 0] = 1
+    matrices = [star, star * 126, ring * 200, star * 200, star * 2**16, star / 3, star.astype(np.float32) / 3]
     nets = [Hopfield(form(matrix)) for matrix in matrices for form in (np.asarray, csr_array)]
     nets += [Hopfield.from_patterns(np.ones((count, _SIZE))) for count in (1, 126, 128)]
     for net in nets:

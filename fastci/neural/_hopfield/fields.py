@@ -17,17 +17,20 @@ from fastci._core.lanes import (
     at,
     bits_mask,
     convert,
+    iota,
     load,
+    load_first,
+    minimum,
     popcount,
     put,
     store,
-    store_first,
+    sum_lanes,
     trailing_zeros,
     where,
     zeros,
 )
 from fastci._core.sparse import Csr
-from fastci._core.typing import Array, Ints, Lanes
+from fastci._core.typing import Array, Ints, Lanes, Word
 from fastci.neural._hopfield.states import BLOCK
 
 PATTERN_LANES = 16  # The patterns whose overlaps are counted together.
@@ -52,12 +55,13 @@ class Hebbian(NamedTuple):
 class Scratch(NamedTuple):
     """One thread's memory. Flip k is of neuron `flipped[k]`, to the state `factors[k]`.
 
-    `factors` also holds the overlaps with the patterns, and `order` is a sweep's to use.
+    `overlaps` is `P @ x` for the patterns P and a state x of 0s and 1s, and `order` is a sweep's to use.
     """
 
     fields: Array
     flipped: Ints
     factors: Array
+    overlaps: Array
     order: Ints
 
 
@@ -97,9 +101,8 @@ def follow_dense(links: Any, state: Array, fields: Array, scratch: Scratch, coun
 
 
 @helper
-def _fields_from_patterns(links: Hebbian, state: Array, fields: Array, overlaps: Array) -> None:
-    """Compute `P.T @ (P @ x) - m * x` for the state x of 0s and 1s. Integers may wrap on the way."""
-    width, n_on, overlap_sum = links.patterns.shape[1], 0, 0
+def find_overlaps(links: Hebbian, state: Array, overlaps: Array) -> None:
+    width, n_on = links.patterns.shape[1], 0
     for block in range(len(state)):
         n_on += convert(popcount(at(state, block)), np.int64)
     for first in range(0, width, PATTERN_LANES):
@@ -107,30 +110,64 @@ def _fields_from_patterns(links: Hebbian, state: Array, fields: Array, overlaps:
         for block in range(len(state)):
             both_on += popcount(load(links.patterns, block * width + first, both_on) & at(state, block))
         store(overlaps, first, convert(both_on, overlaps) * 2 - n_on)
-    for pattern in range(links.n_patterns):
-        overlap_sum += at(overlaps, pattern)
+
+
+@helper
+def shift_overlaps(links: Hebbian, block: int, old: Word, new: Word, overlaps: Array) -> None:
+    """A flip adds 1 for each pattern that it comes to agree with, and takes 1 from the others."""
+    width, flips = links.patterns.shape[1], old ^ new
+    for first in range(0, width, PATTERN_LANES):
+        agreeing = popcount((load(links.patterns, block * width + first, PATTERN_LANES) ^ old) & flips)
+        change = convert(agreeing, overlaps) * 2 - popcount(flips)
+        store(overlaps, first, load(overlaps, first, change) + change)
+
+
+@helper
+def overlap_sum(links: Hebbian, overlaps: Array) -> Any:
+    sums = zeros(overlaps, PATTERN_LANES)
+    for first in range(0, links.n_patterns, PATTERN_LANES):
+        sums += load_first(overlaps, first, sums, links.n_patterns - first)
+    return sum_lanes(sums)
+
+
+@helper
+def _where_on(total: Lanes, word: Word, overlap: Any) -> Lanes:
+    return where(bits_mask(word, BLOCK), total + overlap, total)
+
+
+@helper
+def block_from_overlaps(links: Hebbian, block: int, word: Word, overlaps: Array, summed: Any) -> Lanes:
+    """Return a block of `P.T @ overlaps - m * x`, which are its fields. Integers may wrap on the way."""
+    words, even = links.patterns[block], zeros(overlaps, BLOCK)
+    odd = even
+    for p in range(0, links.n_patterns, 4):  # The patterns that pad have no bit set.
+        even = _where_on(even, at(words, p), at(overlaps, p))
+        odd = _where_on(odd, at(words, p + 1), at(overlaps, p + 1))
+        even = _where_on(even, at(words, p + 2), at(overlaps, p + 2))
+        odd = _where_on(odd, at(words, p + 3), at(overlaps, p + 3))
+    total = _where_on(2 * (even + odd) - summed, word, convert(-links.n_patterns, overlaps))
+    return where(iota(overlaps, BLOCK) < minimum(links.n_neurons - block * BLOCK, BLOCK), total, 0)
+
+
+@helper
+def fields_from_overlaps(links: Hebbian, state: Array, overlaps: Array, fields: Array) -> None:
+    summed = overlap_sum(links, overlaps)
     for block in range(len(state)):
-        where_on = zeros(fields, BLOCK)
-        for pattern in range(links.n_patterns):
-            on = bits_mask(at(links.patterns, block * width + pattern), BLOCK)
-            where_on = where(on, where_on + at(overlaps, pattern), where_on)
-        total = 2 * where_on - overlap_sum
-        store(
-            fields, block * BLOCK, where(bits_mask(at(state, block), BLOCK), total - links.n_patterns, total)
-        )
-    store_first(fields, links.n_neurons, zeros(fields, BLOCK), len(fields) - links.n_neurons)  # The padding.
+        store(fields, block * BLOCK, block_from_overlaps(links, block, at(state, block), overlaps, summed))
 
 
 @helper
 def start_hebbian(links: Hebbian, bits: Array, fields: Array, scratch: Scratch) -> None:
     for row in range(len(bits)):
-        _fields_from_patterns(links, bits[row], fields[row], scratch.factors)
+        find_overlaps(links, bits[row], scratch.overlaps)
+        fields_from_overlaps(links, bits[row], scratch.overlaps, fields[row])
 
 
 @helper
 def follow_hebbian(links: Hebbian, state: Array, fields: Array, scratch: Scratch, count: int) -> None:
     if 2 * count > links.n_patterns:
-        _fields_from_patterns(links, state, fields, scratch.factors)
+        find_overlaps(links, state, scratch.overlaps)
+        fields_from_overlaps(links, state, scratch.overlaps, fields)
     else:
         follow_dense(links, state, fields, scratch, count)
 

@@ -124,12 +124,30 @@ def with_patterns(links: Links, neurons: Neurons, bits: Array) -> Links:
     return Hebbian(links.strips, words, count, size)
 
 
+def _are_long(count: int, size: int) -> bool:
+    """Tell whether, with so many weights, adding dense rows is quicker than walking along sparse ones."""
+    return count > size * (32 + size / 16)
+
+
+def long_rows(links: Links, neurons: Neurons) -> Links:
+    """Return sparse weights as dense ones, if annealing is then quicker and they take few times the room."""
+    size = neurons.size
+    if not isinstance(links, Csr) or not _are_long(len(links.values), size):
+        return links
+    starts, columns, values = links
+    if size * size * values.itemsize > 4 * (columns.nbytes + values.nbytes):
+        return links
+    strips = aligned_zeros((-(-size // BLOCK), size, BLOCK), values.dtype)
+    strips[columns // BLOCK, np.arange(size).repeat(np.diff(starts)), columns % BLOCK] = values
+    return Dense(strips)
+
+
 def short_rows(links: Links, neurons: Neurons) -> Csr | None:
     """Return the weights as replicas read them fastest, or None if adding whole dense rows is quicker."""
     size = neurons.size
     if isinstance(links, Csr):
         starts, columns, values = links
-    elif np.count_nonzero(links.strips) > size * (32 + size / 16):
+    elif _are_long(np.count_nonzero(links.strips), size):
         return None
     else:
         rows, blocks, lanes = np.nonzero(links.strips.transpose(1, 0, 2))

@@ -15,7 +15,7 @@ from fastci._core.typing import Array, Floats
 from fastci.neural._hopfield.fields import Dense, Scratch
 from fastci.neural._hopfield.metropolis import Reads, Round, read_kernel
 from fastci.neural._hopfield.noise import draw_starts
-from fastci.neural._hopfield.packing import Links, short_rows
+from fastci.neural._hopfield.packing import Links, long_rows, short_rows
 from fastci.neural._hopfield.replicas import REPLICAS, Group, anneal_replicas
 from fastci.neural._hopfield.states import BLOCK
 from fastci.neural._hopfield.sweeps import Neurons, Runs, recall_kernel
@@ -41,7 +41,7 @@ def random_starts(reads: int, size: int, seed: int) -> Array:
 
 def _own_copy(links: Links) -> Links:
     """Copy dense weights that fit a core's cache: some Xeons refetch lines slowly that two cores share."""
-    if isinstance(links, Csr) or links.strips.nbytes > _LARGEST_COPY:
+    if not isinstance(links, Dense) or links.strips.nbytes > _LARGEST_COPY:
         return links
     strips = aligned_zeros(links.strips.shape, links.strips.dtype)
     strips[:] = links.strips
@@ -83,8 +83,9 @@ class Host:
         """Return the best state of each read that starts at a row of `bits`, and its energy."""
         reads, rows = Reads(bits, bits.copy(), np.full(len(bits), np.inf)), len(bits)
         links: Any = self._short_rows if rows >= _FEWEST_REPLICAS else None
-        if links is None:
-            kernel, links, group = read_kernel(self._kind), self.links, 1
+        # The longer the rows, the more a group of replicas costs beside a single read.
+        if links is None or rows < min(_FEWEST_REPLICAS + len(links.values) // (12 * self.neurons.size), 10):
+            kernel, links, group = read_kernel(type(self._long_rows)), self._long_rows, 1
             seconds = self._sweep_seconds("cyclic") / 4
         else:
             kernel, group, seconds = anneal_replicas, REPLICAS, 3e-11 * len(links.values)
@@ -102,8 +103,12 @@ class Host:
         return reads.best, reads.lowest if group == 1 else self.energy(reads.best)
 
     @functools.cached_property
+    def _long_rows(self) -> Links:
+        return long_rows(self.links, self.neurons)
+
+    @functools.cached_property
     def _short_rows(self) -> Csr | None:
-        return short_rows(self.links, self.neurons)
+        return short_rows(self._long_rows, self.neurons)
 
     def _sweep_seconds(self, order: str) -> float:
         if isinstance(self.links, Csr):
@@ -115,7 +120,8 @@ class Host:
     def _scratch(self, group: int) -> Scratch:
         width, dtype = len(self.neurons.rise), self.neurons.rise.dtype
         flipped, turns = np.empty(width, np.int64), np.empty(self.neurons.size, np.int64)
-        return Scratch(aligned_zeros((group, width), dtype), flipped, aligned_zeros(width, dtype), turns)
+        factors, overlaps = aligned_zeros((2, width), dtype)
+        return Scratch(aligned_zeros((group, width), dtype), flipped, factors, overlaps, turns)
 
     def _read_scratch(self) -> tuple[Scratch, Array]:
         return self._scratch(1), self.neurons.rise.copy()

@@ -14,6 +14,7 @@ from fastci._core.lanes import (
     convert,
     load,
     mask_bits,
+    popcount,
     put,
     store,
     sum_lanes,
@@ -119,32 +120,81 @@ def _after(lane: int) -> Word:
     return ~ONE << np.uint64(lane)
 
 
+@helper
+def _walk_block(
+    strips: Array, neurons: Neurons, block: int, word: Word, own: Lanes, scratch: Scratch, count: int
+) -> tuple[Word, Lanes, int]:
+    """Update a block's neurons in turn, and return its word, its `own` fields and the count of flips."""
+    pending = _unstable(neurons, block, word, own)
+    while pending:
+        # A flip seldom changes who is next. Going by a guess lets the processor run ahead of the sums.
+        guess = pending
+        while guess and (pending ^ guess) & (guess ^ (guess - ONE)) == 0:
+            lane = trailing_zeros(guess)
+            word = _flip(word, block, lane, scratch, count)
+            own += strip_row(strips, block, block * BLOCK + lane, own) * at(scratch.factors, count)
+            pending, guess = _unstable(neurons, block, word, own) & _after(lane), guess & (guess - ONE)
+            count += 1
+    return word, own, count
+
+
+@helper
+def _catch_up(strips: Array, fields: Array, scratch: Scratch, count: int) -> None:
+    """Give each block the flips that came after its turn. `scratch.order` has how many it has seen."""
+    for block in range(len(strips)):
+        own = load(fields, block * BLOCK, BLOCK)
+        store(fields, block * BLOCK, with_flips(own, strips, block, scratch, at(scratch.order, block), count))
+
+
+@helper(inline=False)
+def _walk_by_overlaps(links: Hebbian, neurons: Neurons, state: Array, fields: Array, scratch: Scratch) -> int:
+    """Make a cyclic sweep that needs no fields to start from, and return the number of flips.
+
+    A flip reaches the later blocks through the overlaps, so only the weights within its own block are read.
+    """
+    overlaps, count = scratch.overlaps, 0
+    storage.find_overlaps(links, state, overlaps)
+    for block in range(len(state)):
+        old = at(state, block)
+        own = storage.block_from_overlaps(links, block, old, overlaps, storage.overlap_sum(links, overlaps))
+        word, own, count = _walk_block(links.strips, neurons, block, old, own, scratch, count)
+        if word != old:
+            storage.shift_overlaps(links, block, old, word, overlaps)
+        store(fields, block * BLOCK, own)
+        put(state, block, word)
+        put(scratch.order, block, count)
+    if 2 * count > links.n_patterns:
+        storage.fields_from_overlaps(links, state, overlaps, fields)
+    else:
+        _catch_up(links.strips, fields, scratch, count)
+    return count
+
+
 # All sweeps take the same arguments, leave the fields up to date, and tell whether they closed a 2-cycle.
 
 
 @helper
 def _cyclic_dense(links: Any, neurons: Neurons, probe: Probe, scratch: Scratch) -> bool:
     """A flip reaches its own block at once, in registers. The other blocks take in many flips at a time."""
-    state, fields, count, seen = probe.state, probe.fields, 0, scratch.order
+    state, fields, count = probe.state, probe.fields, 0
     for block in range(len(state)):
         own = with_flips(load(fields, block * BLOCK, BLOCK), links.strips, block, scratch, 0, count)
-        word = at(state, block)
-        pending = _unstable(neurons, block, word, own)
-        while pending:
-            # A flip seldom changes who is next. Going by a guess lets the processor run ahead of the sums.
-            guess = pending
-            while guess and (pending ^ guess) & (guess ^ (guess - ONE)) == 0:
-                lane = trailing_zeros(guess)
-                word = _flip(word, block, lane, scratch, count)
-                own += strip_row(links.strips, block, block * BLOCK + lane, own) * at(scratch.factors, count)
-                pending, guess = _unstable(neurons, block, word, own) & _after(lane), guess & (guess - ONE)
-                count += 1
+        word, own, count = _walk_block(links.strips, neurons, block, at(state, block), own, scratch, count)
         store(fields, block * BLOCK, own)
         put(state, block, word)
-        put(seen, block, count)
-    for block in range(len(state)):
-        own = load(fields, block * BLOCK, BLOCK)
-        store(fields, block * BLOCK, with_flips(own, links.strips, block, scratch, at(seen, block), count))
+        put(scratch.order, block, count)
+    _catch_up(links.strips, fields, scratch, count)
+    return False
+
+
+@helper
+def _cyclic_hebbian(links: Hebbian, neurons: Neurons, probe: Probe, scratch: Scratch) -> bool:
+    unstable = 0
+    for block in range(len(probe.state)):
+        unstable += np.int64(popcount(_unstable_now(neurons, block, probe.state, probe.fields)))
+    if 2 * unstable <= links.n_patterns:
+        return _cyclic_dense(links, neurons, probe, scratch)
+    _walk_by_overlaps(links, neurons, probe.state, probe.fields, scratch)
     return False
 
 
@@ -199,10 +249,34 @@ def _shuffled(follow: Callable[..., None]) -> Callable[..., bool]:
     return sweep
 
 
+def _opening(start_fields: Callable[..., None]) -> Callable[..., None]:
+    @helper
+    def open_runs(
+        links: Any, neurons: Neurons, runs: Runs, first: int, last: int, limit: int, scratch: Scratch
+    ) -> None:
+        start_fields(links, runs.bits[first:last], scratch.fields, scratch)
+
+    return open_runs
+
+
+@helper
+def _open_by_sweep(
+    links: Hebbian, neurons: Neurons, runs: Runs, first: int, last: int, limit: int, scratch: Scratch
+) -> None:
+    """Go straight into the next cyclic sweep, which leaves the fields behind."""
+    for row in range(first, last):
+        if runs.sweeps[row] < limit:
+            runs.sweeps[row] += (
+                _walk_by_overlaps(links, neurons, runs.bits[row], scratch.fields[row - first], scratch) > 0
+            )
+        else:
+            storage.start_hebbian(links, runs.bits[row : row + 1], scratch.fields[row - first :], scratch)
+
+
 # How the fields start, how they follow many flips and one flip, and the cyclic sweep.
 STORAGES: dict[type, tuple[Callable[..., Any], ...]] = {
     Dense: (storage.start_dense, storage.follow_dense, storage.follow_dense, _cyclic_dense),
-    Hebbian: (storage.start_hebbian, storage.follow_hebbian, storage.follow_dense, _cyclic_dense),
+    Hebbian: (storage.start_hebbian, storage.follow_hebbian, storage.follow_dense, _cyclic_hebbian),
     Csr: (storage.start_sparse, storage.follow_sparse, storage.follow_sparse, _cyclic_sparse),
 }
 
@@ -211,6 +285,7 @@ STORAGES: dict[type, tuple[Callable[..., Any], ...]] = {
 def recall_kernel(kind: type, order: str) -> Callable[..., None]:
     """Return the kernel for one storage and one order. It can take up runs where it left them."""
     start_fields, follow_many, follow_one, sweep = STORAGES[kind]
+    open_runs = _open_by_sweep if (kind, order) == (Hebbian, "cyclic") else _opening(start_fields)
     if order != "cyclic":
         sweep = _shuffled(follow_one) if order == "random" else _synchronous(follow_many)
 
@@ -229,7 +304,7 @@ def recall_kernel(kind: type, order: str) -> Callable[..., None]:
             last = min(first + len(scratch.fields), stop)
             if _all_ended(runs.period[first:last]):
                 continue
-            start_fields(links, runs.bits[first:last], scratch.fields, scratch)
+            open_runs(links, neurons, runs, first, last, limit, scratch)
             for row in range(first, last):
                 state, fields, done = runs.bits[row], scratch.fields[row - first], runs.sweeps[row]
                 while runs.period[row] == 0:

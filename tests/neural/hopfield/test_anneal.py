@@ -57,6 +57,14 @@ def test_more_neurons_than_are_drawn_for_together(reads):
     assert_follows_definition(Hopfield(weights), weights, spins((reads, 531)), [0.3, 1])
 
 
+@pytest.mark.parametrize("reads", [3, 6, 10])
+@pytest.mark.parametrize("largest", [2, None])
+@pytest.mark.parametrize("density", [0.05, 0.33, 0.6])
+def test_sparse_matrices_with_short_rows_and_with_long(density, largest, reads):
+    weights = symmetric(100, largest, density)
+    assert_follows_definition(Hopfield(csr_array(weights)), weights, spins((reads, 100)), [0.1, 0.5, 2])
+
+
 def test_stored_patterns():
     patterns = spins((5, 70))
     assert_follows_definition(Hopfield.from_patterns(patterns), hebb(patterns), spins((3, 70), 1), [0.01] * 6)

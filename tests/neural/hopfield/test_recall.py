@@ -44,6 +44,14 @@ def test_stored_patterns(order, ties, count, size):
     assert_follows_definition(net, hebb(patterns), spins((4, size), 1), order)
 
 
+@pytest.mark.parametrize("max_sweeps", [0, 1, 2, 100])
+@pytest.mark.parametrize(("count", "size"), [(1, 70), (3, 128), (18, 301), (45, 200)])
+def test_stored_patterns_with_no_flips_few_and_many(count, size, max_sweeps):
+    patterns, flips = spins((count, size)), np.c_[[0, 1, count // 2, count // 2 + 1, count, size // 2]]
+    probes = np.where(np.random.default_rng(1).permutation(size) < flips, -patterns[0], patterns[0])
+    assert_follows_definition(Hopfield.from_patterns(patterns), hebb(patterns), probes, "cyclic", max_sweeps)
+
+
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize("form", [np.array, csr_array])
 def test_real_weights(order, form):
