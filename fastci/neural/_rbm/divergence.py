@@ -5,10 +5,10 @@ from typing import NamedTuple
 from fastci import random
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, load, put, store
-from fastci._core.matmul import matrix, multiply, transpose
+from fastci._core.matmul import matrix, multiply
 from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.typing import Floats, Ints, Word
-from fastci.neural._rbm.layers import LANES, Machine, draw, probabilities, take_row
+from fastci.neural._rbm.layers import LANES, Machine, draw, mirror, probabilities, take_row
 from fastci.neural._training.steps import Optimiser, take_step
 
 _ORDER, _CHAINS = range(2)  # The purposes of draws.
@@ -97,13 +97,14 @@ def train_batches(
     step: int,
 ) -> None:
     """Train on the rows `order` of `X`, whose first batch is the number `step` of its epoch."""
-    mode, (n_visible, n_hidden) = flush_subnormals(), machine.up.weights.shape
+    mode = flush_subnormals()
     for first in range(0, len(order), rule.batch):
         count = min(rule.batch, len(order) - first)
         chains = work.chains[: len(work.chains) if rule.persistent else count]
         for row in range(count):
             take_row(X, at(order, first + row), work.visible, row)
         key = random.key(rule.seed, epoch, step + first // rule.batch, _CHAINS)
+        mirror(machine)
         _two_phases(machine, rule, work, count, chains, key)
         factor = rule.plain_rate / count if rule.plain_rate else -1.0
         for row in range(count + len(chains)):
@@ -112,6 +113,4 @@ def train_batches(
         _add_statistics(machine, work, count + len(chains), totals)
         if not rule.plain_rate:
             take_step(optimiser, count)
-        weights = matrix(machine.up.weights, 0, n_hidden)
-        transpose(n_visible, n_hidden, weights, matrix(machine.down.weights, 0, n_visible))
     restore_subnormals(mode)

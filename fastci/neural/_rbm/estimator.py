@@ -17,6 +17,7 @@ from fastci._core.checks import (
     as_floats,
     as_int,
     as_matrix,
+    as_numbers,
     as_seed,
     check_finite,
 )
@@ -27,7 +28,7 @@ from fastci._core.sparse import as_csr
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
 from fastci.neural._rbm.divergence import Rule
-from fastci.neural._rbm.layers import LANES, Machine
+from fastci.neural._rbm.layers import LANES, Machine, mirror
 from fastci.neural._rbm.packing import (
     chances,
     flattened,
@@ -134,7 +135,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """Return each visible unit's probability of being on, given rows of hidden states."""
         values = self._parameters()
         hidden = as_matrix(X, "X", n_columns=len(values[0]), keep_float32=True, finite=False)
-        return chances(Machine(*_machine(values, hidden)[::-1]), hidden)
+        mirror(machine := _machine(values, hidden))
+        return chances(Machine(machine.down, machine.up), hidden)
 
     def gibbs(self, X: Any, steps: int = 1, *, seed: Seed = None) -> Floats:
         """Return visible states of 0 and 1, after `steps` draws of both layers in a chain from each row."""
@@ -143,6 +145,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         states = np.array(
             X if isinstance(X, np.ndarray) else X.toarray(), machine.up.weights.dtype, order="C"
         )
+        mirror(machine)
         for begin, end in paced("gibbs", steps, 2 * len(states) * product_seconds(machine)):
             run_tiles(sample_rows, machine, states, number, begin, end, products=2 * (end - begin))
         return states
@@ -190,7 +193,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 "training gave weights that are not finite; scale X, or lower learning_rate_init"
             )
         self.components_, self.intercept_hidden_, self.intercept_visible_ = (
-            p.copy() for p in parts(flat, *shape)
+            p.copy("F") for p in parts(flat, *shape)
         )
         self.h_samples_ = work.chains[:, :size].copy() if rule.persistent else None
         self.n_iter_, self.loss_curve_ = done + epochs, [*curve, *losses]
@@ -219,9 +222,12 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return checked_table(self, X, reset, accept_sparse="csr")
 
     def _parameters(self) -> list[Floats]:
-        """Return the weights and biases, checked anew since users may assign them."""
+        """Return the weights and biases, checked anew since users may assign them, but for `_check_size`."""
         check_is_fitted(self)
-        values = [as_floats(getattr(self, name), name, keep_float32=True) for name in _PARAMETERS]
+        values = [  # In Fortran order, which is that of the kernels.
+            as_floats(as_numbers(getattr(self, name), name).T, name, keep_float32=True, finite=False).T
+            for name in _PARAMETERS
+        ]
         weights, hidden, visible = (each.shape for each in values)
         if len(weights) != 2 or 0 in weights or (hidden, visible) != (weights[:1], weights[1:]):
             raise ValueError(
@@ -260,19 +266,23 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return tags
 
 
-def _extremes(X: Any) -> tuple[float, float]:
+def _extremes(X: Any, name: str = "X") -> tuple[float, float]:
     """Return the least and the greatest value, or raise unless all are finite, as a sparse table's are."""
     low, high = float(X.min()), float(X.max())
     if not (math.isfinite(low) and math.isfinite(high)):
-        check_finite(X, "X")
+        check_finite(X, name)
     return low, high
 
 
 def _check_size(values: list[Floats], magnitude: float, dtype: Any) -> None:
-    """Raise if a net input or an energy could overflow, for features of up to this magnitude."""
+    """Raise unless all are finite, and no net input or energy can overflow for features of this magnitude."""
+    limit = float(np.finfo(dtype).max) / 8 / (1 + magnitude)
+    bound = sum(each.size * max(map(abs, _extremes(each, name))) for each, name in zip(values, _PARAMETERS))
+    if 1 + bound < limit:
+        return
     with np.errstate(over="ignore"):
         total = float(sum(np.abs(each).sum(dtype=np.float64) for each in values))
-    if not 8 * (1 + magnitude) * (1 + total) < float(np.finfo(dtype).max):
+    if not 1 + total < limit:
         raise ValueError(
             f"X, with values up to {magnitude:g}, and the weights, whose sizes add up to {total:g}, "
             f"are too large for {np.dtype(dtype)}; scale X to lie from 0 to 1"

@@ -7,7 +7,7 @@ import numpy as np
 from fastci._core.compiler import helper
 from fastci._core.draws import GAMMA, mix
 from fastci._core.lanes import bitcast, convert, iota, load, load_first, store, store_first, where, zeros
-from fastci._core.matmul import matrix, multiply
+from fastci._core.matmul import matrix, multiply, transpose
 from fastci._core.typing import Floats, Word
 from fastci.neural._training.units import LOGISTIC, activate_common
 
@@ -25,10 +25,16 @@ class Side(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """`down.weights` is a copy: the transpose of `up.weights`."""
+    """`down.weights` is room for the transpose of `up.weights`, which `mirror` writes."""
 
     up: Side
     down: Side
+
+
+@helper
+def mirror(machine: Machine) -> None:
+    (rows, width), up, down = machine.up.weights.shape, machine.up.weights, machine.down.weights
+    transpose(rows, width, matrix(up, 0, width), matrix(down, 0, rows))
 
 
 @helper

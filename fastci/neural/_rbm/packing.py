@@ -41,7 +41,6 @@ def machine_on(flat: Floats, n_hidden: int, n_visible: int) -> Machine:
     """Return the machine that shares the memory of these parameters."""
     weights, hidden, visible = _padded_parts(flat, n_hidden, n_visible)
     back = aligned_zeros(weights.shape[::-1], flat.dtype)
-    back[...] = weights.T
     return Machine(Side(weights, hidden, n_visible, n_hidden), Side(back, visible, n_hidden, n_visible))
 
 
