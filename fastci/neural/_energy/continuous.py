@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_float, as_floats
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
+from fastci._core.sparse import Csr
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
@@ -95,9 +96,9 @@ def relax(
     if (largest := np.abs(given).max()) > 1:
         raise ValueError(f"states must lie between -1 and 1, got a size of {largest}")
     rule, starts = _dynamics(net, as_schedule(beta, sweeps), step, tol), np.atleast_2d(given)
-    count, weights = len(starts), net.weights
+    count = len(starts)
     check_memory(48.0 * (count + LANES) * net.n_neurons, f"{count} runs", "use fewer states")
-    links, runs = links_of(weights), _started(starts, rule)
+    links, runs = links_of(net.weights), _started(starts, rule)
     groups, seconds = len(runs.states), sweep_seconds(links)
     for first, last in paced("relax", len(rule.gains), groups * seconds):
         run_rows(
@@ -106,7 +107,7 @@ def relax(
         if not runs.going.any():
             break
     ends = in_rows(runs.states, count)
-    columns = _energy(net, weights, ends, rule.gains[-1]), runs.going[:count] == 0, runs.sweeps[:count]
+    columns = _energy(net, links, ends, rule.gains[-1]), runs.going[:count] == 0, runs.sweeps[:count]
     return (
         Relaxation(ends, *columns) if given.ndim == 2 else Relaxation(ends[0], *(c.item() for c in columns))
     )
@@ -129,10 +130,17 @@ def _started(starts: Floats, rule: Dynamics) -> Runs:
     return Runs(states, potentials, going, np.zeros_like(going))
 
 
-def _energy(net: Hopfield, weights: Any, states: Floats, gain: float) -> Floats:
+def _energy(net: Hopfield, links: Csr, ends: Floats, gain: float) -> Floats:
     from scipy.sparse import csr_array
     from scipy.special import xlog1py
 
-    inputs = (csr_array(weights) @ states.T).T  # BLAS would give other bits on other threads.
-    graded = (xlog1py(1 + states, states) + xlog1py(1 - states, -states)) / 2 / gain
-    return (states * (net.thresholds - inputs / 2) + graded).sum(1) + net.offset
+    weights, energy = csr_array(links[::-1], (net.n_neurons,) * 2), np.empty(len(ends))
+
+    def work(start: int, stop: int) -> None:
+        states = ends[start:stop]
+        inputs = np.ascontiguousarray((weights @ states.T).T)  # BLAS would give other bits on other threads.
+        graded = (xlog1py(1 + states, states) + xlog1py(1 - states, -states)) / 2 / gain
+        energy[start:stop] = (states * (net.thresholds - inputs / 2) + graded).sum(1) + net.offset
+
+    run_rows("energy", work, len(ends), row_seconds=sweep_seconds(links) / 4, multiple=LANES)
+    return energy
