@@ -11,18 +11,18 @@ READS, SWEEPS, BETA = 32, 1000, (0.1, 3.0)
 GLASS_BETA = 0.5, 10.0
 
 
-def memories(scale=1.0):
+def memories(scale=1.0, shape=(PATTERNS, NEURONS)):
     """Return random patterns, and probes that are noisy copies of them."""
     rng = np.random.default_rng(0)
-    patterns = rng.choice(np.array([-1, 1], np.int8), (PATTERNS, NEURONS))
-    probes = patterns[rng.integers(PATTERNS, size=max(1, int(PROBES * scale)))]
+    patterns = rng.choice(np.array([-1, 1], np.int8), shape)
+    probes = patterns[rng.integers(len(patterns), size=max(1, int(PROBES * scale)))]
     return patterns, np.where(rng.random(probes.shape, np.float32) < NOISE, -probes, probes)
 
 
-def prepare_recall(order, scale=1.0):
+def prepare_recall(order, scale=1.0, shape=(PATTERNS, NEURONS)):
     from fastci.neural import Hopfield
 
-    patterns, probes = memories(scale)
+    patterns, probes = memories(scale, shape)
     net = Hopfield.from_patterns(patterns)
     return lambda: net.recall(probes, order, seed=0)
 

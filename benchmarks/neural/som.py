@@ -18,13 +18,14 @@ class Task:
     rows: int
     features: int
     options: dict[str, Any]
+    shape: tuple[int, int] = SHAPE
 
     def data(self, scale=1.0):
         """Return the samples and the start weights."""
         rng, rows = np.random.default_rng(0), max(1, int(self.rows * scale))
         centres = 2 * rng.standard_normal((20, self.features), np.float32)
         X = centres[rng.integers(20, size=rows)] + rng.standard_normal((rows, self.features), np.float32)
-        return X, X[rng.integers(rows, size=SHAPE)]
+        return X, X[rng.integers(rows, size=self.shape)]
 
     def prepare(self, scale=1.0):
         from fastci.neural import SOM
@@ -32,7 +33,7 @@ class Task:
         X, start = self.data(scale)
         if self.options.get("missing"):
             X.flat[::7] = np.nan
-        return lambda: SOM(SHAPE, init=start, **self.options).fit(X)
+        return lambda: SOM(self.shape, init=start, **self.options).fit(X)
 
 
 # MiniSom's default decay, which ends at a third.

@@ -19,15 +19,15 @@ def cyclic_sweep(weights, states, block=32):
     """Update one column of states a probe, in place. Net inputs catch up after each block of neurons."""
     net_inputs = weights @ states
     for first in range(0, len(weights), block):
-        last, old = first + block, states[first : first + block].copy()
+        last, old = min(first + block, len(weights)), states[first : first + block].copy()
         for i in range(first, last):
             states[i] = signs(net_inputs[i] + weights[i, first:i] @ (states[first:i] - old[: i - first]) >= 0)
         net_inputs[last:] += weights[last:, first:last] @ (states[first:last] - old)
     return states
 
 
-def cyclic_numpy():
-    patterns, probes = memories()
+def cyclic_numpy(**sizes):
+    patterns, probes = memories(**sizes)
     weights = patterns.T.astype(np.float32) @ patterns
     np.fill_diagonal(weights, 0)
 
@@ -80,13 +80,14 @@ def gset(name):
     return int(path.read_text().split()[0]), first - 1, second - 1, couplings.astype(float)
 
 
-def anneal_dwave(graph, beta):
+def anneal_dwave(graph, beta, scale=1.0):
     import dimod
     from dwave.samplers import SimulatedAnnealingSampler
 
     size, *edges = graph()
     model = dimod.BQM.from_numpy_vectors(np.zeros(size), edges, 0.0, "SPIN")
-    options = {"num_reads": hopfield.READS, "num_sweeps": hopfield.SWEEPS, "beta_range": beta, "seed": 1}
+    reads = int(hopfield.READS * scale)
+    options = {"num_reads": reads, "num_sweeps": hopfield.SWEEPS, "beta_range": beta, "seed": 1}
     return lambda: SimulatedAnnealingSampler().sample(model, **options).record.energy
 
 
@@ -96,15 +97,15 @@ def check_energies(ours, theirs):
     assert ours.mean() <= theirs.mean() + 3 * error, (ours.mean(), theirs.mean())
 
 
-def anneal_row(name, graph, beta, dense=False, floor=None):
+def anneal_row(name, graph, beta, dense=False, floor=None, scale=1.0):
     peer = Peer(
         "dwave-samplers",
-        functools.partial(anneal_dwave, graph, beta),
+        functools.partial(anneal_dwave, graph, beta, scale),
         lambda ours, theirs: check_energies(ours.energy, theirs),
         floor,
         note="fastci also keeps each read's best state",
     )
-    return Row(name, functools.partial(prepare_anneal, graph, beta, dense), (peer,))
+    return Row(name, functools.partial(prepare_anneal, graph, beta, dense, scale), (peer,))
 
 
 ROWS = (

@@ -16,7 +16,7 @@ def with_jax(task):
     import jax.numpy as jnp
 
     X, start = task.data()
-    rows, columns = np.indices(SHAPE, np.float32).reshape(2, -1)
+    rows, columns = np.indices(task.shape, np.float32).reshape(2, -1)
     rates, sigmas = (
         1 / np.linspace(*1 / np.array(task.options[name]), len(X), dtype=np.float32)
         for name in ("learning_rate", "sigma")
@@ -25,7 +25,7 @@ def with_jax(task):
     def step(weights, inputs):
         x, rate, sigma = inputs
         gaps = x[:, None] - weights
-        row, column = jnp.divmod((gaps * gaps).sum(0).argmin(), SHAPE[1])
+        row, column = jnp.divmod((gaps * gaps).sum(0).argmin(), task.shape[1])
         squared = (rows - row) ** 2 + (columns - column) ** 2
         return weights + rate * jnp.exp(-squared / (2 * sigma * sigma)) * gaps, None
 
@@ -69,7 +69,9 @@ def with_fastersom(task):
     torch.set_num_threads(1)
     (X, start), (first, last), epochs = task.data(), task.options["sigma"], task.options["n_epochs"]
     final = first * (last / first) ** (epochs / (epochs - 1))  # It reaches this one epoch after its last.
-    return lambda: SOM(*SHAPE, epochs, first, final, init=start, device="cpu", batch_size=512).fit(X).weights_
+    return lambda: (
+        SOM(*task.shape, epochs, first, final, init=start, device="cpu", batch_size=512).fit(X).weights_
+    )
 
 
 def quantization_error(X, weights):

@@ -300,18 +300,23 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             raise ValueError(f"X has {table.shape[1]} features, but weights_ has {weights.shape[1]}")
         return for_kernel(table) if isinstance(table, np.ndarray) else table
 
-    def _map(self) -> tuple[Floats, Grid]:
-        """Return the weights (units x features) and the grid, checked anew since users may assign them."""
+    def _map(self, scans: bool = True) -> tuple[Floats, Grid]:
+        """Return the weights (units x features) and the grid, checked anew since users may assign them.
+
+        Unless it `scans` them, the weights' values are left for `nearest` to check.
+        """
         check_is_fitted(self)
         weights = as_floats(self.weights_, "weights_", ndim=3, keep_float32=True, finite=False)
         if weights.size == 0:
             raise ValueError(f"weights_ is empty, with shape {weights.shape}")
-        largest_magnitude(weights, "weights_")
+        if scans:
+            largest_magnitude(weights, "weights_")
         return weights.reshape(-1, weights.shape[2]), checked_grid(weights.shape[:2], self)
 
     def _nearest(self, X: ArrayLike, ranks: int = 1, measures: bool = False) -> Sequence[Any]:
         """Return each row's nearest units and, if it `measures`, its distance."""
-        weights, metric, gpu = self._map()[0], checked_metric(self), on_gpu(self.device)
+        metric, gpu = checked_metric(self), on_gpu(self.device)
+        weights = self._map(scans=gpu or not metric.is_plain())[0]
         data, ranks = self._data(X, weights, gpu), min(ranks, len(weights))
         if gpu:
             return nearest_on_gpu(data, weights, ranks, measures)

@@ -32,7 +32,7 @@ from fastci._core.lanes import (
 from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints, Lanes
-from fastci.neural._som.frame import Frame, largest_magnitude, scale_for
+from fastci.neural._som.frame import LARGEST_VALUE, Frame, largest_magnitude, scale_for
 from fastci.neural._som.screen import SCAN, STEPS, TILE_ROWS, Screen, add_unit, blank_screen, margin, score
 
 _LANES = 8  # Vectors of features are padded to a multiple of this, with zeros.
@@ -215,8 +215,12 @@ def _centre(weights: Floats, origin: Floats, low: Floats, high: Floats) -> float
 
 
 def _frame_of(weights: Floats) -> Frame:
+    """Return the frame, or raise at a bad weight: the one pass serves both."""
     origin, low, high = aligned_zeros((3, round_up(weights.shape[1], _LANES)))
-    return Frame(origin, scale_for(_centre(weights, origin, low, high)))
+    reach = _centre(weights, origin, low, high)
+    if not float(np.abs(origin).max()) + reach <= LARGEST_VALUE / 2:
+        largest_magnitude(weights, "weights_")
+    return Frame(origin, scale_for(reach))
 
 
 def padded_frame(weights: Floats) -> tuple[Floats, Frame]:

@@ -55,6 +55,16 @@ def test_bad_values_are_found_whether_or_not_units_are_ruled_out(bad, rows, shap
         map_of(weights).predict(X)
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf, 2e150, -1e308])
+@pytest.mark.parametrize("unit", [0, 1, 2])
+def test_a_bad_weight_is_found_wherever_it_lies(bad, unit):
+    X, weights = random_case((3, 3), 9)
+    som = map_of(weights)
+    som.weights_[unit, unit, 4 * unit] = bad
+    with pytest.raises(ValueError, match="weights_ must"):
+        som.predict(X)
+
+
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e5), (np.float64, 1e3), (np.float64, 1e13)])
 def test_clusters_far_from_the_origin_and_from_each_other(dtype, offset):
     X, weights = random_case((10, 9), 5, rows=400, dtype=dtype)
