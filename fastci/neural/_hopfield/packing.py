@@ -147,7 +147,7 @@ def short_rows(links: Links, neurons: Neurons) -> Csr | None:
     size = neurons.size
     if isinstance(links, Csr):
         starts, columns, values = links
-    elif _are_long(np.count_nonzero(links.strips), size):
+    elif _are_long(int(np.count_nonzero(links.strips)), size):
         return None
     else:
         rows, blocks, lanes = np.nonzero(links.strips.transpose(1, 0, 2))

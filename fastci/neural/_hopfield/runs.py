@@ -85,7 +85,8 @@ class Host:
         links: Any = self._short_rows if rows >= _FEWEST_REPLICAS else None
         # The longer the rows, the more a group of replicas costs beside a single read.
         if links is None or rows < min(_FEWEST_REPLICAS + len(links.values) // (12 * self.neurons.size), 10):
-            kernel, links, group = read_kernel(type(self._long_rows)), self._long_rows, 1
+            kind: type = type(self._long_rows)
+            kernel, links, group = read_kernel(kind), self._long_rows, 1
             seconds = self._sweep_seconds("cyclic") / 4
         else:
             kernel, group, seconds = anneal_replicas, REPLICAS, 3e-11 * len(links.values)

@@ -191,7 +191,7 @@ def _cyclic_dense(links: Any, neurons: Neurons, probe: Probe, scratch: Scratch) 
 def _cyclic_hebbian(links: Hebbian, neurons: Neurons, probe: Probe, scratch: Scratch) -> bool:
     unstable = 0
     for block in range(len(probe.state)):
-        unstable += np.int64(popcount(_unstable_now(neurons, block, probe.state, probe.fields)))
+        unstable += convert(popcount(_unstable_now(neurons, block, probe.state, probe.fields)), np.int64)
     if 2 * unstable <= links.n_patterns:
         return _cyclic_dense(links, neurons, probe, scratch)
     _walk_by_overlaps(links, neurons, probe.state, probe.fields, scratch)

@@ -126,7 +126,7 @@ class VectorQuantizer(ClusterMixin, Estimator):
 
     def quantization_error(self, X: ArrayLike) -> float:
         """Return the mean distance from a row of `X` to its nearest centre."""
-        return float(self._nearest(X).distances.mean())
+        return float(self._nearest(X, measures=True).distances.mean())
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """Return the negative quantisation error, for searches that take larger to be better."""
@@ -158,9 +158,9 @@ class VectorQuantizer(ClusterMixin, Estimator):
     def _data(self, X: Any, reset: bool) -> Floats:
         return for_kernel(checked_table(self, X, reset, order="C"))
 
-    def _nearest(self, X: ArrayLike) -> Nearest:
+    def _nearest(self, X: ArrayLike, measures: bool = False) -> Nearest:
         check_is_fitted(self)
         data = self._data(X, False)
         centers = as_matrix(self.cluster_centers_, "cluster_centers_", n_columns=data.shape[1])
         largest_magnitude(centers, "cluster_centers_")
-        return nearest(data, centers, measures=True)
+        return nearest(data, centers, measures=measures)

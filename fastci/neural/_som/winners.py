@@ -30,7 +30,7 @@ from fastci._core.lanes import (
     zeros,
 )
 from fastci._core.memory import aligned_zeros, round_up
-from fastci._core.threads import run_rows
+from fastci._core.threads import block_size, run_blocks
 from fastci._core.typing import Floats, Ints, Lanes
 from fastci.neural._som.frame import LARGEST_VALUE, Frame, largest_magnitude, scale_for
 from fastci.neural._som.screen import SCAN, STEPS, TILE_ROWS, Screen, add_unit, blank_screen, margin, score
@@ -39,6 +39,7 @@ _LANES = 8  # Vectors of features are padded to a multiple of this, with zeros.
 _CHUNK_ROWS, _CHUNK_BYTES = 8, 1 << 24
 _ROUNDER = 1.5 * 2.0**52  # A sum with this has the other term, rounded, in its low bits.
 _FEW_ROWS, _FEW_UNITS = 4, 4
+_SHORTEST_BLOCK = 1.5e-3  # Seconds. With the pool's own, threads wait for the GIL a tenth of the time.
 _ABREAST = 4  # The units that are measured together.
 
 
@@ -150,7 +151,7 @@ def _nearer(best: tuple[int, float], unit: int, squares: Lanes, taken: int) -> t
 def _nearest(book: Codebook, row: Floats, close: Ints, count: int, taken: int) -> tuple[int, float]:
     """Return the first nearest listed unit other than `taken`, and its squared distance in the frame."""
     # From infinitely far away, all units are equally near.
-    best, last, none = (np.int64(taken == 0), np.inf), len(row) - _LANES, zeros(row, _LANES)
+    best, last, none = (int(taken == 0), np.inf), len(row) - _LANES, zeros(row, _LANES)
     for i in range(0, count, _ABREAST):
         j, k, end = minimum(i + 1, count - 1), minimum(i + 2, count - 1), minimum(i + 3, count - 1)
         units, sums = (at(close, i), at(close, j), at(close, k), at(close, end)), (none, none, none, none)
@@ -252,19 +253,9 @@ def nearest(X: Floats, weights: Floats, ranks: int = 1, measures: bool = False) 
     if screened:
         _fill_screen(book, scratch())
     seconds = (size + 8) * (1e-11 * (width + 200) if screened else 1e-10 * (units + 4))
-    multiple = count if screened else 1
-    run_rows(
-        "winners",
-        _find,
-        len(X),
-        X,
-        book,
-        out,
-        measures,
-        row_seconds=seconds,
-        multiple=multiple,
-        scratch=scratch,
-    )
+    block = block_size(len(X), seconds, count if screened else 1)
+    block *= math.ceil(_SHORTEST_BLOCK / (block * seconds))
+    run_blocks("winners", _find, len(X), block, X, book, out, measures, scratch=scratch)
     # Looking for bad values only now saves a pass over the data that no thread could share.
     if len(overflowed := np.flatnonzero(np.isinf(out.distances))):
         largest_magnitude(X, "X")

@@ -139,3 +139,18 @@ def test_sums_that_would_overflow_are_refused(method):
     rbm.intercept_hidden_ = np.full(4, 1e300)
     with pytest.raises(ValueError, match="too large for float32"):
         getattr(rbm, method)(rows)
+
+
+def test_assigned_weights_may_lie_in_either_order():
+    X = np.random.default_rng(0).random((5, 19))
+    rbm = RBM(35, max_iter=1, random_state=0).fit(X)
+    weights = np.random.default_rng(1).normal(size=(35, 19))
+    for order in "CF":
+        rbm.components_ = weights.copy(order)
+        hidden = 1 / (1 + np.exp(-X @ weights.T - rbm.intercept_hidden_))
+        visible = 1 / (1 + np.exp(-hidden @ weights - rbm.intercept_visible_))
+        np.testing.assert_allclose(rbm.transform(X), hidden)
+        np.testing.assert_allclose(rbm.inverse_transform(hidden), visible)
+        rbm.components_[3, 2] = np.nan
+        with pytest.raises(ValueError, match=r"components_ must be finite, got NaN at \[3, 2\]"):
+            rbm.transform(X)
