@@ -9,7 +9,7 @@ from fastci._core.compiler import kernel
 from fastci._core.lanes import at, load, maximum, minimum, store_first
 from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.threads import run_rows
-from fastci._core.typing import Floats, Ints
+from fastci._core.typing import Array, Floats, Ints
 from fastci.neural._som.grid import GAUSSIAN, Grid, apply_neighborhood, reach_of
 
 _NEGLIGIBLE = 1e-130  # The product of two factors that are larger is still a normal number.
@@ -18,13 +18,15 @@ _STRIP = 32  # The values that are summed together. As many zeros lie before and
 
 @kernel
 def _add_stencil(
-    start: int, stop: int, source: Floats, stencil: Floats, rows: int, length: int, depth: int, out: Floats
+    start: int, stop: int, source: Floats, stencil: Floats, used: Array, length: int, depth: int, out: Floats
 ) -> None:
     """Add to each unit the weighted units around it. `stencil[0]` serves even rows, and `stencil[1]` odd.
 
     A row holds `length` values, `depth` to a unit. The strips are counted the way that the stencil lies.
+    `used` marks the stencil's rows that are not all 0, which on a torus may be few.
     """
     (_, height, width), stride, strips = stencil.shape, source.shape[1], -(-length // _STRIP)
+    rows = len(source) - 1
     for turn in range(start, stop):
         row, strip = (turn % rows, turn // rows) if height > 1 else (turn // strips, turn % strips)
         first = strip * _STRIP
@@ -32,10 +34,12 @@ def _add_stencil(
         count = left + 1 + minimum(width // 2, (length - 1 - first) // depth)
         total = load(out, row * stride + _STRIP + first, _STRIP)
         for other in range(maximum(row - height // 2, 0), minimum(rows, row + height // 2 + 1)):
-            factors = (row % 2 * height + other - row + height // 2) * width + width // 2 - left
+            line = row % 2 * height + other - row + height // 2
             origin = other * stride + _STRIP + first - left * depth
-            for step in range(count):
-                total += load(source, origin + step * depth, _STRIP) * at(stencil, factors + step)
+            for step in range(count if at(used, line) else 0):
+                factor = at(stencil, line * width + width // 2 - left + step)
+                if factor:
+                    total += load(source, origin + step * depth, _STRIP) * factor
         store_first(out, row * stride + _STRIP + first, total, length - first)
 
 
@@ -91,16 +95,8 @@ class Smoother:
 
     def _add(self, source: Floats, stencil: Floats, out: Floats) -> None:
         rows, length = self._grid.rows, self._grid.columns * self._depth
-        strips, seconds = rows * -(-length // _STRIP), 1e-9 * (stencil[0].size + 10)
+        strips, used = rows * -(-length // _STRIP), np.asarray(stencil.any(2), np.uint8)
         run_rows(
-            "smooth",
-            _add_stencil,
-            strips,
-            source,
-            stencil,
-            rows,
-            length,
-            self._depth,
-            out,
-            row_seconds=seconds,
-        )
+            "smooth", _add_stencil, strips, source, stencil, used, length, self._depth, out,
+            row_seconds=1e-9 * (int(used[0].sum()) * stencil.shape[2] + 10),
+        )  # fmt: skip
