@@ -72,7 +72,7 @@ def to_mlp(rbms: Any, mlp: Any) -> Any:
     if not isinstance(mlp, MLPClassifier | MLPRegressor):
         raise TypeError(f"mlp must be fastci's MLPClassifier or MLPRegressor, got {type(mlp).__name__}")
     machines = _checked([step for _, step in rbms.steps] if isinstance(rbms, Pipeline) else rbms)
-    layers = [(weights.T.copy(), biases.copy()) for weights, biases, _ in (m._parameters() for m in machines)]
+    layers = [rbm._layer() for rbm in machines]
     sizes = tuple(len(biases) for _, biases in layers)
     for i, (size, (weights, _)) in enumerate(zip(sizes, layers[1:])):
         if size != len(weights):

@@ -222,7 +222,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return checked_table(self, X, reset, accept_sparse="csr")
 
     def _parameters(self) -> list[Floats]:
-        """Return the weights and biases, checked anew since users may assign them, but for `_check_size`."""
+        """Return the weights and biases, which users may assign. Their values are left to `_check_size`."""
         check_is_fitted(self)
         values = [  # In Fortran order, which is that of the kernels.
             as_floats(as_numbers(getattr(self, name), name).T, name, keep_float32=True, finite=False).T
@@ -235,6 +235,12 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
                 f"got {weights}, {hidden} and {visible}"
             )
         return values
+
+    def _layer(self) -> tuple[Floats, Floats]:
+        """Return copies of the weights (features x components) and the hidden biases."""
+        for each, name in zip(values := self._parameters(), _PARAMETERS):
+            check_finite(each, name)
+        return values[0].T.copy(), values[1].copy()
 
     def _ready(self, X: Any) -> tuple[Machine, Any]:
         values, X = self._parameters(), self._table(X, reset=False)

@@ -50,3 +50,6 @@ def test_bad_input():
         energy.to_mlp(LAYERS, MLPClassifier())
     with pytest.raises(ValueError, match=r"rbms\[0\] has 3 components, but the next takes 4"):
         energy.to_mlp([with_weights(4, 3)] * 2, MLPClassifier())
+    (spoilt := with_weights(4, 3)).components_[2, 1] = np.nan
+    with pytest.raises(ValueError, match=r"components_ must be finite, got NaN at \[2, 1\]"):
+        energy.to_mlp([spoilt], MLPClassifier())
