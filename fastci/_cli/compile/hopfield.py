@@ -17,6 +17,7 @@ def exercise() -> None:
     matrices = [star, star * 126, ring * 200, star * 200, star * 2**16, star / 3, star.astype(np.float32) / 3]
     nets = [Hopfield(form(matrix)) for matrix in matrices for form in (np.asarray, csr_array)]
     nets += [Hopfield.from_patterns(np.ones((count, _SIZE))) for count in (1, 126, 128)]
+    nets.append(Hopfield.from_patterns(np.ones((128, 256))))  # Weights and fields of 16 bits.
     for net in nets:
         for order in _ORDERS:
             net.recall(np.ones(_SIZE), order, max_sweeps=1)

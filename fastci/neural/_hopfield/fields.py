@@ -23,6 +23,7 @@ from fastci._core.lanes import (
     minimum,
     popcount,
     put,
+    stack_array,
     store,
     sum_lanes,
     trailing_zeros,
@@ -35,6 +36,7 @@ from fastci.neural._hopfield.states import BLOCK
 
 PATTERN_LANES = 16  # The patterns whose overlaps are counted together.
 ONE = np.uint64(1)
+_SQUARE, _FEWEST_TO_WIDEN = BLOCK * BLOCK, 8
 
 
 class Dense(NamedTuple):
@@ -80,16 +82,31 @@ def with_flips(total: Lanes, strips: Array, block: int, scratch: Scratch, first:
 
 
 @helper
+def _with_rows(total: Lanes, table: Array, first: int, word: Word) -> Lanes:
+    """Add the rows from `first` on whose bits are set."""
+    while word:
+        total += convert(load(table, (first + trailing_zeros(word)) * BLOCK, BLOCK), total)
+        word &= word - ONE
+    return total
+
+
+@helper
 def start_dense(links: Any, bits: Array, fields: Array, scratch: Scratch) -> None:
+    strips, square = links.strips, stack_array(fields, _SQUARE)
+    # Widening float32 costs more than adding it, so several states share that work too.
+    widens, size = len(bits) >= _FEWEST_TO_WIDEN and fields.itemsize - strips.itemsize == 4, strips.shape[1]
     # The states are the inner loop, so that a square of weights is fetched once for all of them.
     for block in range(bits.shape[1]):
         for source in range(bits.shape[1]):
+            first = block * size + source * BLOCK
+            for i in range(minimum(BLOCK, size - source * BLOCK) if widens else 0):
+                store(square, i * BLOCK, strip_row(strips, block, source * BLOCK + i, fields))
             for row in range(len(bits)):
                 place, word = row * fields.shape[1] + block * BLOCK, at(bits, row * bits.shape[1] + source)
                 total = load(fields, place, BLOCK) if source else zeros(fields, BLOCK)
-                while word:
-                    total += strip_row(links.strips, block, source * BLOCK + trailing_zeros(word), total)
-                    word &= word - ONE
+                total = (
+                    _with_rows(total, square, 0, word) if widens else _with_rows(total, strips, first, word)
+                )
                 store(fields, place, total)
 
 

@@ -21,7 +21,7 @@ from fastci.neural._hopfield.states import BLOCK
 from fastci.neural._hopfield.sweeps import Neurons, Runs, recall_kernel
 
 SHORTEST_ROUND = 8  # A round first sums the fields anew, which costs about as much as a sweep.
-_DENSE_GROUP = 16  # The probes that share each fetch of the weights at the start.
+_DENSE_GROUP = 32  # The probes that share each fetch of the weights at the start.
 _FEWEST_REPLICAS = 4
 _FEWEST_FOR_COPY, _LARGEST_COPY = 512, 1 << 21
 

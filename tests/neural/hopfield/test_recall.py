@@ -44,6 +44,15 @@ def test_stored_patterns(order, ties, count, size):
     assert_follows_definition(net, hebb(patterns), spins((4, size), 1), order)
 
 
+@pytest.mark.parametrize("probes", [7, 8, 41])
+@pytest.mark.parametrize("size", [5, 64, 131])
+def test_float32_weights_with_few_probes_and_many(size, probes):
+    weights = symmetric(size, 1000, 1.0) / 64
+    assert_follows_definition(
+        Hopfield(weights.astype(np.float32)), weights, spins((probes, size)), "cyclic", 2
+    )
+
+
 @pytest.mark.parametrize("max_sweeps", [0, 1, 2, 100])
 @pytest.mark.parametrize(("count", "size"), [(1, 70), (3, 128), (18, 301), (45, 200)])
 def test_stored_patterns_with_no_flips_few_and_many(count, size, max_sweeps):
