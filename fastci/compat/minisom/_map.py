@@ -31,6 +31,7 @@ from fastci.neural._som.metrics import ANGULAR, METRICS, PLAIN, Metric
 from fastci.neural._som.steps import Steps
 from fastci.neural._som.stepwise import take_steps
 from fastci.neural._som.table import distance_table, measure_row, nearest_in
+from fastci.neural._som.winners import nearest
 
 _METRICS = {name: Metric(kind, guard=1e-8 * (kind == ANGULAR)) for kind, name in enumerate(METRICS)}
 _NEGLIGIBLE = 1e-300  # Even the faintest pull tells two equal units apart.
@@ -315,7 +316,7 @@ class MiniSom(Lattice):
         """Return the mean Euclidean distance from a row to its nearest unit."""
         X = self._check_input_len(data)
         if self._is_own("quantization") and self._is_own("_distance_from_weights"):
-            return nearest_in(PLAIN, X, self._vectors(), measures=True).distances.mean()
+            return nearest(X, self._vectors(), measures=True).distances.mean()
         return PLAIN.between(X, self.quantization(X)).mean()
 
     def topographic_error(self, data: ArrayLike) -> float:

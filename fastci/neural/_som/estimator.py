@@ -27,6 +27,7 @@ from fastci.neural._som.online import train_online
 from fastci.neural._som.settings import Settings, checked_grid, checked_metric, checked_settings
 from fastci.neural._som.start import start_weights
 from fastci.neural._som.table import distance_table, nearest_in
+from fastci.neural._som.winners import nearest
 
 if TYPE_CHECKING:
     from fastci._core.export import RowKernel
@@ -320,9 +321,10 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         data, ranks = self._data(X, weights, gpu), min(ranks, len(weights))
         if gpu:
             return nearest_on_gpu(data, weights, ranks, measures)
-        if not metric.is_plain():
-            _magnitude(data, metric)
-        return nearest_in(metric, data, weights, ranks, measures)
+        if metric.is_plain():
+            return nearest(data, weights, ranks, measures, check=self._map)
+        _magnitude(data, metric)
+        return nearest_in(metric, data, weights, ranks)
 
     def _table(self, X: ArrayLike) -> Any:
         weights, metric, gpu = self._map()[0], checked_metric(self), on_gpu(self.device)

@@ -104,10 +104,10 @@ def distance_table(X: Floats, weights: Floats, metric: Metric, dtype: Any = np.f
     return out
 
 
-def nearest_in(metric: Metric, X: Floats, weights: Floats, ranks: int = 1, measures: bool = False) -> Nearest:
-    """`nearest` in any metric. Unless that is the plain one, `X` must be checked."""
+def nearest_in(metric: Metric, X: Floats, weights: Floats, ranks: int = 1) -> Nearest:
+    """`nearest` in any metric. The plain one measures no distances, and the others need a checked `X`."""
     if metric.is_plain():
-        return nearest(X, weights, ranks, measures)
+        return nearest(X, weights, ranks)
     out = Nearest(np.empty((len(X), ranks), np.int64), np.empty(len(X)))
 
     def take(rows: slice, table: Floats) -> None:

@@ -6,6 +6,7 @@ For few rows or few units the scores would cost more than they save, and all uni
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +31,9 @@ from fastci._core.lanes import (
     zeros,
 )
 from fastci._core.memory import aligned_zeros, round_up
-from fastci._core.threads import block_size, run_blocks
+from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints, Lanes
+from fastci.neural._som.abreast import ROWS, find_abreast
 from fastci.neural._som.frame import LARGEST_VALUE, Frame, largest_magnitude, scale_for
 from fastci.neural._som.screen import SCAN, STEPS, TILE_ROWS, Screen, add_unit, blank_screen, margin, score
 
@@ -39,7 +41,7 @@ _LANES = 8  # Vectors of features are padded to a multiple of this, with zeros.
 _CHUNK_ROWS, _CHUNK_BYTES = 8, 1 << 24
 _ROUNDER = 1.5 * 2.0**52  # A sum with this has the other term, rounded, in its low bits.
 _FEW_ROWS, _FEW_UNITS = 4, 4
-_SHORTEST_BLOCK = 1.5e-3  # Seconds. With the pool's own, threads wait for the GIL a tenth of the time.
+_SMALL_MAP = 400  # Up to this cost of a row, `find_abreast` is quicker.
 _ABREAST = 4  # The units that are measured together.
 
 
@@ -194,7 +196,7 @@ def _find(
 @kernel
 def _fill_screen(book: Codebook, chunk: Chunk) -> None:
     for unit in range(len(book.weights)):
-        _take_row(book.weights, unit, chunk.rows)
+        _take_row(book.weights, unit, chunk.rows[0])
         add_unit(book.screen, unit, chunk.pairs, _round_row(book.frame, chunk, 0))
 
 
@@ -215,12 +217,11 @@ def _centre(weights: Floats, origin: Floats, low: Floats, high: Floats) -> float
     return reach
 
 
-def _frame_of(weights: Floats) -> Frame:
-    """Return the frame, or raise at a bad weight: the one pass serves both."""
+def _frame_of(weights: Floats, check: Callable[[], object] | None = None) -> Frame:
     origin, low, high = aligned_zeros((3, round_up(weights.shape[1], _LANES)))
     reach = _centre(weights, origin, low, high)
-    if not float(np.abs(origin).max()) + reach <= LARGEST_VALUE / 2:
-        largest_magnitude(weights, "weights_")
+    if check and not float(np.abs(origin).max()) + reach <= LARGEST_VALUE / 2:
+        check()
     return Frame(origin, scale_for(reach))
 
 
@@ -232,15 +233,10 @@ def padded_frame(weights: Floats) -> tuple[Floats, Frame]:
     return padded, frame
 
 
-def nearest(X: Floats, weights: Floats, ranks: int = 1, measures: bool = False) -> Nearest:
-    """Find each row's one or two nearest rows of `weights`. Of equally near ones, the first comes first.
-
-    The distances count only if it `measures`.
-    """
-    weights, (units, features) = for_kernel(weights), weights.shape
+def _search(X: Floats, weights: Floats, frame: Frame, out: Nearest, measures: bool) -> None:
+    units, features = weights.shape
     screened = len(X) > _FEW_ROWS and units > _FEW_UNITS
-    book = Codebook(weights, _frame_of(weights), blank_screen(units if screened else 0, features))
-    out = Nearest(np.empty((len(X), ranks), np.int64), np.empty(len(X)))
+    book = Codebook(weights, frame, blank_screen(units if screened else 0, features))
     size, width = len(book.frame.origin), len(book.screen.steps)
     count = round_up(max(1, min(_CHUNK_ROWS, len(X), _CHUNK_BYTES // (4 * width + 10 * size))), TILE_ROWS)
 
@@ -253,9 +249,32 @@ def nearest(X: Floats, weights: Floats, ranks: int = 1, measures: bool = False) 
     if screened:
         _fill_screen(book, scratch())
     seconds = (size + 8) * (1e-11 * (width + 200) if screened else 1e-10 * (units + 4))
-    block = block_size(len(X), seconds, count if screened else 1)
-    block *= math.ceil(_SHORTEST_BLOCK / (block * seconds))
-    run_blocks("winners", _find, len(X), block, X, book, out, measures, scratch=scratch)
+    run_rows(
+        "winners", _find, len(X), X, book, out, measures, row_seconds=seconds, multiple=count, scratch=scratch
+    )
+
+
+def nearest(
+    X: Floats,
+    weights: Floats,
+    ranks: int = 1,
+    measures: bool = False,
+    check: Callable[[], object] | None = None,
+) -> Nearest:
+    """Find each row's one or two nearest rows of `weights`. Of equally near ones, the first comes first.
+
+    The distances count only if it `measures`. Weights that are not yet checked need a `check`, which is
+    called only if one of them may be too large or not finite: that saves a pass over them.
+    """
+    weights, (units, features) = for_kernel(weights), weights.shape
+    frame, out = _frame_of(weights, check), Nearest(np.empty((len(X), ranks), np.int64), np.empty(len(X)))
+    if ranks == 1 and (cost := (units + 4) * (features + 2)) <= _SMALL_MAP:
+        run_rows(
+            "winners", find_abreast, len(X), X, for_kernel(weights, np.float64), frame.scale, *out,
+            row_seconds=6e-11 * cost, multiple=ROWS, scratch=lambda: aligned_zeros((features, ROWS)),
+        )  # fmt: skip
+    else:
+        _search(X, weights, frame, out, measures)
     # Looking for bad values only now saves a pass over the data that no thread could share.
     if len(overflowed := np.flatnonzero(np.isinf(out.distances))):
         largest_magnitude(X, "X")

@@ -5,7 +5,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastci.neural import SOM
+from fastci.neural._som import winners
 from tests.neural.som.reference import TOPOLOGIES, distances, grid_distances, random_case
+
+
+@pytest.fixture(params=[0, np.inf], ids=["screened", "abreast"])
+def either_search(request, monkeypatch):
+    monkeypatch.setattr(winners, "_SMALL_MAP", request.param)
 
 
 def map_of(weights, topology="rectangular"):
@@ -38,6 +44,7 @@ def test_winners_and_errors(dtype, shape, features, rows, topology, whole, seed)
 @pytest.mark.parametrize("rows", [1, 4, 5])
 @pytest.mark.parametrize("shape", [(1, 4), (1, 5), (7, 10)])
 @pytest.mark.parametrize("features", [1, 8, 9])
+@pytest.mark.usefixtures("either_search")
 def test_few_rows_or_few_units(rows, shape, features):
     X, weights = random_case(shape, features, rows)
     assert_reads_out(weights, X)
@@ -48,6 +55,7 @@ def test_few_rows_or_few_units(rows, shape, features):
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("rows", [1, 9])
 @pytest.mark.parametrize("shape", [(1, 1), (3, 3)])
+@pytest.mark.usefixtures("either_search")
 def test_bad_values_are_found_whether_or_not_units_are_ruled_out(bad, rows, shape):
     X, weights = random_case(shape, 3, rows)
     X[-1, 1] = bad
@@ -61,11 +69,25 @@ def test_a_bad_weight_is_found_wherever_it_lies(bad, unit):
     X, weights = random_case((3, 3), 9)
     som = map_of(weights)
     som.weights_[unit, unit, 4 * unit] = bad
-    with pytest.raises(ValueError, match="weights_ must"):
+    with pytest.raises(ValueError, match="weights_ must") as error:
         som.predict(X)
+    assert np.isfinite(bad) or f"at [{unit}, {unit}, {4 * unit}]" in str(error.value)
+
+
+@pytest.mark.parametrize("features", [3, 8, 21])
+def test_both_searches_round_alike(features, monkeypatch):
+    # The units hold the same numbers in other orders, so only the order of the additions picks the winner.
+    rng = np.random.default_rng(0)
+    som = map_of(rng.permuted(np.tile(rng.random(features), (2, 5, 1)), axis=2))
+    X, found = rng.random((77, 1)).repeat(features, 1), []
+    for limit in 0, np.inf:
+        monkeypatch.setattr(winners, "_SMALL_MAP", limit)
+        found.append((som.predict(X).tolist(), som.quantization_error(X)))
+    assert found[0] == found[1]
 
 
 @pytest.mark.parametrize(("dtype", "offset"), [(np.float32, 1e5), (np.float64, 1e3), (np.float64, 1e13)])
+@pytest.mark.usefixtures("either_search")
 def test_clusters_far_from_the_origin_and_from_each_other(dtype, offset):
     X, weights = random_case((10, 9), 5, rows=400, dtype=dtype)
     X[::2] += offset
@@ -89,6 +111,7 @@ def test_rounding_that_all_goes_one_way(features):
 
 
 @pytest.mark.parametrize("size", [1e10, 1e35, 1e100])
+@pytest.mark.usefixtures("either_search")
 def test_an_outlier_among_the_rows_or_the_units(size):
     X, weights = random_case((5, 6), 3)
     far = weights.copy()
@@ -98,11 +121,13 @@ def test_an_outlier_among_the_rows_or_the_units(size):
     assert_reads_out(weights, X)
 
 
+@pytest.mark.usefixtures("either_search")
 def test_rows_whose_squares_overflow_on_the_scale_of_the_map():
     X, weights = random_case((5, 6), 1)
     assert_reads_out(weights * 1e-200, X)
 
 
+@pytest.mark.usefixtures("either_search")
 def test_data_and_map_may_differ_in_type():
     X, weights = random_case((5, 6), 3)
     assert_reads_out(weights.astype(np.float32), X)
