@@ -1,23 +1,19 @@
 """Maps, Hopfield networks and restricted Boltzmann machines that are large, tiny, wide or full of ties."""
 
 import functools
-from dataclasses import dataclass, replace
+import importlib
+from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.neural import hopfield
-from benchmarks.neural.som import TASKS, Task
+from benchmarks.neural.som import Task
 from benchmarks.peers import som
 from benchmarks.peers.hopfield import anneal_row, check_states, cyclic_numpy
 from benchmarks.peers.row import Peer, Row
 from benchmarks.peers.shapes import LEVEL
 
 _CACHED_SCORES = 1 << 17
-
-
-def training_row(name, task, package, prepare):
-    peer = Peer(package, functools.partial(prepare, task), functools.partial(som.check_quality, task), LEVEL)
-    return Row(name, task.prepare, (peer,))
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,13 @@ class Readout:
         peer._weights = weights
         return lambda: [np.ravel_multi_index(peer.winner(x), self.shape) for x in X]
 
+    def winners_sklearn(self):
+        from sklearn.cluster import KMeans
+
+        X, weights = self.data()
+        weights = weights.reshape(-1, self.features)
+        return functools.partial(KMeans(len(weights), init=weights, max_iter=1).fit(weights).predict, X)
+
     def table_sklearn(self):
         from sklearn.metrics import euclidean_distances
 
@@ -69,6 +72,19 @@ class Readout:
     def beside_numpy(self, floor=None):
         note = "float32 products, which cancellation can spoil; no checks of the input"
         return Peer("numpy", self.winners_numpy, self.check_winners, floor, note=note)
+
+
+def brief_training(module):
+    """Return one step of a map of 10 x 10 units, and its error on ten rows."""
+    X, start = Task(1000, 4, {}, (10, 10)).data()
+    X, model = X[:10].astype(float), importlib.import_module(module).MiniSom(10, 10, 4)
+
+    def run():
+        model._weights = start.astype(float)
+        model.train(X, 1)
+        return model.quantization_error(X)
+
+    return run
 
 
 def real_network():
@@ -111,7 +127,6 @@ def machine_sklearn():
 
 
 _close = functools.partial(np.testing.assert_allclose, rtol=1e-4)
-_LARGE_MAP = replace(TASKS["som-colours"], rows=4000, shape=(101, 99))
 _WIDE_BATCH = Task(2000, 784, {"algorithm": "batch", "n_epochs": 3, "sigma": (7.5, 1.0)})
 _LARGE_NETWORK = {"scale": 0.025, "shape": (300, 4100)}
 _ONE_ROW = Readout("predict", (100, 100), 784, rows=1, distinct=1000)
@@ -120,14 +135,43 @@ _TIES = Readout("predict", (30, 30), 32, rows=10_000, distinct=4)
 _WIDE_TABLE = Readout("transform", (30, 30), 784, rows=300, distinct=1000)
 
 ROWS = (
-    training_row("som-large", _LARGE_MAP, "jax", som.with_jax),
-    training_row("som-batch-wide", _WIDE_BATCH, "fastersom", som.with_fastersom),
+    Row(
+        "som-batch-wide",
+        _WIDE_BATCH.prepare,
+        (
+            Peer(
+                "fastersom",
+                functools.partial(som.with_fastersom, _WIDE_BATCH),
+                functools.partial(som.check_quality, _WIDE_BATCH),
+                LEVEL,
+            ),
+        ),
+    ),
     Row(
         "som-one-row",
         _ONE_ROW.prepare,
         (Peer("minisom", _ONE_ROW.winners_minisom, _ONE_ROW.check_winners, LEVEL), _ONE_ROW.beside_numpy()),
     ),
-    Row("som-few-units", _FEW_UNITS.prepare, (_FEW_UNITS.beside_numpy(),)),
+    Row(
+        "som-few-units",
+        _FEW_UNITS.prepare,
+        (
+            Peer("scikit-learn", _FEW_UNITS.winners_sklearn, _FEW_UNITS.check_winners),
+            _FEW_UNITS.beside_numpy(),
+        ),
+    ),
+    Row(
+        "minisom-brief",
+        functools.partial(brief_training, "fastci.compat.minisom"),
+        (
+            Peer(
+                "minisom",
+                functools.partial(brief_training, "minisom"),
+                _close,
+                note="fastci checks the data and the weights, and lays the map out, in each call",
+            ),
+        ),
+    ),
     Row("som-ties", _TIES.prepare, (_TIES.beside_numpy(),)),
     Row(
         "som-table-wide",
