@@ -1,5 +1,7 @@
 """`fastci compile`, and many processes on one cache."""
 
+import os
+
 import pytest
 
 from fastci._cli import PARTS, main
@@ -74,6 +76,12 @@ def test_a_wrong_number_of_jobs_is_named(capsys, jobs):
 def test_one_job_runs_in_this_process_and_names_a_part_once(capsys):
     assert main(["compile", "lvq", "lvq", "--jobs", "1"]) == 0
     assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["Compiling", "lvq", "The"]
+
+
+def test_a_process_that_dies_is_reported_with_a_remedy(capsys, monkeypatch):
+    monkeypatch.setattr("fastci._cli.compile.exercise", lambda module: os._exit(1))
+    assert main(["compile", "lvq", "som", "--jobs", "2"]) == 1
+    assert "try fewer --jobs" in capsys.readouterr().err
 
 
 @pytest.mark.slow

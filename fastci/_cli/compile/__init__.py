@@ -13,6 +13,7 @@ import sys
 import time
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
 from fastci._core.cache import cache_folders
@@ -46,11 +47,7 @@ def exercise(module: str) -> float:
     return time.perf_counter() - began
 
 
-def run(parts: Sequence[str], jobs: int | None) -> int:
-    if (folder := _writable_folder()) is None:
-        tried = " or ".join(map(str, cache_folders()))
-        print(f"fastci: cannot write to {tried}; set NUMBA_CACHE_DIR to another folder", file=sys.stderr)
-        return 1
+def _fill(folder: Path, parts: Sequence[str], jobs: int | None) -> None:
     owners = {module: part for part in parts for module in modules_of(part)}
     modules, jobs = list(owners), min(jobs or min(thread_limit(), USUAL_JOBS), len(owners))
     left, seconds = collections.Counter(owners.values()), dict.fromkeys(parts, 0.0)
@@ -65,5 +62,17 @@ def run(parts: Sequence[str], jobs: int | None) -> int:
                 left[part], seconds[part] = left[part] - 1, seconds[part] + taken
                 if not left[part]:
                     print(f"{part:12}{seconds[part]:6.1f} s", flush=True)
+
+
+def run(parts: Sequence[str], jobs: int | None) -> int:
+    if (folder := _writable_folder()) is None:
+        tried = " or ".join(map(str, cache_folders()))
+        print(f"fastci: cannot write to {tried}; set NUMBA_CACHE_DIR to another folder", file=sys.stderr)
+        return 1
+    try:
+        _fill(folder, parts, jobs)
+    except BrokenExecutor:
+        print("fastci: a process died, perhaps for lack of memory; try fewer --jobs", file=sys.stderr)
+        return 1
     print(f"The folder holds {len(list(folder.glob('*.kernel')))} kernels.")
     return 0
