@@ -103,7 +103,7 @@ class KernelPipeline(Pipeline):
         replaced: dict[Any, Any] = {untyped_passes.WithLifting: None}
         if not any(map(inspect.iscode, self.state.func_id.code.co_consts)):
             replaced[untyped_passes.InlineClosureLikes] = None
-        if not (self.state.flags.nrt or self.state.flags.debuginfo):
+        if not (self.state.flags.nrt or self.state.flags.debuginfo or self.state.func_id.is_generator):
             replaced[typed_passes.NopythonRewrites] = None  # It fuses array expressions.
             replaced[typed_passes.IRLegalization] = None  # It marks where arrays are freed.
             replaced[typed_passes.NativeLowering] = _Lowering

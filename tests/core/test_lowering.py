@@ -136,6 +136,16 @@ def test_a_closure_inside_a_kernel():
     assert scaled(3, 5) == 20
 
 
+def test_a_generator_keeps_its_variables_between_yields():
+    @kernel
+    def multiples(factor):
+        twice = 2 * factor
+        for i in range(3):
+            yield i * twice
+
+    assert list(multiples(5)) == [0, 10, 20]
+
+
 def test_a_remembered_operation_serves_lanes_of_each_width():
     @kernel
     def doubled(values):
