@@ -20,8 +20,8 @@ def exercise() -> None:
     nets.append(Hopfield.from_patterns(np.ones((128, 256))))  # Weights and fields of 16 bits.
     for net in nets:
         for order in _ORDERS:
-            net.recall(np.ones(_SIZE), order, max_sweeps=1)
-        for reads in 1, 4:
+            net.recall(np.ones(net.n_neurons), order, max_sweeps=1)
+        for reads in 1, 10:
             net.anneal(reads, sweeps=1)
     for dtype in np.int8, np.int16, np.int32, np.int64, np.float32:
         nets[0].recall(np.ones((2, _SIZE), dtype))
