@@ -1,5 +1,6 @@
 """Timing one row: fastci and a peer take turns in one process."""
 
+import gc
 import importlib.metadata
 
 from benchmarks.peers.row import Skipped
@@ -34,7 +35,10 @@ def _beside(ours, answer, peer, repeats):
     except Skipped as reason:
         return {"skipped": str(reason)}
     peer.check(answer, theirs())
+    gc.freeze()  # Or else either side might be charged for collections that visit all other rows' objects.
+    gc.collect()
     our_time, their_time = take_turns([ours, theirs], repeats)
+    gc.unfreeze()
     return {
         "version": version,
         "seconds": our_time,

@@ -20,7 +20,7 @@ from fastci._core.cache import cache_folders
 from fastci._core.executors import Workers
 from fastci._core.options import set_options, thread_limit
 
-USUAL_JOBS = 8  # Each process takes up to 1 GB, and a login node is shared.
+USUAL_JOBS = 8  # Each process takes up to 1.5 GB, and a login node is shared.
 
 
 def _writable_folder() -> Path | None:
