@@ -15,6 +15,7 @@ from fastci._core.memory import aligned_zeros
 
 CHAINS = VECTOR_REGISTERS // 2  # Enough to hide the latency, and few enough to stay in registers.
 STEPS = 500_000
+FLOATS, PASSES = 2048, 20_000  # The stores stay in the first cache.
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,22 @@ def _multiply_add(values, factor, steps):
 
 
 @kernel
-def _read(words, passes):
-    count = lanes.lane_count(words, 8)
-    total = lanes.zeros(words, count)
+def _add(values, steps):
+    """Each sum feeds the next, so that the compiler cannot turn the loop into a product."""
+    count = lanes.lane_count(values, 8)
+    x, y = lanes.load(values, 0, count), lanes.load(values, count, count)
+    for _ in range(steps):
+        x += y
+        y += x
+    lanes.store(values, 0, x + y)
+
+
+@kernel
+def _add_in_place(values, passes):
+    count = lanes.lane_count(values, 4)
     for _ in range(passes):
-        for start in range(0, len(words), count):
-            total += lanes.load(words, start, count)
-    return lanes.sum_lanes(total)
+        for start in range(0, len(values), count):
+            lanes.store(values, start, lanes.load(values, start, count) + 1.0)
 
 
 def multiply_adds(dtype):
@@ -74,11 +84,11 @@ def multiply_adds(dtype):
     return Probe(f"{np.dtype(dtype)} multiply-adds", values.size * STEPS, call)
 
 
-def reads(size):
-    """Return the probe of reading `size` bytes again and again, from whichever cache holds that many."""
-    words = aligned_zeros(-(-size // 512) * 64, np.uint64)
-    words[:] = 1  # Pages that were never written would all be the same page.
-    passes = max(1, 2**29 // words.nbytes)
-    return Probe(
-        f"bytes of {size / 1e3:.0f} kB", words.nbytes * passes, functools.partial(_read, words, passes)
-    )
+def short_additions():
+    values = aligned_zeros(16 * VECTOR_BYTES // 2, np.int16)
+    return Probe("int16 additions", values.size * STEPS, functools.partial(_add, values, STEPS))
+
+
+def stores():
+    call = functools.partial(_add_in_place, aligned_zeros(FLOATS), PASSES)
+    return Probe("float64 stores", FLOATS * PASSES, call)

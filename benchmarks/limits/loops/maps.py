@@ -8,30 +8,8 @@ import numpy as np
 from benchmarks.limits import probes
 from benchmarks.neural.hopfield import NEURONS, PATTERNS, memories, prepare_recall
 from benchmarks.neural.som import TASKS
-from fastci._core import lanes
-from fastci._core.compiler import kernel
-from fastci._core.machine import VECTOR_BYTES
-from fastci._core.memory import aligned_zeros
 
 _ONLINE = TASKS["som-online"]
-
-
-@kernel
-def _add(values, steps):
-    """Each sum feeds the next, so that the compiler cannot turn the loop into a product."""
-    count = lanes.lane_count(values, 8)
-    x, y = lanes.load(values, 0, count), lanes.load(values, count, count)
-    for _ in range(steps):
-        x += y
-        y += x
-    lanes.store(values, 0, x + y)
-
-
-def short_additions():
-    values = aligned_zeros(16 * VECTOR_BYTES // 2, np.int16)
-    return probes.Probe(
-        "int16 additions", values.size * probes.STEPS, functools.partial(_add, values, probes.STEPS)
-    )
 
 
 def online_multiply_adds():
@@ -59,7 +37,7 @@ LIMITS = (
     probes.Limit(
         "hopfield-cyclic",
         functools.partial(prepare_recall, "cyclic"),
-        short_additions,
+        probes.short_additions,
         recall_additions,
         "two for each probe, neuron and pattern, and a row of weights for each later flip",
     ),

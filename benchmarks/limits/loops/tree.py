@@ -5,28 +5,10 @@ import functools
 import numpy as np
 
 from benchmarks.bayes.tree import CASES, prepare_batch
-from benchmarks.limits.probes import Limit, Probe
+from benchmarks.limits.probes import Limit, stores
 from benchmarks.peers.bayes.tree import ALARM, published
-from fastci._core import lanes
-from fastci._core.compiler import kernel
-from fastci._core.memory import aligned_zeros
 from fastci.bayes import JunctionTree
 from fastci.bayes._tree import layout
-
-FLOATS, PASSES = 2048, 20_000
-
-
-@kernel
-def _add_in_place(values, passes):
-    count = lanes.lane_count(values, 4)
-    for _ in range(passes):
-        for start in range(0, len(values), count):
-            lanes.store(values, start, lanes.load(values, start, count) + 1.0)
-
-
-def stores():
-    call = functools.partial(_add_in_place, aligned_zeros(FLOATS), PASSES)
-    return Probe("float64 stores", FLOATS * PASSES, call)
 
 
 def stored_floats():
