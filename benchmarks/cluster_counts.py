@@ -7,13 +7,13 @@ SEEDS = range(5000, 5100)  # Keep these out of any tuning.
 
 
 def blobs(seed, gap, imbalance):
-    """Return samples of blobs of unit variance, whose nearest centres are `gap` apart, and their number."""
+    """Return samples of blobs of unit variance, whose nearest centers are `gap` apart, and their number."""
     generator = np.random.default_rng(seed)
     shape = generator.integers(2, 8), generator.choice([2, 3, 5, 10])
-    centres = max(generator.uniform(size=(20, *shape)), key=lambda each: pdist(each).min())
-    shares = imbalance ** generator.uniform(size=len(centres))
-    labels = generator.choice(len(centres), 500, p=shares / shares.sum())
-    return centres[labels] * gap / pdist(centres).min() + generator.normal(size=(500, shape[1])), len(centres)
+    centers = max(generator.uniform(size=(20, *shape)), key=lambda each: pdist(each).min())
+    shares = imbalance ** generator.uniform(size=len(centers))
+    labels = generator.choice(len(centers), 500, p=shares / shares.sum())
+    return centers[labels] * gap / pdist(centers).min() + generator.normal(size=(500, shape[1])), len(centers)
 
 
 def main():

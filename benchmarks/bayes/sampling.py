@@ -21,7 +21,7 @@ def symptoms(net):
 
 
 def spin_glass(side=40, seed=0):
-    """Return a square of two-state variables, with random fields and random couplings between neighbours."""
+    """Return a square of two-state variables, with random fields and random couplings between neighbors."""
     from fastci.bayes import MarkovNet
 
     rng, names = np.random.default_rng(seed), np.arange(side * side).astype(str).reshape(side, side)

@@ -9,7 +9,7 @@ from benchmarks.workload import Workload
 
 @dataclass(frozen=True)
 class Task:
-    """Steps from the centres of a random partition."""
+    """Steps from the centers of a random partition."""
 
     rows: int = 100_000
     steps: int = 30
@@ -21,8 +21,8 @@ class Task:
     def data(self, scale=1.0):
         """Return the samples and the partition, which is the one that fuzzy-c-means draws from the seed 1."""
         generator, rows = np.random.default_rng(0), int(self.rows * scale)
-        centres = generator.uniform(-10, 10, (self.clusters, self.features))
-        X = centres[generator.integers(self.clusters, size=rows)] + generator.normal(
+        centers = generator.uniform(-10, 10, (self.clusters, self.features))
+        X = centers[generator.integers(self.clusters, size=rows)] + generator.normal(
             size=(rows, self.features)
         )
         u = np.random.default_rng(1).uniform(size=(rows, self.clusters))
@@ -31,8 +31,8 @@ class Task:
     def model(self, X, u):
         from fastci.fuzzy import FuzzyCMeans
 
-        centres = (u**self.m).T @ X / (u**self.m).sum(0)[:, None]
-        return FuzzyCMeans(self.clusters, self.m, init=centres, max_iter=self.steps, tol=0.0, **self.options)
+        centers = (u**self.m).T @ X / (u**self.m).sum(0)[:, None]
+        return FuzzyCMeans(self.clusters, self.m, init=centers, max_iter=self.steps, tol=0.0, **self.options)
 
     def prepare(self, scale=1.0):
         X, u = self.data(scale)

@@ -23,7 +23,7 @@ class Controller:
     summed: bool = False  # Whether the sum aggregates, in place of max.
 
     def shapes(self, count):
-        """Return each term's parameters. Triangles reach their neighbours' peaks; sigma is half a step."""
+        """Return each term's parameters. Triangles reach their neighbors' peaks; sigma is half a step."""
         peaks, step = np.linspace(-1, 1, count).tolist(), 2 / (count - 1)
         return [(peak, step / 2) if self.gaussian else (peak - step, peak, peak + step) for peak in peaks]
 

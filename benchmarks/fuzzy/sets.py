@@ -40,7 +40,7 @@ def finite_image(scale=1.0):
 def curved_image(scale=1.0):
     from fastci.fuzzy import Gaussian, Triangle, extension
 
-    pairs = [(Gaussian(centre, 0.5), Triangle(-1, centre, 3)) for centre in degrees(1 + 2 * scale, 1).flat]
+    pairs = [(Gaussian(center, 0.5), Triangle(-1, center, 3)) for center in degrees(1 + 2 * scale, 1).flat]
     return lambda: [extension.image(np.hypot, a, b) for a, b in pairs]
 
 

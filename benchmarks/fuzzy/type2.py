@@ -11,7 +11,7 @@ NARROWING, COUNT, POINTS = 0.7, 100_000, 100
 
 
 def type2_system(reduction="center_of_sets", resolution=POINTS):
-    """For the centre of sets, as in ferrifuzz, rules with one conclusion are joined, and it is its peak."""
+    """For the center of sets, as in ferrifuzz, rules with one conclusion are joined, and it is its peak."""
     from fastci.fuzzy import Constant, Gaussian, Type2System, Variable
     from fastci.fuzzy.generalized import IntervalValued
 

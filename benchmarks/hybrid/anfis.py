@@ -32,7 +32,7 @@ def predict(scale=1.0):
 
 
 def partition(end, count):
-    """Return a variable from -end to end, whose triangles reach their neighbours' peaks."""
+    """Return a variable from -end to end, whose triangles reach their neighbors' peaks."""
     from fastci.fuzzy import Triangle, Variable
 
     peaks = (end * np.arange(-count - 1, count + 2, 2) / (count - 1)).tolist()

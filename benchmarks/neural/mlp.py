@@ -23,8 +23,8 @@ def digits(rows, dtype):
 def clouds(rows, dtype, features=784):
     """Return ten overlapping Gaussian clouds."""
     rng = np.random.default_rng(0)
-    centres, y = 0.1 * rng.standard_normal((10, features), dtype), rng.integers(10, size=rows)
-    return centres[y] + rng.standard_normal((rows, features), dtype), y
+    centers, y = 0.1 * rng.standard_normal((10, features), dtype), rng.integers(10, size=rows)
+    return centers[y] + rng.standard_normal((rows, features), dtype), y
 
 
 def documents(rows, dtype):

@@ -12,8 +12,8 @@ UNITS, FEATURES = 100, 32
 def data(rows, features=FEATURES):
     """Return a mixture of ten Gaussian clouds in float32, and each row's cloud."""
     rng, rows = np.random.default_rng(0), max(UNITS, int(rows))
-    centres, labels = rng.standard_normal((10, features), np.float32), rng.integers(10, size=rows)
-    return centres[labels] + rng.standard_normal((rows, features), np.float32), labels
+    centers, labels = rng.standard_normal((10, features), np.float32), rng.integers(10, size=rows)
+    return centers[labels] + rng.standard_normal((rows, features), np.float32), labels
 
 
 def prepare_fit(scale=1.0, *, rows=20_000, units=UNITS, **options):

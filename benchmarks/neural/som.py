@@ -23,8 +23,8 @@ class Task:
     def data(self, scale=1.0):
         """Return the samples and the start weights."""
         rng, rows = np.random.default_rng(0), max(1, int(self.rows * scale))
-        centres = 2 * rng.standard_normal((20, self.features), np.float32)
-        X = centres[rng.integers(20, size=rows)] + rng.standard_normal((rows, self.features), np.float32)
+        centers = 2 * rng.standard_normal((20, self.features), np.float32)
+        X = centers[rng.integers(20, size=rows)] + rng.standard_normal((rows, self.features), np.float32)
         return X, X[rng.integers(rows, size=self.shape)]
 
     def prepare(self, scale=1.0):

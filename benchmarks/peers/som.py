@@ -108,7 +108,7 @@ def peer(package, name, prepare, check=check_quality, **options):
     return Peer(package, functools.partial(prepare, task), functools.partial(check, task), **options)
 
 
-_OWN_RULE = "its own start and schedule, with a neighbourhood that is cut off"
+_OWN_RULE = "its own start and schedule, with a neighborhood that is cut off"
 _PEERS = {
     "som-online": (
         peer("jax", "som-online", with_jax, floor=3.5),

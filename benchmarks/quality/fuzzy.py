@@ -76,7 +76,7 @@ def track_control_error(name):
 
 @tracked("objective for each sample", "cmeans", "cmeans-power", "cmeans-drop-in")
 def track_clustering_objective(name):
-    """The objective of fuzzy c-means at the centres, with the memberships that are best for them."""
+    """The objective of fuzzy c-means at the centers, with the memberships that are best for them."""
     from scipy.spatial.distance import cdist
 
     task = clustering.TASKS.get(name, clustering.Task())

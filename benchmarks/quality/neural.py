@@ -24,11 +24,11 @@ def log_losses(name, seeds, X, y):
         yield -np.log(model.predict_proba(X)[np.arange(len(y)), y]).mean()
 
 
-def squared_distances(X, centres):
+def squared_distances(X, centers):
     """Return them with a row for each sample, in float64."""
     from scipy.spatial.distance import cdist
 
-    return cdist(X, centres.reshape(-1, X.shape[1]), "sqeuclidean")
+    return cdist(X, centers.reshape(-1, X.shape[1]), "sqeuclidean")
 
 
 @tracked("log loss", "mlp-small", "mlp-default", "mlp-online", "mlp-options", "mlp-sparse", floor=1e-4)

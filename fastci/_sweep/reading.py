@@ -68,7 +68,7 @@ def read_sweep(*paths: str | os.PathLike[str]) -> "DataFrame":
     assert first is not None
     order = sorted(runs, key=lambda run: (positions[run[0]], run))
     with named_faults(", ".join(files)):
-        read = functools.lru_cache(1)(read_cells)  # A setting's runs are neighbours.
+        read = functools.lru_cache(1)(read_cells)  # A setting's runs are neighbors.
         repeats = np.array([repeat for _, repeat in order], np.int64)
         rows = (read(key) for key, _ in order)
         return make_table(first.names, rows, repeats, first.owner.seed, [runs[run] for run in order])

@@ -14,7 +14,7 @@ _RISEN, _FALLEN, _GIVEN, _GOAL = 1, 2, 4, 8
 
 
 class Ball:
-    """The links of a graph that has been checked. In an undirected one, all neighbours count as parents."""
+    """The links of a graph that has been checked. In an undirected one, all neighbors count as parents."""
 
     def __init__(self, graph: nx.Graph) -> None:
         self.numbers = {node: number for number, node in enumerate(graph)}

@@ -41,7 +41,7 @@ def cliques(graph: GraphLike) -> list[Clique]:
 
 
 def maximum_cardinality_search(graph: GraphLike, start: Node = None) -> list[Node]:
-    """Return an order in which each node has as many earlier neighbours as any later node has by then.
+    """Return an order in which each node has as many earlier neighbors as any later node has by then.
 
     It begins at `start`, by default the graph's first node, and the graph's order breaks ties. The order is
     perfect exactly if the graph is triangulated.
@@ -61,7 +61,7 @@ def maximum_cardinality_search(graph: GraphLike, start: Node = None) -> list[Nod
 
 
 def is_perfect_order(graph: GraphLike, order: Iterable[Node]) -> bool:
-    """Return whether each node's neighbours that come before it in `order` are a complete set."""
+    """Return whether each node's neighbors that come before it in `order` are a complete set."""
     undirected = as_undirected(graph)
     return _earlier_if_perfect(undirected, as_order(order, undirected)) is not None
 
@@ -172,7 +172,7 @@ def join_tree(graph: GraphLike, order: Iterable[Node] | None = None) -> nx.Graph
 
 
 def eliminate(scopes: Iterable[Collection[Node]], order: Sequence[Node]) -> dict[Node, list[Node]]:
-    """Return each node's neighbours at its elimination. Nodes and neighbours come in the reverse order."""
+    """Return each node's neighbors at its elimination. Nodes and neighbors come in the reverse order."""
     places = {node: place for place, node in enumerate(order)}
     met: list[set[int]] = [set() for _ in order]
     for scope in scopes:
@@ -189,7 +189,7 @@ def eliminate(scopes: Iterable[Collection[Node]], order: Sequence[Node]) -> dict
 
 
 def grow_cliques(earlier: Mapping[Node, list[Node]]) -> list[list[Node]]:
-    """Return the cliques with running intersection, from the earlier neighbours in a perfect order."""
+    """Return the cliques with running intersection, from the earlier neighbors in a perfect order."""
     found: list[list[Node]] = []
     homes: dict[Node, list[Node]] = {}
     for node, before in earlier.items():

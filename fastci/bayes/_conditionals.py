@@ -26,7 +26,7 @@ from fastci.bayes._table import condition_first, spread
 from fastci.bayes._triangulation import elimination_order
 
 Factor: TypeAlias = tuple[tuple[str, ...], Floats]
-Cliques: TypeAlias = dict[str, set[str]]  # In the order of elimination, the neighbours of each as it goes.
+Cliques: TypeAlias = dict[str, set[str]]  # In the order of elimination, the neighbors of each as it goes.
 
 # Arcs keep their directions unless that takes this many times the entries of a free order, and is not small.
 TOLERATED_GROWTH, SMALL_ENTRIES = 4, 2**14
@@ -134,7 +134,7 @@ def _choose_cliques(
     parents: Mapping[str, tuple[str, ...]],
     sizes: Mapping[str, int],
 ) -> Cliques:
-    upward = _upward_cliques(_neighbours(scopes, names), parents, sizes) if parents or not names else None
+    upward = _upward_cliques(_neighbors(scopes, names), parents, sizes) if parents or not names else None
     entries = math.inf if upward is None else sum(_entries(upward, sizes))
     if upward is not None and entries <= SMALL_ENTRIES + sum(
         math.prod(map(sizes.__getitem__, s)) for s in scopes
@@ -146,12 +146,12 @@ def _choose_cliques(
     )
     if order is None:
         raise LimitError(f"{_WHAT} needs more than an exabyte, above any max_bytes; {_REMEDY}")
-    graph = _neighbours(scopes, names)
+    graph = _neighbors(scopes, names)
     free = {names[number]: _remove(graph, names[number]) for number in order}
     return free if upward is None or entries > TOLERATED_GROWTH * sum(_entries(free, sizes)) else upward
 
 
-def _neighbours(scopes: list[tuple[str, ...]], names: list[str]) -> dict[str, set[str]]:
+def _neighbors(scopes: list[tuple[str, ...]], names: list[str]) -> dict[str, set[str]]:
     graph: dict[str, set[str]] = {name: set() for name in names}
     for scope in scopes:
         for name in scope:

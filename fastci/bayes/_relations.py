@@ -35,7 +35,7 @@ def non_descendants(graph: GraphLike, nodes: Nodes) -> set[Node]:
 def markov_blanket(graph: GraphLike, nodes: Nodes) -> set[Node]:
     """Return the least set that separates a node, or several, from all others.
 
-    It has the parents, the children and their other parents, or in an undirected graph the neighbours.
+    It has the parents, the children and their other parents, or in an undirected graph the neighbors.
 
     Examples
     --------

@@ -26,7 +26,7 @@ TESTS_PER_ENTRY, MOST_TESTS = 50, 5e7
 FRESH_TRIES, MOST_TRIES = 15, 400
 
 # The columns of `nodes`. _FIRST is a link or -1, and _DEGREE is -1 once the node is removed. A missing edge
-# costs the product of its ends' _SHARE; _SHARES is the sum of the neighbours', _FILL the cost of the edges
+# costs the product of its ends' _SHARE; _SHARES is the sum of the neighbors', _FILL the cost of the edges
 # missing among them. _LOG is the logarithm of the node's size, _LOGS that of its clique's, in _LOG_UNIT.
 # _REACHED is the node's distance from where a sweep began, or 0 until the sweep comes to it.
 _FIRST, _DEGREE, _SHARE, _SHARES, _FILL, _LOG, _LOGS, _REACHED, _IS_STALE, _COLUMNS = range(10)
@@ -35,7 +35,7 @@ _EDGES, _TESTS, _STALE, _COUNTS = range(4)
 
 
 class Scopes(NamedTuple):
-    """A graph in which the nodes `members[firsts[s]:firsts[s + 1]]` are neighbours, for each `s`."""
+    """A graph in which the nodes `members[firsts[s]:firsts[s + 1]]` are neighbors, for each `s`."""
 
     firsts: Ints
     members: Ints
@@ -44,16 +44,16 @@ class Scopes(NamedTuple):
 
 
 class _Graph(NamedTuple):
-    """A graph whose size follows its edges, and in which a node with many neighbours costs no more time.
+    """A graph whose size follows its edges, and in which a node with many neighbors costs no more time.
 
     Each change brings the nodes' sums up to date, so that no cost is ever counted afresh.
     """
 
     nodes: Ints
-    links: Ints  # Pairs of a neighbour and the next link. Links to removed nodes go when they are next met.
+    links: Ints  # Pairs of a neighbor and the next link. Links to removed nodes go when they are next met.
     keys: Ints  # The edges, hashed; the length is a power of two.
     stale: Ints  # The nodes whose costs have changed.
-    near: Ints  # Room for a node's neighbours.
+    near: Ints  # Room for a node's neighbors.
     counts: Ints  # Edges made, tests for an edge, and stale nodes.
 
 
@@ -105,8 +105,8 @@ def _make_stale(graph: _Graph, node: int) -> None:
 
 
 @helper
-def _list_neighbours(graph: _Graph, node: int, out: Ints) -> int:
-    """Write the node's neighbours, and return their number."""
+def _list_neighbors(graph: _Graph, node: int, out: Ints) -> int:
+    """Write the node's neighbors, and return their number."""
     nodes = graph.nodes
     link, kept, count = _get(nodes, node, _FIRST), -1, 0
     while link >= 0:
@@ -131,7 +131,7 @@ def _join(graph: _Graph, a: int, b: int) -> None:
         if _get(nodes, a, _DEGREE) > _get(nodes, b, _DEGREE):
             a, b = b, a
         common, cost = 0, _get(nodes, a, _SHARE) * _get(nodes, b, _SHARE)
-        for i in range(_list_neighbours(graph, a, graph.near)):
+        for i in range(_list_neighbors(graph, a, graph.near)):
             other = at(graph.near, i)
             if at(graph.keys, _find(graph.keys, _key(other, b))):
                 common += _get(nodes, other, _SHARE)
@@ -167,7 +167,7 @@ def _join_all(graph: _Graph, clique: Ints) -> bool:
 
 @helper
 def _remove(graph: _Graph, node: int, clique: Ints) -> None:
-    """Remove a node whose neighbours are a clique."""
+    """Remove a node whose neighbors are a clique."""
     nodes = graph.nodes
     share = _get(nodes, node, _SHARE)
     inside = _get(nodes, node, _SHARES) + share
@@ -248,19 +248,19 @@ def _eliminate(
                 _enter(winners, costs, node, _cost(nodes, node, rule, bias))
         graph.counts[_TESTS] += 2 * graph.counts[_STALE]
         order[step] = best = winners[1]
-        neighbours, entries = clique[: _list_neighbours(graph, best, clique)], float(sizes[best])
-        for node in neighbours:
+        neighbors, entries = clique[: _list_neighbors(graph, best, clique)], float(sizes[best])
+        for node in neighbors:
             entries *= sizes[node]
-        total, width, graph.counts[_STALE] = total + entries, maximum(width, len(neighbours) + 1), 0
+        total, width, graph.counts[_STALE] = total + entries, maximum(width, len(neighbors) + 1), 0
         if total > bound:
             break
         if rule >= OUTWARDS and _get(nodes, best, _FILL) | _get(nodes, best, _REACHED):
-            for node in neighbours:
+            for node in neighbors:
                 if not _get(nodes, node, _REACHED):
                     _set(nodes, node, _REACHED, _get(nodes, best, _REACHED) + 1)
-        if _get(nodes, best, _FILL) > 0 and not _join_all(graph, neighbours):
+        if _get(nodes, best, _FILL) > 0 and not _join_all(graph, neighbors):
             return -1.0, 0
-        _remove(graph, best, neighbours)
+        _remove(graph, best, neighbors)
         _make_stale(graph, best)
     return total, width
 
@@ -334,7 +334,7 @@ def elimination_order(
 ) -> list[int] | None:
     """Return an order in which to eliminate the variables, or None if all that were tried are hopeless.
 
-    Variables are neighbours if they share a scope, and each variable in a scope has at least two states.
+    Variables are neighbors if they share a scope, and each variable in a scope has at least two states.
     `stages` has a number for each variable: those with a lower one go before any with a higher one.
     `most_tests` bounds the search, once each rule has been tried.
     """

@@ -31,7 +31,7 @@ _MOST_AXES = 30
 @storable("evolution.Cellular")
 @dataclass(frozen=True)
 class Cellular(Algorithm):
-    """A genetic algorithm on a grid that wraps round, where each cell mates with one of its neighbours.
+    """A genetic algorithm on a grid that wraps round, where each cell mates with one of its neighbors.
 
     Both children are mutated and scored, and the better takes the cell. All cells change at once. Good genes
     spread slowly, so distant regions stay different. `result.fitness.reshape(shape)` shows the grid.
@@ -40,12 +40,12 @@ class Cellular(Algorithm):
     ----------
     shape : tuple of int
         Of the grid, with at least 2 cells. One number gives a ring.
-    neighbourhood : {"von_neumann", "moore", "linear"}
+    neighborhood : {"von_neumann", "moore", "linear"}
         The cells within `radius`: by the sum of the distances along the axes, by the largest of them, or
         along one axis only. In a plane, with radius 1, they are 4, 8 and 4; with radius 2, 12, 24 and 8.
     radius : int
     selection : as in `GA`, optional
-        Chooses the mate among the neighbours. The default is the best of them.
+        Chooses the mate among the neighbors. The default is the best of them.
     crossover, mutation
         As in `GA`.
     elitist : bool
@@ -59,7 +59,7 @@ class Cellular(Algorithm):
     """
 
     shape: tuple[int, ...] = (10, 10)
-    neighbourhood: str = "von_neumann"
+    neighborhood: str = "von_neumann"
     radius: int = 1
     selection: Selection | Callable[..., Any] | None = None
     crossover: Crossover | Callable[..., Any] | None = None
@@ -71,7 +71,7 @@ class Cellular(Algorithm):
         as_int(len(sides), "the length of shape", 1, _MOST_AXES)
         object.__setattr__(self, "shape", tuple(as_size(side, "shape") for side in sides))
         as_size(math.prod(self.shape), "the number of cells", 2)
-        as_choice(self.neighbourhood, "neighbourhood", ("von_neumann", "moore", "linear"))
+        as_choice(self.neighborhood, "neighborhood", ("von_neumann", "moore", "linear"))
         object.__setattr__(self, "radius", as_int(self.radius, "radius", 1))
         object.__setattr__(self, "elitist", as_bool(self.elitist, "elitist"))
         for operator, kind in (
@@ -82,18 +82,18 @@ class Cellular(Algorithm):
             if operator is not None:
                 check_operator(operator, kind)
 
-    def _neighbours(self) -> Ints:
+    def _neighbors(self) -> Ints:
         """Return a row of other cells for each cell. One that can be reached both ways round counts once."""
         places = np.indices(self.shape).reshape(len(self.shape), -1)
         distances = np.minimum(places, np.array(self.shape)[:, None] - places)
         total, largest = distances.sum(axis=0), distances.max(axis=0)
-        near = ((largest if self.neighbourhood == "moore" else total) <= self.radius) & (total > 0)
-        if self.neighbourhood == "linear":
+        near = ((largest if self.neighborhood == "moore" else total) <= self.radius) & (total > 0)
+        if self.neighborhood == "linear":
             near &= total == largest
         offsets = places[:, near]
         check_memory(
             8 * (2 + len(self.shape)) * len(near) * offsets.shape[1],
-            f"a table of {offsets.shape[1]} neighbours for each of {len(near)} cells",
+            f"a table of {offsets.shape[1]} neighbors for each of {len(near)} cells",
             "use a smaller radius or grid",
         )
         return np.ravel_multi_index(tuple(places[:, :, None] + offsets[:, None]), self.shape, mode="wrap")
@@ -101,16 +101,16 @@ class Cellular(Algorithm):
     def _plan(self, space: Space, objectives: int) -> Plan:
         cells = math.prod(self.shape)
         check_pool(space, (3 + len(self.shape)) * cells, cells)
-        neighbours, (crossover, mutation) = self._neighbours(), default_operators(space)
+        neighbors, (crossover, mutation) = self._neighbors(), default_operators(space)
         operators = [
             bind_crossover(self.crossover or crossover, space),
             bind_mutation(self.mutation or mutation, space),
         ]
         if self.selection is not None:
-            operators.append(bind_selection(self.selection, neighbours.shape[1]))
+            operators.append(bind_selection(self.selection, neighbors.shape[1]))
         settings = [self.elitist, self.selection is not None]
-        integers = np.concatenate([settings, np.zeros(2 * cells, np.int64), neighbours.ravel()])
-        reals, seconds = np.zeros(cells + neighbours.shape[1]), 1e-8 * neighbours.size
+        integers = np.concatenate([settings, np.zeros(2 * cells, np.int64), neighbors.ravel()])
+        reals, seconds = np.zeros(cells + neighbors.shape[1]), 1e-8 * neighbors.size
         return Plan(
             cellular.step, 3 * cells, cells, 2 * cells, (*operators,), reals, integers, seconds=seconds
         )

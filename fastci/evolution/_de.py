@@ -60,7 +60,7 @@ class DE(Algorithm):
     strategy : str
         A mutant and then a crossover, as SciPy names them. The mutants are "rand1", "rand2", "best1",
         "best2", "currenttobest1" and "randtobest1". The crossover "bin" takes each gene by chance, and "exp"
-        a run of neighbours. Or "shade" (Tanabe and Fukunaga, 2013), which adapts the weight and the rate,
+        a run of neighbors. Or "shade" (Tanabe and Fukunaga, 2013), which adapts the weight and the rate,
         starting from those given.
     boundary : {"random", "clamp", "reflect", "midpoint"}, optional
         Where a gene goes that has left its bounds: anywhere, to the bound, as far inside it, or halfway from

@@ -53,7 +53,7 @@ class GA(Algorithm):
     population : int
         At least 2.
     selection : from `fastci.evolution.selection`, or a compiled `selection(costs, count, key)`, optional
-        A function returns `count` rows of `costs`, of which the smaller is better. Neighbours mate. The
+        A function returns `count` rows of `costs`, of which the smaller is better. Neighbors mate. The
         default is `Tournament(3)`, but with paired crowding `Rank(1)`, under which each member mates once.
     crossover : from `fastci.evolution.crossover`, or a compiled `crossover(a, b, key)`, optional
         A function returns two children. The default is `SBX` for `Real` and `Mixed`, `Order(rate=0.5)` for

@@ -38,7 +38,7 @@ class Islands(Algorithm):
         The islands for each algorithm; island i starts with algorithm i modulo their number. The default is 4
         for a single algorithm or a contest, and else 1.
     model : {"network", "random", "pure", "contest"}
-        Where an island's migrants come from: one of its neighbours in `network`, drawn each time; its
+        Where an island's migrants come from: one of its neighbors in `network`, drawn each time; its
         partner, when all are paired at random; or nowhere. A contest is a network in which, at each
         migration, the algorithm with the worst mean value, of those with several islands, gives up its worst
         one to a copy of the best island of the algorithm with the best mean.
@@ -102,7 +102,7 @@ class Islands(Algorithm):
         return len(self.algorithms) * self.copies  # type: ignore[arg-type, operator]
 
     def _sources(self) -> Ints:
-        """Return the bounds, within this array, of each island's list of neighbours; and then the lists."""
+        """Return the bounds, within this array, of each island's list of neighbors; and then the lists."""
         count = self._count
         ring = [(island, (island + 1) % count) for island in range(count * (count > 1))]
         edges = np.array(ring if self.network is None else self.network, np.int64).reshape(-1, 2)

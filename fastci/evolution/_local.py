@@ -52,7 +52,7 @@ def bind_sampler(space: Space) -> Bound:
 @storable("evolution.LocalSearch")
 @dataclass(frozen=True)
 class LocalSearch(Algorithm):
-    """Walk from a point to its neighbours: hill climbing, simulated annealing and their relatives.
+    """Walk from a point to its neighbors: hill climbing, simulated annealing and their relatives.
 
     A generation is one step of each chain. Without a budget, a run takes 3000 steps a gene, from 50,000 to a
     million, and goes on to the end of a cooling. If `steps` are given, it takes a quarter more than those.
@@ -60,14 +60,14 @@ class LocalSearch(Algorithm):
     Parameters
     ----------
     acceptance : from `fastci.evolution.acceptance`
-        When to take a worse neighbour.
+        When to take a worse neighbor.
     move : from `fastci.evolution.mutation`, or a compiled `mutation(x, key)`, optional
-        Makes a neighbour; it is tried up to 16 times, until the point has changed. The default changes one
+        Makes a neighbor; it is tried up to 16 times, until the point has changed. The default changes one
         gene or a few, by steps of any order of magnitude. In a permutation it reverses a section, moves up
         to three genes, or exchanges two.
     population : int
         The number of chains, which are independent.
-    neighbours : int
+    neighbors : int
         How many a chain scores in a step. The best of them is accepted or not.
     restart : int, optional
         Start a chain anew, with its cooling, after so many steps in which it has not beaten its best since
@@ -86,7 +86,7 @@ class LocalSearch(Algorithm):
     acceptance: _Acceptance = _ANNEALING
     move: Mutation | Callable[..., Any] | None = None
     population: int = 1
-    neighbours: int = 1
+    neighbors: int = 1
     restart: int | None = None
     kicks: int = 0
 
@@ -97,7 +97,7 @@ class LocalSearch(Algorithm):
                 f"got {self.acceptance!r}"
             )
         check_move(self.move)
-        for name in ("population", "neighbours"):
+        for name in ("population", "neighbors"):
             object.__setattr__(self, name, as_size(getattr(self, name), name))
         object.__setattr__(self, "kicks", as_int(self.kicks, "kicks", 0, MOST_KICKS))
         if self.restart is not None:
@@ -106,14 +106,14 @@ class LocalSearch(Algorithm):
             raise ValueError("kicks need restart, the number of idle steps after which they come")
 
     def _plan(self, space: Space, objectives: int) -> Plan:
-        chains, batch = self.population, self.population * self.neighbours
+        chains, batch = self.population, self.population * self.neighbors
         rows = chains + batch + chains * bool(self.kicks)
         check_pool(space, rows + 3 * chains, batch)
         rule = self.acceptance._rule(space.size)
         operators = bind_move(self.move, space), bind_sampler(space)
         reals = np.append(rule, np.zeros(chains * local.FIELDS))
         integers = np.array(
-            [chains, self.neighbours, self.restart or MAX_INT, self.kicks, self.move is not None]
+            [chains, self.neighbors, self.restart or MAX_INT, self.kicks, self.move is not None]
         )
         steps, usual = CYCLE * rule[STEPS], np.clip(STEPS_PER_GENE * space.size, *USUAL_STEPS)
         if rule[KIND] <= CLIMB or steps == math.inf:

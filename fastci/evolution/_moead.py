@@ -32,9 +32,9 @@ class MOEAD(Directed):
         `penalty` times its distance from that line; or `d @ w`, which finds only a front's convex parts.
     penalty : float
     neighbors : int
-        The problems in a neighbourhood, its centre among them. At least 2.
+        The problems in a neighborhood, its center among them. At least 2.
     locality : float
-        The chance that parents come from the neighbourhood, and not from the whole population.
+        The chance that parents come from the neighborhood, and not from the whole population.
     replacements : int
         The most members that one child replaces, the nearest first.
     normalize : bool
@@ -78,7 +78,7 @@ class MOEAD(Directed):
         from scipy.spatial import KDTree
 
         weights, near = self._weights(m), min(self.neighbors, self.population)
-        check_memory(32 * near * self.population, f"a neighbourhood of {near}", "use fewer neighbors")
+        check_memory(32 * near * self.population, f"a neighborhood of {near}", "use fewer neighbors")
         _, table = KDTree(weights).query(weights, near)
         kind = moead.DECOMPOSITIONS.index(self.decomposition)
         if kind == moead.TCHEBYCHEFF:

@@ -127,7 +127,7 @@ class PSO(Particles):
         Whether the pulls are drawn for each gene, or once for all of a particle's genes.
     topology : {"full", "ring"}
         The leader is the best of all particles, or of those nearby on a ring.
-    neighbours : int
+    neighbors : int
         How many on each side are nearby.
 
     Examples
@@ -139,19 +139,19 @@ class PSO(Particles):
 
     _: KW_ONLY
     topology: str = "full"
-    neighbours: int = 1
+    neighbors: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         as_choice(self.topology, "topology", ("full", "ring"))
-        object.__setattr__(self, "neighbours", as_int(self.neighbours, "neighbours", 1))
+        object.__setattr__(self, "neighbors", as_int(self.neighbors, "neighbors", 1))
 
     def _plan(self, space: Space, objectives: int) -> Plan:
         count = self.population
         fly, table = self._flight(space, 2 * count)
         integers = np.zeros(count + 1, np.int64)
-        if self.topology == "ring" and 2 * self.neighbours + 1 < count:
-            integers[count] = self.neighbours
+        if self.topology == "ring" and 2 * self.neighbors + 1 < count:
+            integers[count] = self.neighbors
         return Plan(
             pso.step, 2 * count, count, count, (fly,), table, integers, seconds=5e-9 * count * integers[count]
         )

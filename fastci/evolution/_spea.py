@@ -19,7 +19,7 @@ class SPEA2(Breeder):
     """SPEA2: an archive keeps the non-dominated points, and the parents come from it.
 
     If there are too few, those of least `pareto.spea2_fitness` fill it up. If there are too many, the one
-    nearest to another goes, time after time; its second and third neighbours break ties, and then chance.
+    nearest to another goes, time after time; its second and third neighbors break ties, and then chance.
     Distances are scaled by the front's range. It spreads points more evenly than `NSGA2`, at more cost.
 
     Parameters

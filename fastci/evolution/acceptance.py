@@ -1,6 +1,6 @@
-"""Acceptance: when a `LocalSearch` moves to a neighbour that is worse than its current point.
+"""Acceptance: when a `LocalSearch` moves to a neighbor that is worse than its current point.
 
-Every rule takes a better neighbour. All but `HillClimbing` bear less and less as a cooling of `steps` steps
+Every rule takes a better neighbor. All but `HillClimbing` bear less and less as a cooling of `steps` steps
 goes on, and climb hills after it. Without `steps` there are coolings of doubling length, the first of 20
 steps a gene, each followed by a quarter as many steps of hill climbing. So any budget is put to use, and a
 run with a larger budget starts as one with a smaller.
@@ -42,7 +42,7 @@ def _as_rule(kind: int, steps: float | None, size: int, fields: dict[int, float]
 @storable("evolution.acceptance.HillClimbing")
 @dataclass(frozen=True)
 class HillClimbing(_Acceptance):
-    """Never take a worse neighbour.
+    """Never take a worse neighbor.
 
     Parameters
     ----------
@@ -115,7 +115,7 @@ class _Scheduled(_Acceptance):
 @storable("evolution.acceptance.Annealing")
 @dataclass(frozen=True)
 class Annealing(_Scheduled):
-    """Simulated annealing: take a neighbour that is worse by d with the chance exp(-d / (k T)).
+    """Simulated annealing: take a neighbor that is worse by d with the chance exp(-d / (k T)).
 
     Parameters
     ----------
@@ -148,7 +148,7 @@ class Annealing(_Scheduled):
 @storable("evolution.acceptance.Threshold")
 @dataclass(frozen=True)
 class Threshold(_Scheduled):
-    """Threshold accepting (Dueck and Scheuer, 1990): take a neighbour that is worse by at most a threshold.
+    """Threshold accepting (Dueck and Scheuer, 1990): take a neighbor that is worse by at most a threshold.
 
     Parameters
     ----------
@@ -174,7 +174,7 @@ class Threshold(_Scheduled):
 @storable("evolution.acceptance.RecordToRecord")
 @dataclass(frozen=True)
 class RecordToRecord(Threshold):
-    """Record-to-record travel (Dueck, 1993): take a neighbour within a threshold of the chain's best value.
+    """Record-to-record travel (Dueck, 1993): take a neighbor within a threshold of the chain's best value.
 
     The parameters are those of `Threshold`.
 
@@ -191,7 +191,7 @@ class RecordToRecord(Threshold):
 @storable("evolution.acceptance.GreatDeluge")
 @dataclass(frozen=True)
 class GreatDeluge(_Acceptance):
-    """The great deluge (Dueck, 1993): take a neighbour that is no worse than a level, which keeps improving.
+    """The great deluge (Dueck, 1993): take a neighbor that is no worse than a level, which keeps improving.
 
     Parameters
     ----------

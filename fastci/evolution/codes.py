@@ -50,7 +50,7 @@ class BinaryCode:
     precision : float or array of shape (size,), optional
         In place of `bits`: use the fewest with which a decoded gene is at most this far off.
     gray : bool
-        Use the reflected Gray code, in which neighbouring steps differ in one bit.
+        Use the reflected Gray code, in which neighboring steps differ in one bit.
     rounding : {"floor", "nearest"}
         How `encode` finds the step.
 

@@ -104,14 +104,14 @@ def density(x: ArrayLike, mean: ArrayLike, covariance: ArrayLike, *, log: bool =
     """
     from scipy.linalg import solve_triangular
 
-    lower, points, centre = root(covariance), as_floats(x, "x"), as_floats(mean, "mean")
+    lower, points, center = root(covariance), as_floats(x, "x"), as_floats(mean, "mean")
     size, log = len(lower), as_bool(log, "log")
     if points.shape[-1:] != (size,):
         raise ValueError(f"x must have {size} numbers for each point, got shape {points.shape}")
-    if centre.shape not in ((), (size,)):
-        raise ValueError(f"mean must be a number or {size} numbers, got shape {centre.shape}")
+    if center.shape not in ((), (size,)):
+        raise ValueError(f"mean must be a number or {size} numbers, got shape {center.shape}")
     with one_blas_thread():
-        z = solve_triangular(lower, (points - centre).reshape(-1, size).T, lower=True, check_finite=False)
+        z = solve_triangular(lower, (points - center).reshape(-1, size).T, lower=True, check_finite=False)
     squares = np.einsum("ij,ij->j", z, z).reshape(points.shape[:-1])
     logarithm = -(squares + size * math.log(2 * math.pi)) / 2 - np.log(lower.diagonal()).sum()
     return logarithm if log else np.exp(logarithm)

@@ -125,10 +125,10 @@ def discrete_law(
         case (False, False), False, False, True:
             return stats.dlaplace(math.asinh(1 / as_float(mean_absolute, "mean_absolute", positive=True)))
         case ((True, True), True, _, False) | ((False, False), True, True, False):
-            centre = as_float(_as_inside(mean, low, high), "mean", -LARGEST_INTEGER, LARGEST_INTEGER)
+            center = as_float(_as_inside(mean, low, high), "mean", -LARGEST_INTEGER, LARGEST_INTEGER)
             spread = None if variance is None else as_float(variance, "variance", positive=True)
-            shift = round(centre)  # SciPy sums powers of the points, which cancel if these are far from 0.
-            points, probabilities = _tabulate(low - shift, high - shift, centre - shift, spread)
+            shift = round(center)  # SciPy sums powers of the points, which cancel if these are far from 0.
+            points, probabilities = _tabulate(low - shift, high - shift, center - shift, spread)
             return stats.rv_discrete(values=(points, probabilities))(loc=shift)
     raise ValueError(
         "these ends and moments give no law; the table in discrete_law's help lists those that do"
@@ -172,8 +172,8 @@ def _match(features: Floats, multipliers: Floats) -> Floats:
         if error <= 1e-13 or least <= error <= _ROUNDING:
             break
         least = min(least, error)
-        centred = features - gradient
-        step = np.linalg.lstsq((centred.T * probabilities) @ centred, gradient)[0]
+        centered = features - gradient
+        step = np.linalg.lstsq((centered.T * probabilities) @ centered, gradient)[0]
         bar = logsumexp(exponents) + 1e-12
         while logsumexp(exponents - features @ step) > bar:
             step /= 2
@@ -213,15 +213,15 @@ def continuous_law(
         case True, False, True, False:
             return stats.expon(low, _as_inside(mean, low, high) - low)
         case False, False, True, True:
-            centre, spread = as_floats(mean, "mean"), as_floats(variance, "variance")
-            if centre.ndim > 1 or spread.shape != 2 * centre.shape:
+            center, spread = as_floats(mean, "mean"), as_floats(variance, "variance")
+            if center.ndim > 1 or spread.shape != 2 * center.shape:
                 raise ValueError(
                     "mean and variance must be numbers, or a vector and its covariance matrix, "
-                    f"got shapes {centre.shape} and {spread.shape}"
+                    f"got shapes {center.shape} and {spread.shape}"
                 )
-            if centre.ndim:
-                return stats.multivariate_normal(centre, stats.Covariance.from_cholesky(root(spread)))
-            return stats.norm(float(centre), math.sqrt(as_float(float(spread), "variance", positive=True)))
+            if center.ndim:
+                return stats.multivariate_normal(center, stats.Covariance.from_cholesky(root(spread)))
+            return stats.norm(float(center), math.sqrt(as_float(float(spread), "variance", positive=True)))
     raise ValueError(
         "these ends and moments give no law; the table in continuous_law's help lists those that do"
     )

@@ -1,4 +1,4 @@
-"""Round trips on plain arrays: a first tour, its improvement, and its neighbours.
+"""Round trips on plain arrays: a first tour, its improvement, and its neighbors.
 
 Distances are as for `ant_colony`: a matrix that need not be symmetric, with `inf` where there is no way.
 """
@@ -14,14 +14,14 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Ints
 from fastci.evolution._ants import build
 from fastci.evolution._ants.cities import as_cities
-from fastci.evolution._ants.search import MOVES, NEIGHBOURS, TourSearch
+from fastci.evolution._ants.search import MOVES, NEIGHBORS, TourSearch
 from fastci.evolution._ants.state import ROW_LANES
 from fastci.evolution._spaces import Permutation, as_points
 
-__all__ = ["improve", "inversions", "nearest_neighbour"]
+__all__ = ["improve", "inversions", "nearest_neighbor"]
 
 
-def nearest_neighbour(distances: ArrayLike, start: ArrayLike = 0) -> Ints:
+def nearest_neighbor(distances: ArrayLike, start: ArrayLike = 0) -> Ints:
     """Return the tour that always goes on to the nearest city not yet visited.
 
     Parameters
@@ -32,7 +32,7 @@ def nearest_neighbour(distances: ArrayLike, start: ArrayLike = 0) -> Ints:
 
     Examples
     --------
-    >>> nearest_neighbour([[0, 5, 2], [5, 0, 4], [2, 4, 0]])
+    >>> nearest_neighbor([[0, 5, 2], [5, 0, 4], [2, 4, 0]])
     array([0, 2, 1])
     """
     cities, firsts = as_cities(distances, 0), as_numbers(start, "start")
@@ -54,7 +54,7 @@ def improve(
     distances: ArrayLike,
     moves: Literal["or-opt", "2-opt"] = "or-opt",
     *,
-    neighbours: int = NEIGHBOURS,
+    neighbors: int = NEIGHBORS,
 ) -> Ints:
     """Return a tour after local search, which ends when no city has a move that shortens it.
 
@@ -66,7 +66,7 @@ def improve(
     moves : {"or-opt", "2-opt"}
         2-opt reverses a stretch of the tour. Or-opt does that too, and also moves a stretch of any length
         elsewhere, either way round if the distances are symmetric.
-    neighbours : int
+    neighbors : int
         A move is sought along the edges to so many nearest cities, and to up to four more that lie in other
         directions. With all cities and symmetric distances, no move of the kind can shorten the result.
 
@@ -78,7 +78,7 @@ def improve(
     array([0, 1, 2, 3])
     """
     as_choice(moves, "moves", MOVES)
-    cities = as_cities(distances, as_int(neighbours, "neighbours", 1))
+    cities = as_cities(distances, as_int(neighbors, "neighbors", 1))
     (n, reach), given = cities.near.shape, as_points(tour, "tour")
     tours = Permutation(n)._encode(given, "tour").astype(np.int32)
     firsts, searcher = tours[:, :1].copy(), TourSearch(cities, moves, reach)
@@ -109,7 +109,7 @@ def inversions(tour: ArrayLike) -> Ints:
         raise ValueError(f"tour must be one row of cities, got shape {given.shape}")
     n = len(given)
     order = Permutation(n)._encode(given, "tour")[0].astype(np.int64)
-    check_memory(12 * n**3, f"the neighbourhood of {n:,} cities", "search it with tours.improve")
+    check_memory(12 * n**3, f"the neighborhood of {n:,} cities", "search it with tours.improve")
     first, last = np.triu_indices(n, 1)
     proper = (first > 0) & (last - first < n - 2)
     first, last, places = first[proper, None], last[proper, None], np.arange(n)

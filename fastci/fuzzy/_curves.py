@@ -58,69 +58,69 @@ class TwoSidedGaussian(FuzzySet):
 @storable("fuzzy.Bell")
 @dataclass(frozen=True)
 class Bell(FuzzySet):
-    """The generalised bell, 1 / (1 + |(x - centre) / width| ** (2 slope)).
+    """The generalised bell, 1 / (1 + |(x - center) / width| ** (2 slope)).
 
     >>> Bell(5, 2, 3)([5, 7])
     array([1. , 0.5])
     """
 
-    centre: float
+    center: float
     width: float
     slope: float
     _positive = ("width",)
     _not_zero = ("slope",)
 
     def _call(self) -> tuple[Operation, bytes]:
-        return shapes.bell, pack(self.centre, 1 / self.width, 2 * self.slope)
+        return shapes.bell, pack(self.center, 1 / self.width, 2 * self.slope)
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
-        return self.centre - self.width, self.centre, self.centre + self.width
+        return self.center - self.width, self.center, self.center + self.width
 
 
 @storable("fuzzy.Sigmoid")
 @dataclass(frozen=True)
 class Sigmoid(FuzzySet):
-    """1 / (1 + exp(-slope (x - centre))), which falls if `slope` is negative.
+    """1 / (1 + exp(-slope (x - center))), which falls if `slope` is negative.
 
     >>> Sigmoid(3, -2)(3)
     0.5
     """
 
-    centre: float
+    center: float
     slope: float
     _not_zero = ("slope",)
 
     def _call(self) -> tuple[Operation, bytes]:
-        return shapes.sigmoid, pack(self.centre, self.slope)
+        return shapes.sigmoid, pack(self.center, self.slope)
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
-        return [self.centre]
+        return [self.center]
 
     def _inverse(self, low: float, high: float) -> Calls | None:
-        return [(arcs.logit, b""), stretch(self.centre, 1 / self.slope)]
+        return [(arcs.logit, b""), stretch(self.center, 1 / self.slope)]
 
 
 @dataclass(frozen=True)
 class _TwoSigmoids(FuzzySet):
-    left_centre: float
+    left_center: float
     left_slope: float
-    right_centre: float
+    right_center: float
     right_slope: float
     _not_zero = ("left_slope", "right_slope")
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
-        sigmoids = (self.left_centre, self.left_slope), (self.right_centre, self.right_slope)
+        sigmoids = (self.left_center, self.left_slope), (self.right_center, self.right_slope)
         ends = [low, high]
         if self.left_slope != self.right_slope:  # They cross once, and there may be a hump on either side.
-            moments = self.left_slope * self.left_centre - self.right_slope * self.right_centre
+            moments = self.left_slope * self.left_center - self.right_slope * self.right_center
             ends.insert(1, min(max(moments / (self.left_slope - self.right_slope), low), high))
         peaks = [self._peak(start, end, sigmoids) for start, end in itertools.pairwise(ends)]
-        return self.left_centre, self.right_centre, *ends, *peaks
+        return self.left_center, self.right_center, *ends, *peaks
 
 
 @storable("fuzzy.SigmoidProduct")
 class SigmoidProduct(_TwoSigmoids):
-    """`Sigmoid(left_centre, left_slope)` times `Sigmoid(right_centre, right_slope)`.
+    """`Sigmoid(left_center, left_slope)` times `Sigmoid(right_center, right_slope)`.
 
     >>> round(SigmoidProduct(2, 5, 8, -5)(2), 4)
     0.5
@@ -132,7 +132,7 @@ class SigmoidProduct(_TwoSigmoids):
 
 @storable("fuzzy.SigmoidDifference")
 class SigmoidDifference(_TwoSigmoids):
-    """The distance between `Sigmoid(left_centre, left_slope)` and `Sigmoid(right_centre, right_slope)`.
+    """The distance between `Sigmoid(left_center, left_slope)` and `Sigmoid(right_center, right_slope)`.
 
     >>> round(SigmoidDifference(2, 5, 8, 5)(8), 4)
     0.5
@@ -151,35 +151,35 @@ class Cosine(FuzzySet):
     array([1. , 0.5, 0. ])
     """
 
-    centre: float
+    center: float
     width: float
     _positive = ("width",)
 
     def _call(self) -> tuple[Operation, bytes]:
-        return shapes.cosine, pack(self.centre, 1 / self.width)
+        return shapes.cosine, pack(self.center, 1 / self.width)
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
-        return self.centre - self.width / 2, self.centre, self.centre + self.width / 2
+        return self.center - self.width / 2, self.center, self.center + self.width / 2
 
 
 @storable("fuzzy.Spike")
 @dataclass(frozen=True)
 class Spike(FuzzySet):
-    """exp(-10 |x - centre| / width).
+    """exp(-10 |x - center| / width).
 
     >>> round(Spike(0, 10)(1), 4)
     0.3679
     """
 
-    centre: float
+    center: float
     width: float
     _positive = ("width",)
 
     def _call(self) -> tuple[Operation, bytes]:
-        return shapes.spike, pack(self.centre, 10 / self.width)
+        return shapes.spike, pack(self.center, 10 / self.width)
 
     def _knots(self, low: float, high: float) -> Sequence[float]:
-        return [self.centre]
+        return [self.center]
 
 
 @storable("fuzzy.Concave")

@@ -14,7 +14,7 @@ from fastci.fuzzy._batch import Batch, as_batch, check_column, is_named
 from fastci.fuzzy._cells import OutputSet, Shapes, graded_rule, steps_of
 from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import Steps, addresses, link, pack, words
-from fastci.fuzzy._kernels.overlaps import Sets, centres, overlaps
+from fastci.fuzzy._kernels.overlaps import Sets, centers, overlaps
 from fastci.fuzzy._kernels.panels import DEGREE, HEIGHT, NODES, TOTAL
 from fastci.fuzzy._kernels.results import settled
 from fastci.fuzzy._norms import NormName
@@ -114,12 +114,12 @@ def _packed(terms: Iterable[FuzzySet], routines: Iterable[Steps], bounds: tuple[
 
 
 def _compared(facts: Sets, terms: Sets, bounds: tuple[float, float]) -> Floats:
-    """Return a row for each fact, of its centre and of its overlap with each term."""
+    """Return a row for each fact, of its center and of its overlap with each term."""
     count, sets = len(facts.places), len(terms.places)
     middles, highest, rule = np.empty(count), np.empty((count, sets)), graded_rule(48)
 
     def work(start: int, stop: int) -> None:
-        centres(start, stop, facts, *bounds, *rule, middles)
+        centers(start, stop, facts, *bounds, *rule, middles)
         overlaps(start, stop, facts, terms, highest)
 
     cells = len(terms.knots) + (sets + 2) * len(facts.knots) / count

@@ -13,7 +13,7 @@ from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, Operation, pack
 from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import UNLIMITED, Program
 from fastci.fuzzy._rules import Anything, Hedged, Hedges, Is, Joined, Known, Premise, Rule, statements
-from fastci.fuzzy._tables import MAX_TABLE, Entry, Table, neighbour_order
+from fastci.fuzzy._tables import MAX_TABLE, Entry, Table, neighbor_order
 from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
@@ -62,7 +62,7 @@ class Firing:
         self._inputs = inputs
         self._truths: dict[Premise, int] = {}
         vague = {part.variable for premise in given for part, _ in statements(premise)}
-        orders = {name: neighbour_order(variable.terms) for name, variable in inputs.items()}
+        orders = {name: neighbor_order(variable.terms) for name, variable in inputs.items()}
         self._orders = {name: order for name, order in orders.items() if order and name not in vague}
 
     def under(self, conjunction: NormName, disjunction: NormName) -> Self:

@@ -54,7 +54,7 @@ class Mamdani:
     ) -> None:
         self._firing, self._settings, self._points = firing, settings, points_of(variable.terms.values())
         self._shapes = Shapes(name, variable.range, [output_set for output_set, _ in votes])
-        self._centre, self._span = sum(variable.range) / 2, variable.range[1] - variable.range[0]
+        self._center, self._span = sum(variable.range) / 2, variable.range[1] - variable.range[0]
         self._implications = tuple(dict.fromkeys(implication for _, implication in votes))
         self._implied = np.array([self._implications.index(implication) for _, implication in votes])
         self._constrains = self._implications[0] in IMPLICATIONS
@@ -131,12 +131,12 @@ class Mamdani:
         """Return the bands for each group of sets, if the centroid has such a form and they are few."""
         shapes, (implication, aggregation) = self._shapes, self._norms
         if (implication, aggregation) == ("product", "sum"):
-            integrals = zip(*shapes.integrals(self._centre, self._span))
+            integrals = zip(*shapes.integrals(self._center, self._span))
             return {Group(frozenset([i])): _bands.scaling_band(*each) for i, each in enumerate(integrals)}
         if not (shapes.straight and implication == "min" and aggregation in ("max", "sum")):
             return None
         cells = shapes.uncrossed() if aggregation == "max" else shapes.monotone
-        return _bands.cutting_bands(cells, str(aggregation), self._centre, self._span)
+        return _bands.cutting_bands(cells, str(aggregation), self._center, self._span)
 
     def _by_bands(self, groups: Mapping[Group, Floats]) -> int:
         rows, sources = [], []
@@ -148,7 +148,7 @@ class Mamdani:
                 heights = [self._firing.either(heights, "max")]
             rows += [pack(height, band.tobytes()) for height in heights for band in bands]
             sources += heights
-        arguments = pack(self._default, self._centre, self._span, len(rows), *rows)
+        arguments = pack(self._default, self._center, self._span, len(rows), *rows)
         return self._firing.program.add(banded_centroid, sources, arguments)
 
     # By the envelope of scaled lines
@@ -160,9 +160,9 @@ class Mamdani:
 
     def _by_envelope(self) -> int:
         lows, highs, starts, ends = self._shapes.monotone
-        heads = [(lows - self._centre) / self._span, (highs - lows) / self._span]
+        heads = [(lows - self._center) / self._span, (highs - lows) / self._span]
         lines = _ragged(heads, starts + ends > 0, [self._heights, starts, ends])
-        arguments = pack(self._default, self._centre, self._span, len(lows), lines)
+        arguments = pack(self._default, self._center, self._span, len(lows), lines)
         seconds = 1e-9 * self._shapes.monotone.pairs()
         return self._firing.program.add(envelope_centroid, self._heights, arguments, seconds)
 
@@ -182,7 +182,7 @@ class Mamdani:
                 cells = shapes.graded()
         modes: dict[object, int] = {("min", "max"): panels.MIN_MAX, ("product", "max"): panels.PRODUCT_MAX}
         mode = modes.get(self._norms, panels.OTHER_MAX if self._aggregation == "max" else panels.NOT_MAX)
-        settings = pack(self._default, tolerance, self._centre, mode, _MAXIMA.get(method.defuzzifier, 0))
+        settings = pack(self._default, tolerance, self._center, mode, _MAXIMA.get(method.defuzzifier, 0))
         seconds = 1e-7 * len(cells.lows) * len(self._heights)
         arguments = pack(settings, self._panel_table(cells))
         return self._firing.program.add(panels.row_by_row(defuzzify), self._heights, arguments, seconds)

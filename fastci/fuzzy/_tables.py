@@ -87,8 +87,8 @@ class Table:
         self._program.add(operation, self._sources, arguments, 5e-10 * len(corners) * len(cells))
 
 
-def neighbour_order(terms: Mapping[str, Term]) -> dict[str, int]:
-    """Number two or more terms from left to right if only neighbours overlap, or else return nothing."""
+def neighbor_order(terms: Mapping[str, Term]) -> dict[str, int]:
+    """Number two or more terms from left to right if only neighbors overlap, or else return nothing."""
     corners = sorted((term._corners(), name) for name, term in terms.items() if isinstance(term, FourCorners))
     if len(corners) < max(len(terms), 2):
         return {}

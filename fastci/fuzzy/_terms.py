@@ -58,10 +58,10 @@ class FuzzySet(abc.ABC):
         return program.on_points(x)[:, 0]
 
     def _peak(self, low: float, high: float, sigmoids: Sequence[tuple[float, float]] = ()) -> float:
-        """Return the top of the one hump from `low` to `high`. `sigmoids` are centres and slopes in it."""
+        """Return the top of the one hump from `low` to `high`. `sigmoids` are centers and slopes in it."""
         x = np.linspace(low, high, 65)
-        for centre, slope in sigmoids:  # A narrow hump would slip through even steps.
-            x = np.union1d(x, np.clip(centre + np.linspace(-40, 40, 81) / slope, low, high))
+        for center, slope in sigmoids:  # A narrow hump would slip through even steps.
+            x = np.union1d(x, np.clip(center + np.linspace(-40, 40, 81) / slope, low, high))
         for _ in range(10):
             best = int(np.argmax(self._degrees(x)))
             x = np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], 65)

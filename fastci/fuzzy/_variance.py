@@ -14,7 +14,7 @@ _MOST_SPANS = 1024  # That outline the sums which the remaining moves can have.
 
 
 def least_variance(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
-    """Each point moves as near to one centre as it can. Without gaps, the problem is convex."""
+    """Each point moves as near to one center as it can. Without gaps, the problem is convex."""
     from scipy.optimize import brentq
 
     if split:
@@ -23,13 +23,13 @@ def least_variance(low: Floats, high: Floats, weights: Floats, split: Split) -> 
     if right <= left:
         return 0.0
     scale = right - left
-    way = lambda centre: pull(centre, low, high, weights)[0] / scale  # noqa: E731
-    centre = brentq(way, left, right, xtol=max(1e-14 * scale, 1e-300), maxiter=500, disp=False)
-    return pull(centre, low, high, weights)[1]
+    way = lambda center: pull(center, low, high, weights)[0] / scale  # noqa: E731
+    center = brentq(way, left, right, xtol=max(1e-14 * scale, 1e-300), maxiter=500, disp=False)
+    return pull(center, low, high, weights)[1]
 
 
 def _least_with_gaps(low: Floats, high: Floats, weights: Floats, split: Split) -> float:
-    """Sweep the centre. The sum is one parabola between the places where an end starts or stops pulling."""
+    """Sweep the center. The sum is one parabola between the places where an end starts or stops pulling."""
     whole = np.setdiff1d(np.arange(len(low)), list(split))
     ends = np.concatenate([np.column_stack([low, high])[whole], *split.values()])
     owner = np.concatenate([whole, *(np.full(len(cut), row) for row, cut in split.items())])
@@ -40,10 +40,10 @@ def _least_with_gaps(low: Floats, high: Floats, weights: Floats, split: Split) -
     moments = np.tile(weights[owner], 2) * ends.T.ravel() ** np.arange(3)[:, None]
     places, index = np.unique(np.r_[starts, stops], return_inverse=True)
     total, first, second = (np.bincount(index, np.r_[m, -m]).cumsum()[:-1] for m in moments)
-    centres = np.clip(first / np.maximum(total, 1e-15), places[:-1], places[1:])
-    centre = centres[np.argmin(second - 2 * first * centres + total * centres**2)]
+    centers = np.clip(first / np.maximum(total, 1e-15), places[:-1], places[1:])
+    center = centers[np.argmin(second - 2 * first * centers + total * centers**2)]
     ways = np.full(len(low), np.inf)
-    np.minimum.at(ways, owner, abs(np.clip(centre, *ends.T) - centre))
+    np.minimum.at(ways, owner, abs(np.clip(center, *ends.T) - center))
     return float(weights @ ways**2)
 
 
@@ -64,12 +64,12 @@ def greatest_variance(low: Floats, high: Floats, weights: Floats, tol: float) ->
     y, c = middles[order] / spread**0.5, (weights * halves)[order] / spread**0.5
     means = c.sum() - 2 * np.r_[0, np.cumsum(c)]  # With the first k points on their low sides.
     k = int(np.count_nonzero(means[1:] > y))
-    centre = min(means[k], y[k]) if k < len(y) else means[k]
-    bound, miss = 1 + centre**2 + 2 * np.einsum("i,i", c, abs(y - centre)), means[k] - centre
+    center = min(means[k], y[k]) if k < len(y) else means[k]
+    bound, miss = 1 + center**2 + 2 * np.einsum("i,i", c, abs(y - center)), means[k] - center
     loss = min(miss**2, (miss - 2 * c[k]) ** 2) if miss else 0.0
     if loss > tol * (bound - loss):
-        near = np.flatnonzero((c > 0) & (4 * c * abs(y - centre) < loss))
-        moves, prices = np.where(near < k, 2, -2) * c[near], abs(y[near] - centre)
+        near = np.flatnonzero((c > 0) & (4 * c * abs(y - center) < loss))
+        moves, prices = np.where(near < k, 2, -2) * c[near], abs(y[near] - center)
         slack = tol * max(bound - loss, 0)
         loss = min(loss, _loss_by_swaps(miss, moves, prices, slack))
         if loss > slack and (cheap := 2 * prices * abs(moves) < loss).any():

@@ -208,7 +208,7 @@ def is_subset(a: Any, b: Any) -> bool:
 
 
 def partition(peaks: ArrayLike, names: Sequence[str] | None = None) -> Any:
-    """Return sets that each reach 1 at one of `peaks` and 0 at its neighbours; the outer two are shoulders.
+    """Return sets that each reach 1 at one of `peaks` and 0 at its neighbors; the outer two are shoulders.
 
     Parameters
     ----------

@@ -261,7 +261,7 @@ def test_a_hub_is_refused_unless_max_given_is_set(method, monkeypatch):
     def star(x, y, given):
         return "a" in given
 
-    with pytest.raises(fastci.LimitError, match=r"'a' still has \d or more neighbours.*pass max_given=\d"):
+    with pytest.raises(fastci.LimitError, match=r"'a' still has \d or more neighbors.*pass max_given=\d"):
         skeleton(star, **options)
     assert len(skeleton(star, max_given=9, **options).edges) == 8
 

@@ -90,7 +90,7 @@ def test_steps_in_pieces_with_pauses():
 
 
 def test_ties_are_broken_consistently():
-    """Each state of each variable is in some best assignment, but neighbours must differ."""
+    """Each state of each variable is in some best assignment, but neighbors must differ."""
     names = "abcdef"
     net = MarkovNet(
         dict.fromkeys(names, range(3)), {(a, b): 1 - np.eye(3) for a, b in zip(names, names[1:] + "a")}

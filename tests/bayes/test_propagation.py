@@ -297,7 +297,7 @@ CIRCLE = MarkovNet(dict.fromkeys("abc", (0, 1)), [])
         (lambda: JoinTree(BOOK, cliques=CLIQUES, tree=[0, 1]), TypeError, "pairs"),
         (lambda: JoinTree(BOOK, cliques=CLIQUES, assignment={"H": 0}), ValueError, "'H' needs a clique"),
         (lambda: JoinTree(BOOK, cliques=CLIQUES, assignment={"Z": 0}), ValueError, "key 'Z'"),
-        (lambda: JoinTree(BOOK, **LAYOUT).message(1, 2), ValueError, "not neighbours"),
+        (lambda: JoinTree(BOOK, **LAYOUT).message(1, 2), ValueError, "not neighbors"),
         (lambda: JoinTree(BOOK, **LAYOUT).potential(-1), ValueError, "at least 0"),
         (lambda: Polytree(BOOK), ValueError, "no polytree"),
         (lambda: Polytree(CIRCLE), TypeError, "must be a BayesNet"),

@@ -35,7 +35,7 @@ def scorer(frame, kind):
     return of
 
 
-def neighbours(arcs, names):
+def neighbors(arcs, names):
     for arc in itertools.permutations(names, 2):
         yield arcs ^ {arc}
         if arc in arcs:
@@ -76,7 +76,7 @@ def test_each_move_is_the_best_and_the_last_is_a_peak(kind, seed):
     frame, arcs = sample(seed), set()
     of = scorer(frame, kind)
     for moves in itertools.count(1):
-        best = max(map(of, neighbours(arcs, frame)))
+        best = max(map(of, neighbors(arcs, frame)))
         if best < of(arcs) + 1e-8:
             break
         arcs = arcs_of(learn(frame, score=kind, max_moves=moves))
@@ -96,7 +96,7 @@ def test_each_move_from_a_full_graph_is_the_best(kind, weight):
     start = parents(arcs)
     for moves in (1, 2, 3):
         legal = [
-            each for each in neighbours(arcs, frame) if nx.is_directed_acyclic_graph(nx.DiGraph(list(each)))
+            each for each in neighbors(arcs, frame) if nx.is_directed_acyclic_graph(nx.DiGraph(list(each)))
         ]
         best = max(score(parents(each), frame, **options) for each in [arcs, *legal])
         arcs = arcs_of(learn(frame, start=start, max_moves=moves, **options))

@@ -283,11 +283,11 @@ def test_seeds():
 
 def test_objectives_of_other_kinds():
     @fastci.jit
-    def shifted(x, centre, calls):
+    def shifted(x, center, calls):
         calls[0] += 1
-        if x[0] > centre[1]:
+        if x[0] > center[1]:
             raise ZeroDivisionError("too far")
-        return (x[0] - centre[0]) ** 2
+        return (x[0] - center[0]) ** 2
 
     result = differential_evolution(shifted, [(0, 1)], [np.array([0.25, 9]), calls := np.zeros(1)], rng=0)
     assert_allclose([result.x[0], result.nfev], [0.25, calls[0]])

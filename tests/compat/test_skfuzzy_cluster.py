@@ -14,8 +14,8 @@ def peer():
 
 def blobs(features=3, samples=301):
     generator = np.random.default_rng(0)
-    centres = generator.uniform(-5, 5, (features, 4))
-    return centres[:, np.arange(samples) % 4] + generator.normal(size=(features, samples))
+    centers = generator.uniform(-5, 5, (features, 4))
+    return centers[:, np.arange(samples) % 4] + generator.normal(size=(features, samples))
 
 
 def assert_same(ours, theirs, rtol=1e-9):
@@ -27,7 +27,7 @@ def assert_same(ours, theirs, rtol=1e-9):
 @pytest.mark.parametrize("m", [1.01, 1.5, 2, 2.7, 3, 25])
 @pytest.mark.parametrize(("features", "samples", "c"), [(1, 7, 2), (3, 301, 5), (9, 128, 1), (17, 1000, 4)])
 def test_both_calls_give_scikit_fuzzy_s_numbers(peer, features, samples, c, m):
-    data, steps = blobs(features, samples), 2 if m == 25 else 60  # A large m draws centres onto samples.
+    data, steps = blobs(features, samples), 2 if m == 25 else 60  # A large m draws centers onto samples.
     theirs = peer.cmeans(data, c, m, 0.005, steps, seed=3)
     assert_same(cluster.cmeans(data, c, m, 0.005, steps, seed=3), theirs, 1e-7)
     args = data[:, :50] + 0.5, theirs[0], m, 0.005, 60
@@ -49,8 +49,8 @@ def test_other_metrics(peer, metric):
 
 @pytest.mark.parametrize("unit", [1e-30, 1e-16, 1, 1e30])
 def test_distances_are_held_off_zero_in_the_same_way(peer, unit):
-    centres = np.array([[0, 0], [0, 0], [3, 1], [1e9, 0]]) * unit
-    args = np.vstack([centres, [[unit, unit]]]).T, centres, 2, 1e-9, 9
+    centers = np.array([[0, 0], [0, 0], [3, 1], [1e9, 0]]) * unit
+    args = np.vstack([centers, [[unit, unit]]]).T, centers, 2, 1e-9, 9
     assert_same(cluster.cmeans_predict(*args, seed=0), peer.cmeans_predict(*args, seed=0))
 
 
@@ -131,8 +131,8 @@ def test_bad_arguments(change, message):
         cluster.cmeans(**{"data": [[1, 2, 4]], "c": 2, "m": 2, "error": 0.1, "maxiter": 5} | change)
 
 
-def test_centres_must_suit_the_data_and_the_partition():
+def test_centers_must_suit_the_data_and_the_partition():
     with pytest.raises(ValueError, match="cntr_trained must have 1 columns"):
         cluster.cmeans_predict([[1, 2]], [[0, 0]], 2, 0.1, 5)
-    with pytest.raises(ValueError, match="a row for each of 2 centres"):
+    with pytest.raises(ValueError, match="a row for each of 2 centers"):
         cluster.cmeans_predict([[1, 2]], [[0], [1]], 2, 0.1, 5, init=np.ones((3, 2)))

@@ -251,7 +251,7 @@ def test_a_result_is_repeated_stored_and_built_upon(tmp_path):
     loaded = pickle.loads(pickle.dumps(fastci.load(tmp_path / "result.npz")))
     assert isinstance(loaded, Result)
     assert_array_equal(ant_colony(DISTANCES, generations=3, seed=loaded.seed).pheromone, loaded.pheromone)
-    given = [loaded.x, tours.nearest_neighbour(DISTANCES)]
+    given = [loaded.x, tours.nearest_neighbor(DISTANCES)]
     again = ant_colony(DISTANCES, x0=given, pheromone=loaded.pheromone, generations=1, local_search=None)
     assert_array_equal(again.population[:2], given)
 

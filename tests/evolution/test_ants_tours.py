@@ -21,7 +21,7 @@ def plane(points):
 
 
 def rearrangements(tour, either_way):
-    """Each way to swap two neighbouring stretches, with at most one of the three reversed."""
+    """Each way to swap two neighboring stretches, with at most one of the three reversed."""
     for i, j, k in itertools.combinations(range(len(tour)), 3):
         x, y, z = tour[i:j], tour[j:k], tour[k:] + tour[:i]
         yield y + x + z
@@ -65,7 +65,7 @@ def test_no_move_shortens_an_improved_tour(n, seed, values):
 
 
 @pytest.mark.parametrize("spread", [0, 1e-6])
-def test_clusters_that_fill_the_lists_of_neighbours_are_put_in_order(spread):
+def test_clusters_that_fill_the_lists_of_neighbors_are_put_in_order(spread):
     generator, angles = np.random.default_rng(0), np.arange(8) * np.pi / 4
     towns = np.c_[np.cos(angles), np.sin(angles)][[0, 3, 6, 1, 4, 7, 2, 5]]
     distances = plane(towns.repeat(20, axis=0) + spread * generator.random((160, 2)))
@@ -83,11 +83,11 @@ def test_a_reversal_counts_what_the_way_back_costs():
 
 
 @pytest.mark.parametrize("n", [1, 2, 17, 70])
-def test_nearest_neighbours_match_the_definition(n):
+def test_nearest_neighbors_match_the_definition(n):
     generator = np.random.default_rng(n)
     distances = generator.choice([0, 1, 2, 3, 4, np.inf], (n, n))
     np.fill_diagonal(distances, np.nan)
-    for start, found in enumerate(tours.nearest_neighbour(distances, range(n))):
+    for start, found in enumerate(tours.nearest_neighbor(distances, range(n))):
         tour = [start]
         while len(tour) < n:
             tour.append(min((j for j in range(n) if j not in tour), key=distances[tour[-1]].__getitem__))
@@ -102,7 +102,7 @@ def test_rows_are_improved_alike_on_any_threads():
         with fastci.set_options(threads=threads):
             assert_array_equal(tours.improve(starts, distances), expected)
     assert_array_equal(starts, before)
-    assert max(length(expected, distances)) < 0.9 * length(tours.nearest_neighbour(distances), distances)
+    assert max(length(expected, distances)) < 0.9 * length(tours.nearest_neighbor(distances), distances)
 
 
 @pytest.mark.parametrize(
@@ -111,8 +111,8 @@ def test_rows_are_improved_alike_on_any_threads():
         (lambda: tours.improve([0, 1, 1], np.ones((3, 3))), "tour must hold each number"),
         (lambda: tours.improve([0, 1], np.ones((3, 3))), "tour must have"),
         (lambda: tours.improve([0, 1], np.ones((2, 2)), "3-opt"), "moves must be one of"),
-        (lambda: tours.improve([0, 1], np.ones((2, 2)), neighbours=0), "neighbours must be at least 1"),
-        (lambda: tours.nearest_neighbour(np.ones((2, 2)), 2), "start must be a city from 0 to 1"),
+        (lambda: tours.improve([0, 1], np.ones((2, 2)), neighbors=0), "neighbors must be at least 1"),
+        (lambda: tours.nearest_neighbor(np.ones((2, 2)), 2), "start must be a city from 0 to 1"),
         (lambda: tours.inversions([[0, 1]]), "one row"),
         (lambda: tours.inversions(range(100_000)), "above the limit"),
     ],

@@ -175,8 +175,8 @@ def test_scratch_generators_and_odd_values_in_args_do_not_stand_in_the_way(path)
         assert [minimize(f, BOX, args=make(i), generations=i, checkpoint=path).nit for i in (1, 2)] == [1, 2]
 
 
-def shifted(x, centre, options):
-    return (x - centre) @ (x - centre)
+def shifted(x, center, options):
+    return (x - center) @ (x - center)
 
 
 @pytest.mark.parametrize(
@@ -237,8 +237,8 @@ def test_lambdas_and_partials_are_told_apart(tmp_path):
         lambda: lambda x: x[0],
         lambda: lambda x: x[1],
         lambda: lambda x: -x[1],
-        lambda: functools.partial(shifted, centre=1, options=None),
-        lambda: functools.partial(shifted, centre=2, options=None),
+        lambda: functools.partial(shifted, center=1, options=None),
+        lambda: functools.partial(shifted, center=2, options=None),
     ]
     for i, j in itertools.product(range(5), repeat=2):
         run = functools.partial(minimize, space=BOX, generations=1, checkpoint=tmp_path / str(i))

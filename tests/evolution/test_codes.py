@@ -61,8 +61,8 @@ def test_the_error_stays_within_the_precision_and_strings_come_back(rounding, gr
 
 
 def test_a_wrapped_objective_searches_the_bits():
-    def f(x, centre):
-        return ((x - centre) ** 2).sum()
+    def f(x, center):
+        return ((x - center) ** 2).sum()
 
     code, options = BinaryCode(Real(-1, 1, 2), 12, gray=True), {"args": (0.3,), "generations": 30, "seed": 0}
     compiled = cloudpickle.loads(cloudpickle.dumps(code.wrap(fastci.jit(f))))

@@ -216,11 +216,11 @@ def test_an_idle_option_gives_the_children_of_the_plain_algorithm():
     assert_array_equal(*(np.sort(run.population, axis=0) for run in runs))
 
 
-@pytest.mark.parametrize(("penalty", "centre"), [(None, 0.5), (0.4, 0.2), (3, 0.5)])
-def test_a_penalty_moves_the_population_but_the_result_is_feasible(penalty, centre):
+@pytest.mark.parametrize(("penalty", "center"), [(None, 0.5), (0.4, 0.2), (3, 0.5)])
+def test_a_penalty_moves_the_population_but_the_result_is_feasible(penalty, center):
     options = {"constraints": lambda X: 0.5 - X[:, 0], "vectorized": True, "generations": 60, "seed": 0}
     result = minimize(lambda X: X[:, 0] ** 2, Real(0, 1, 1), GA(survival="plus", penalty=penalty), **options)
-    assert_allclose(result.population, centre, atol=5e-3)
+    assert_allclose(result.population, center, atol=5e-3)
     assert result.x[0] >= 0.5
 
 

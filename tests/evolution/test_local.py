@@ -37,7 +37,7 @@ SPACES = [
 class TestLocalSearch(Contract):
     cases = (
         Case(LocalSearch(), Real(-5, 5, 3), 90),
-        Case(LocalSearch(GreatDeluge(), population=3, neighbours=2, restart=3), Bits(70), 20),
+        Case(LocalSearch(GreatDeluge(), population=3, neighbors=2, restart=3), Bits(70), 20),
         Case(LocalSearch(RecordToRecord(), mutation.Swap(), 2, restart=2, kicks=2), Permutation(6), 20),
         Case(LocalSearch(Threshold((1, 0.1), 8, scale="range")), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
     )
@@ -144,14 +144,14 @@ def test_nan_infinity_and_violations_are_never_borne():
 
 @pytest.mark.parametrize("space", SPACES, ids=repr)
 def test_the_default_move_always_changes_the_point(space):
-    search = Search(space, LocalSearch(Annealing(1.0), population=50, neighbours=4), seed=0)
+    search = Search(space, LocalSearch(Annealing(1.0), population=50, neighbors=4), seed=0)
     for _ in range(40):
         search.tell(np.zeros(len(X := search.ask())), X)  # This refuses points outside the space.
         assert (search.ask() != np.repeat(search.result.population, 4, axis=0)).any(axis=1).all()
 
 
 def test_the_default_move_reaches_every_inversion_insertion_and_exchange():
-    search = Search(Permutation(6), LocalSearch(neighbours=5000), x0=range(6), seed=0)
+    search = Search(Permutation(6), LocalSearch(neighbors=5000), x0=range(6), seed=0)
     search.tell([0], search.ask())
     expected = set()
     for i, j in itertools.combinations(range(6), 2):
@@ -162,7 +162,7 @@ def test_the_default_move_reaches_every_inversion_insertion_and_exchange():
 
 
 def test_a_move_that_changes_nothing_is_made_again():
-    search = Search(Bits(20), LocalSearch(move=mutation.BitFlip(), neighbours=2000), x0=[0] * 20, seed=0)
+    search = Search(Bits(20), LocalSearch(move=mutation.BitFlip(), neighbors=2000), x0=[0] * 20, seed=0)
     search.tell([0], search.ask())
     flips = search.ask().sum(axis=1)
     assert flips.min() == 1
@@ -179,8 +179,8 @@ def test_a_compiled_function_is_a_move():
     assert result.history.best.tolist() == [3, 4, 5, 6, 6, 6]
 
 
-def test_each_chain_takes_the_best_of_its_own_neighbours():
-    search = Search(LINE, LocalSearch(HillClimbing(), population=2, neighbours=3), seed=0)
+def test_each_chain_takes_the_best_of_its_own_neighbors():
+    search = Search(LINE, LocalSearch(HillClimbing(), population=2, neighbors=3), seed=0)
     search.tell([5, 0], first := search.ask())
     search.tell([4, 2, 3, 1, 1, 1], X := search.ask())
     assert_array_equal(search.result.population, [X[1], first[1]])
@@ -199,7 +199,7 @@ def test_an_idle_chain_starts_anew(kicks):
 
 def test_five_cities_trap_inversion_but_not_annealing_or_insertion():
     setting = {"args": (tours([[0, 0], [1, 2], [2, 1], [3, 2], [4, 0]]),), "x0": range(5), "seed": 0}
-    search = Search(Permutation(5), LocalSearch(move=mutation.TwoOpt(), neighbours=200), x0=range(5), seed=0)
+    search = Search(Permutation(5), LocalSearch(move=mutation.TwoOpt(), neighbors=200), x0=range(5), seed=0)
     search.tell([0], search.ask())
     lengths = problems.tour_length(np.unique(search.ask(), axis=0), *setting["args"])
     assert_allclose(np.sort(lengths), [11.7279687703] * 2 + [11.8863495174] * 2 + [14.0395296757], atol=1e-9)
@@ -261,7 +261,7 @@ def test_a_space_of_one_point(space):
         (lambda: LocalSearch(Annealing), TypeError, "acceptance must be an instance"),
         (lambda: LocalSearch(move=abs), TypeError, "move is a mutation"),
         (lambda: LocalSearch(kicks=2), ValueError, "kicks need restart"),
-        (lambda: LocalSearch(neighbours=0), ValueError, "neighbours"),
+        (lambda: LocalSearch(neighbors=0), ValueError, "neighbors"),
         (lambda: Annealing((1, 0)), ValueError, "positive at both ends"),
         (lambda: Annealing((1, 2, 3)), ValueError, "a pair"),
         (lambda: Annealing(-1), ValueError, "temperature"),
@@ -269,7 +269,7 @@ def test_a_space_of_one_point(space):
         (lambda: Threshold(schedule="fast"), ValueError, "schedule"),
         (lambda: GreatDeluge(rain=-1), ValueError, "rain"),
         (
-            lambda: Search(LINE, LocalSearch(population=2**31, neighbours=2**31)),
+            lambda: Search(LINE, LocalSearch(population=2**31, neighbors=2**31)),
             fastci.LimitError,
             "population",
         ),

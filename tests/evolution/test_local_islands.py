@@ -184,17 +184,17 @@ COPYING = {"crossover": crossover.Uniform(rate=0), "mutation": mutation.Polynomi
 
 
 @pytest.mark.parametrize("shape", [(7,), (2, 3), (6, 7), (3, 4, 5)])
-@pytest.mark.parametrize("neighbourhood", ["von_neumann", "moore", "linear"])
+@pytest.mark.parametrize("neighborhood", ["von_neumann", "moore", "linear"])
 @pytest.mark.parametrize(("radius", "elitist"), [(1, True), (2, True), (1, False)])
-def test_each_cell_takes_the_best_of_its_neighbourhood(shape, neighbourhood, radius, elitist):
+def test_each_cell_takes_the_best_of_its_neighborhood(shape, neighborhood, radius, elitist):
     grid = np.random.default_rng(0).permutation(np.prod(shape)).reshape(shape)
-    algorithm = Cellular(shape, neighbourhood, radius, elitist=elitist, **COPYING)
+    algorithm = Cellular(shape, neighborhood, radius, elitist=elitist, **COPYING)
     result = minimize(np.sum, LINE, algorithm, x0=grid.reshape(-1, 1), generations=2, seed=0)
     inside = {
         "von_neumann": lambda offset: np.abs(offset).sum() <= radius,
         "moore": lambda offset: True,
         "linear": lambda offset: np.count_nonzero(offset) <= 1,
-    }[neighbourhood]
+    }[neighborhood]
     offsets = filter(inside, itertools.product(range(-radius, radius + 1), repeat=len(shape)))
     expected = np.min([np.roll(grid, offset, range(len(shape))) for offset in offsets], axis=0)
     assert_array_equal(result.fitness.reshape(shape), expected)
@@ -203,7 +203,7 @@ def test_each_cell_takes_the_best_of_its_neighbourhood(shape, neighbourhood, rad
 @pytest.mark.parametrize(
     ("chooser", "values", "chance"), [(selection.Tournament(2), 1, 0.75), (None, 1, 1), (None, 0, 0.5)]
 )
-def test_a_mate_is_selected_among_the_neighbours(chooser, values, chance):
+def test_a_mate_is_selected_among_the_neighbors(chooser, values, chance):
     search = Search(LINE, Cellular(1000, selection=chooser, **COPYING), x0=np.arange(1000)[:, None], seed=0)
     search.tell(values * np.arange(1000), search.ask())
     cells, mates = search.ask().reshape(-1, 2)[1:-1].T
@@ -287,9 +287,9 @@ def test_climbing_pays_for_its_evaluations():
         (lambda: Islands(model="pure", network=[]), ValueError, "takes no network"),
         (lambda: Search(Real(0, 1, 1000), Islands(GA(10**4), 10**4)), fastci.LimitError, "needs"),
         (lambda: Cellular((1, 1)), ValueError, "number of cells"),
-        (lambda: Cellular(neighbourhood="hex"), ValueError, "neighbourhood"),
+        (lambda: Cellular(neighborhood="hex"), ValueError, "neighborhood"),
         (lambda: Cellular(mutation=abs), TypeError, "mutation"),
-        (lambda: Search(LINE, Cellular((1000, 1000), radius=1000)), fastci.LimitError, "neighbours"),
+        (lambda: Search(LINE, Cellular((1000, 1000), radius=1000)), fastci.LimitError, "neighbors"),
         (lambda: Memetic(None), TypeError, "an instance"),
         (lambda: Memetic(share=0), ValueError, "share"),
         (lambda: Memetic(inheritance="darwinian"), ValueError, "inheritance"),

@@ -27,8 +27,8 @@ ALGORITHMS, SEEDS = [GA(9), GA(30, selection.Rank(), elite=3)], [4, 0, 2**70]
 
 
 @fastci.jit
-def distance(x, centre):
-    return abs(x[0] - centre[0]) + abs(x[1] - centre[1])
+def distance(x, center):
+    return abs(x[0] - center[0]) + abs(x[1] - center[1])
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

@@ -24,8 +24,8 @@ def weighted(x):
     return total
 
 
-def shifted(x, centre, power=2):
-    return (x[0] - centre[0]) ** power + (x[1] - centre[1]) ** power
+def shifted(x, center, power=2):
+    return (x[0] - center[0]) ** power + (x[1] - center[1]) ** power
 
 
 def fragile(x):
@@ -89,10 +89,10 @@ def test_a_loop_over_an_elementary_function_is_right_to_its_last_gene(size):
     assert_allclose(result.fitness, problems.rastrigin(result.population), rtol=1e-12, atol=1e-12)
 
 
-Centre = collections.namedtuple("Centre", "x y")
+Center = collections.namedtuple("Center", "x y")
 
 
-@pytest.mark.parametrize("make", [np.array, tuple, Centre._make, numba.typed.List])
+@pytest.mark.parametrize("make", [np.array, tuple, Center._make, numba.typed.List])
 def test_args_reach_a_compiled_objective(make):
     result = minimize(jitted_shifted, BOX, args=(make([1.0, -2.0]),), **SHORT)
     expected = minimize(shifted, BOX, args=([1.0, -2.0],), **SHORT)

@@ -167,7 +167,7 @@ def test_crowding_at_the_edges():
 
 @pytest.mark.parametrize("kind", ["uniform", "grid"])
 @pytest.mark.parametrize("k", [1, 2, 12, 149])
-def test_density_is_from_the_kth_neighbour(kind, k):
+def test_density_is_from_the_kth_neighbor(kind, k):
     F = cloud(150, 3, kind)
     distances = np.sort(np.linalg.norm(F[:, None] - F, axis=2))
     np.testing.assert_allclose(pareto.spea2_fitness(F, k=k) % 1, 1 / (2 + distances[:, k]), atol=1e-10)

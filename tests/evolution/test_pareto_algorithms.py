@@ -184,7 +184,7 @@ def test_moead_gives_each_problem_its_best_child(decomposition, normalize):
 
 
 @pytest.mark.parametrize(("neighbors", "replacements", "expected"), [(9, 2, 2), (4, 9, 4)])
-def test_a_child_replaces_only_so_many_neighbours(neighbors, replacements, expected):
+def test_a_child_replaces_only_so_many_neighbors(neighbors, replacements, expected):
     F = np.r_[cloud(30, 2, "sphere"), [[-1, -1]]]
     rows = np.flatnonzero(
         survivors(MOEAD(30, offspring=1, neighbors=neighbors, replacements=replacements), F) == 30
@@ -193,7 +193,7 @@ def test_a_child_replaces_only_so_many_neighbours(neighbors, replacements, expec
 
 
 @pytest.mark.parametrize("locality", [0.0, 0.7, 1.0])
-def test_moead_mates_neighbours(locality):
+def test_moead_mates_neighbors(locality):
     algorithm = MOEAD(200, offspring=4000, neighbors=3, locality=locality, **COPYING)
     gaps = np.ptp(told(algorithm, cloud(200, 2, "sphere")).ask().reshape(-1, 2), axis=1)
     assert gaps.min() > 0

@@ -170,7 +170,7 @@ def test_universal_sampling_rounds_the_expected_counts(fitness, count, seed):
 
 
 @pytest.mark.parametrize("selection", SELECTIONS, ids=repr)
-def test_neighbours_are_unrelated_and_ties_are_fair(selection):
+def test_neighbors_are_unrelated_and_ties_are_fair(selection):
     chosen = selection(np.ones(4), DRAWS - 1, seed=0)
     assert stats.chisquare(np.bincount(4 * chosen[::2] + chosen[1::2], minlength=16)).pvalue > 1e-3
 

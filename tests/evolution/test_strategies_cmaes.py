@@ -148,9 +148,9 @@ def test_a_search_from_x0_may_be_stored_before_its_first_tell():
 
 @pytest.mark.parametrize("diagonal", [False, True])
 def test_it_finds_an_optimum_on_and_near_the_bounds(diagonal):
-    centre = np.array([-7, 9, 4.999, -5, 0.5, 3])
+    center = np.array([-7, 9, 4.999, -5, 0.5, 3])
     space = Real([-5, -5, -5, -5, -5, 1], [5, 5, 5, 5, 5, 1])
-    result = run(lambda X: ((X - centre) ** 2).sum(axis=1), space, CMAES(diagonal=diagonal))
+    result = run(lambda X: ((X - center) ** 2).sum(axis=1), space, CMAES(diagonal=diagonal))
     assert result.message == "converged"
     assert_allclose(result.x, [-5, 5, 4.999, -5, 0.5, 1], atol=1e-6)
     assert result.nfev < 5000

@@ -119,13 +119,13 @@ def test_crowding_drops_one_at_a_time(n, m, size):
 
 
 @pytest.mark.parametrize(("n", "m", "size"), [(5, 2, 1), (90, 2, 20), (150, 4, 30)])
-def test_clustering_keeps_the_centres_of_scipys_clusters(n, m, size):
+def test_clustering_keeps_the_centers_of_scipys_clusters(n, m, size):
     F = front(n, m)
     scaled = F / np.ptp(F, axis=0)
     labels = fcluster(linkage(scaled, "average"), size, "maxclust")
     clusters = [np.flatnonzero(labels == label) for label in set(labels)]
-    centres = [rows[cdist(scaled[rows], scaled[rows]).sum(axis=1).argmin()] for rows in clusters]
-    assert update_archive(None, F, size, pruning="clustering").tolist() == sorted(centres)
+    centers = [rows[cdist(scaled[rows], scaled[rows]).sum(axis=1).argmin()] for rows in clusters]
+    assert update_archive(None, F, size, pruning="clustering").tolist() == sorted(centers)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

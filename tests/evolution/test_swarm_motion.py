@@ -52,7 +52,7 @@ def test_motion_follows_its_formula(law, members, size, radius):
     assert_allclose([motion.x, motion.velocities], [X, V], rtol=1e-9)
 
 
-def test_symmetric_forces_leave_the_centre_and_a_slope_moves_it():
+def test_symmetric_forces_leave_the_center_and_a_slope_moves_it():
     X = np.random.default_rng(0).normal(size=(30, 2)) * 5
     forces = {"attraction": 0.01, "repulsion": 0.2, "steps": 100}
     gathered = move(X, **forces).x
@@ -74,7 +74,7 @@ def test_members_in_one_place_exert_no_force(law):
 
 
 @pytest.mark.parametrize("draws", ["gene", "particle"])
-def test_members_follow_their_lowest_neighbour_by_an_even_share(draws):
+def test_members_follow_their_lowest_neighbor_by_an_even_share(draws):
     X = np.random.default_rng(0).random((1000, 2))
     heights = X.sum(axis=1)
     heights[::7] = np.nan

@@ -156,6 +156,6 @@ def dials(terms, bounds, **options):
 
 
 def partition(peaks):
-    """Return triangles that reach their neighbours' peaks, with shoulders at the ends."""
+    """Return triangles that reach their neighbors' peaks, with shoulders at the ends."""
     corners = itertools.pairwise(itertools.pairwise([-np.inf, *peaks, np.inf]))
     return {f"t{i}": Triangle(a, b, c) for i, ((a, b), (_, c)) in enumerate(corners)}

@@ -99,8 +99,8 @@ def test_names_may_look_like_keywords(read_text, name):
         assert_array_equal(read_text(FCL.replace(old, name)).evaluate(X), read_text(FCL).evaluate(X))
 
 
-def sigmoid(x, slope, centre):
-    return 1 / (1 + np.exp(-slope * (x - centre)))
+def sigmoid(x, slope, center):
+    return 1 / (1 + np.exp(-slope * (x - center)))
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_terms_may_share_a_name(read_text):
         ("'linzmf',[1 2]", Trapezoid(-np.inf, -np.inf, 1, 2)),
         ("'trimf',[-Inf 1 2]", Triangle(-np.inf, 1, 2)),
         ("'gauss2mf',[1 2 3 4]", fuzzy.TwoSidedGaussian(2, 1, 4, 3)),
-        ("'gbellmf',[1 2 3]", fuzzy.Bell(centre=3, width=1, slope=2)),
+        ("'gbellmf',[1 2 3]", fuzzy.Bell(center=3, width=1, slope=2)),
         ("'psigmf',[1 2 -3 4]", fuzzy.SigmoidProduct(2, 1, 4, -3)),
     ],
 )

@@ -51,12 +51,12 @@ def test_a_narrow_set_at_either_foot_of_a_wide_one(conjunction):
 
 
 def test_many_different_sets_on_any_number_of_threads():
-    centres = np.random.default_rng(0).uniform(2, 4, 5000)
+    centers = np.random.default_rng(0).uniform(2, 4, 5000)
     system = System({"x": LEVEL}, {"y": LEVEL}, ["if x is high then y is low"])
-    facts = {"x": [Triangle(centre - 1, centre, centre + 2) for centre in centres]}
+    facts = {"x": [Triangle(center - 1, center, center + 2) for center in centers]}
     for threads in (1, 3):
         with fastci.set_options(threads=threads):
-            assert_allclose(system.explain(facts).rules[:, 0], (centres - 1) / 8, rtol=1e-14)
+            assert_allclose(system.explain(facts).rules[:, 0], (centers - 1) / 8, rtol=1e-14)
 
 
 def test_mamdani_inference_is_the_image_under_the_rules_relation():

@@ -110,7 +110,7 @@ class Drawn:
         }
 
     def table_terms(self, axes):
-        """Return terms that overlap only their neighbours, if at all, in any order."""
+        """Return terms that overlap only their neighbors, if at all, in any order."""
         peaks = np.sort(self.rng.choice(4 * HIGH, 10 if axes == 2 else 6, replace=False)) / 4
         terms = partition(peaks)
         for name, (a, b, c) in zip(list(terms)[1:], zip(peaks, peaks[1:], peaks[2:])):

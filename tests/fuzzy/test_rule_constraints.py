@@ -9,7 +9,7 @@ from tests.fuzzy.reference import IMPLICATIONS, defuzzified, dials, midpoints, o
 from tests.fuzzy.test_defuzzifiers import BOUNDS, SMOOTH, STRAIGHT, some_heights
 from tests.fuzzy.test_rules import LEVEL, X, system_of
 
-NEIGHBOURS = [Triangle(-1, 0, 1), Triangle(0, 1, 2)]
+NEIGHBORS = [Triangle(-1, 0, 1), Triangle(0, 1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ NEIGHBOURS = [Triangle(-1, 0, 1), Triangle(0, 1, 2)]
     [("goedel", [0, 0.125, 1, 0.5, 0]), ("lukasiewicz_implication", [0.75, 0.875, 1, 0.75, 0.25])],
 )
 def test_the_logic_based_controller_of_section_19_4_1(implication, expected):
-    system = dials(NEIGHBOURS, (-1, 2), implication=implication)
+    system = dials(NEIGHBORS, (-1, 2), implication=implication)
     assert_allclose(system.output_set([[0.75, 0.25]], "y", [0, 0.125, 0.25, 0.5, 1]), [expected], atol=1e-9)
 
 
@@ -45,11 +45,11 @@ def test_every_implication(implication, terms):
 @pytest.mark.parametrize("implication", ["goedel", "goguen", "lukasiewicz_implication"])
 def test_the_maximum_of_constraints_on_partitions_interpolates(implication):
     x, options = np.linspace(0, 1, 21), {"implication": implication, "defuzzifier": "mean_of_maxima"}
-    assert_allclose(dials(NEIGHBOURS, (-1, 2), **options).evaluate(np.c_[1 - x, x])[:, 0], x, atol=1e-9)
+    assert_allclose(dials(NEIGHBORS, (-1, 2), **options).evaluate(np.c_[1 - x, x])[:, 0], x, atol=1e-9)
 
 
 def test_a_narrow_bump_between_two_constraints_is_found():
-    system = dials(NEIGHBOURS, (-1, 1.7), implication="kleene_dienes", defuzzifier="largest_of_maxima")
+    system = dials(NEIGHBORS, (-1, 1.7), implication="kleene_dienes", defuzzifier="largest_of_maxima")
     assert system(0.501, 0.501) == pytest.approx(0.5, abs=1e-9)
 
 

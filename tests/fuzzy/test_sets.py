@@ -177,9 +177,9 @@ def test_a_faint_jump_is_one(edge):
 
 
 def test_rounding_does_not_lift_a_foot():
-    for centre, width in np.random.default_rng(0).uniform(0.1, 9, (20, 2)):
-        for term in (wave := fuzzy.Cosine(centre, width)), sets.hedge(wave, "more or less"):
-            assert_allclose(sets.support(term), [[centre - width / 2, centre + width / 2]])
+    for center, width in np.random.default_rng(0).uniform(0.1, 9, (20, 2)):
+        for term in (wave := fuzzy.Cosine(center, width)), sets.hedge(wave, "more or less"):
+            assert_allclose(sets.support(term), [[center - width / 2, center + width / 2]])
 
 
 def test_many_cuts_of_a_long_set():

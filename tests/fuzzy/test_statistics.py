@@ -94,12 +94,12 @@ def test_the_mean_of_other_terms():
     assert_allclose(ends(statistics.mean([HUMPS, HUMPS]), 0.5), [0.5, 1.5, 4.5, 5.5, 8.5, 9.5])
 
 
-@pytest.mark.parametrize("kind", ["spread", "whole", "centred", "nearly"])
+@pytest.mark.parametrize("kind", ["spread", "whole", "centered", "nearly"])
 def test_the_variance_is_that_of_the_best_corner(kind):
     rng = np.random.default_rng(1)
     for trial in range(60):
         n = 1 + trial % 12
-        middles = rng.normal(size=n) * {"spread": 1, "whole": 1, "centred": 0, "nearly": 0.03}[kind]
+        middles = rng.normal(size=n) * {"spread": 1, "whole": 1, "centered": 0, "nearly": 0.03}[kind]
         data = middles[:, None] + rng.exponential(size=(n, 1)) * [-1, 1]
         data, weights = (
             data.round() if kind == "whole" else data,

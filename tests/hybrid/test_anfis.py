@@ -33,7 +33,7 @@ def degree(term, x):
     if isinstance(term, Gaussian):
         return np.exp(-0.5 * ((x - term.mean) / term.sigma) ** 2)
     if isinstance(term, Bell):
-        return 1 / (1 + np.abs((x - term.centre) / term.width) ** (2 * term.slope))
+        return 1 / (1 + np.abs((x - term.center) / term.width) ** (2 * term.slope))
     return np.interp(x, np.clip(term._given_corners(), -1e15, 1e15), [0, 1, 1, 0])
 
 

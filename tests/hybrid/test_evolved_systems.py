@@ -354,7 +354,7 @@ def test_crossover_exchanges_a_box():
     assert len(np.unique(taken, axis=0)) == 1 + 10 * 15
 
 
-def test_mutation_keeps_to_neighbours_and_to_the_number_of_rules():
+def test_mutation_keeps_to_neighbors_and_to_the_number_of_rules():
     genome, _, mutate = operators(table(5, 2), {"a": "peaks"}, quota=4)
     x = np.r_[0.1, 0.15, 0.2, 0.6, 0.61, np.arange(10) % 5, np.arange(10) < 4]
     mutants = mutate(np.tile(x, (3000, 1)), genome.space, seed=0)
@@ -371,7 +371,7 @@ def test_mutation_keeps_genes_that_are_not_yet_whole_in_bounds():
     assert ((x >= 0) & (x <= genome.space.high)).all()
 
 
-def test_neighbours_go_by_place_and_not_by_the_order_of_names():
+def test_neighbors_go_by_place_and_not_by_the_order_of_names():
     shuffled = Variable((-1, 1), {name: even(5).terms[name] for name in ("t3", "t0", "t4", "t2", "t1")})
     systems = table(), table().replace(outputs={"y": shuffled})
     a, b = (evolve_system(each, (X, Y), generations=5, seed=0) for each in systems)

@@ -30,16 +30,16 @@ def with_scikit_fuzzy(task):
     return lambda: skfuzzy.cmeans(X.T, task.clusters, task.m, 0.0, task.steps, init=init)[0]
 
 
-def same_centres(ours, theirs):
+def same_centers(ours, theirs):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-6)
 
 
 def same_path(task, ours, theirs):
-    """A peer's first step only reaches the centres that `FuzzyCMeans` starts from."""
-    same_centres(dataclasses.replace(task, steps=task.steps - 1).prepare()(), theirs)
+    """A peer's first step only reaches the centers that `FuzzyCMeans` starts from."""
+    same_centers(dataclasses.replace(task, steps=task.steps - 1).prepare()(), theirs)
     X, u = task.data()
     model = task.model(X, u).set_params(init=theirs, max_iter=1)
-    same_centres(ours, model.fit(X).cluster_centers_)
+    same_centers(ours, model.fit(X).cluster_centers_)
 
 
 def peer(package, prepare, task, floor=None):
@@ -61,6 +61,6 @@ ROWS = (
     Row(
         "cmeans-drop-in",
         SQUARE.prepare_drop_in,
-        (Peer("scikit-fuzzy", functools.partial(with_scikit_fuzzy, SQUARE), same_centres),),
+        (Peer("scikit-fuzzy", functools.partial(with_scikit_fuzzy, SQUARE), same_centers),),
     ),
 )

@@ -13,8 +13,8 @@ _TOOLBOX_RATE = 250.0
 
 
 def _first_terms(x):
-    centres, step = np.linspace(x.min(), x.max(), TERMS, retstep=True)
-    return centres, step / math.sqrt(8 * math.log(2))
+    centers, step = np.linspace(x.min(), x.max(), TERMS, retstep=True)
+    return centers, step / math.sqrt(8 * math.log(2))
 
 
 def with_anfis_toolbox(X, y):
@@ -24,8 +24,8 @@ def with_anfis_toolbox(X, y):
     from anfis_toolbox.optim import HybridTrainer
 
     def terms(x):
-        centres, sigma = _first_terms(x)
-        return [GaussianMF(centre, sigma) for centre in centres]
+        centers, sigma = _first_terms(x)
+        return [GaussianMF(center, sigma) for center in centers]
 
     def run():
         model = TSKANFIS({f"x{j}": terms(x) for j, x in enumerate(X.T)})
@@ -42,10 +42,10 @@ def with_numpy(X, y):
     def run():
         x = np.ascontiguousarray((2 * X - X.min(axis=0) - X.max(axis=0)).T) / np.ptp(X, axis=0)[:, None]
         wanted, rest, losses = (y - y.mean()) / y.std(), np.vstack([np.ones(len(y)), x]), []
-        centres, sigmas = (np.full((len(x), TERMS), value)[..., None] for value in _first_terms(x))
+        centers, sigmas = (np.full((len(x), TERMS), value)[..., None] for value in _first_terms(x))
         members = (np.indices([TERMS] * len(x)).reshape(len(x), 1, -1) == np.arange(TERMS)[:, None]) * 1.0
         for _ in range(EPOCHS):
-            z, strengths = (x[:, None] - centres) / sigmas, rest[:1]
+            z, strengths = (x[:, None] - centers) / sigmas, rest[:1]
             for degrees in np.exp(-0.5 * z * z):
                 strengths = (strengths[:, None] * (degrees / degrees.sum(axis=0))).reshape(-1, len(y))
             A = (strengths[:, None] * rest).reshape(-1, len(y))
@@ -54,7 +54,7 @@ def with_numpy(X, y):
             answers = np.einsum("rn,rn->n", strengths, functions)
             losses.append(np.square(answers - wanted).mean() * y.var())
             pulls = members @ (strengths * (functions - answers)) * (2 * RATE * (answers - wanted)) * z
-            centres -= pulls.mean(axis=2, keepdims=True) / sigmas
+            centers -= pulls.mean(axis=2, keepdims=True) / sigmas
             sigmas *= np.exp(-(pulls * z).mean(axis=2, keepdims=True))
         return losses
 

@@ -45,7 +45,7 @@ def skeleton(
         parents (lists of names without repeats); or `f(x, y, given)`, which takes two names and a
         tuple of names, and returns True for independence, False for dependence, or a p-value.
     method : {"pc", "sgs", "mmpc"}
-        Where conditioning sets come from: either variable's remaining neighbours (PC-stable), all other
+        Where conditioning sets come from: either variable's remaining neighbors (PC-stable), all other
         variables (SGS), or a set of parents and children that is grown and then shrunk (MMPC).
     test : {"g2", "chi2"}
         The test on data: `g_test` or `chi2_test` of `fastci.bayes.independence`.
@@ -103,7 +103,7 @@ def pattern(
     """Return the `skeleton`, which takes the same arguments, with the directions that the tests imply.
 
     Edges are directed by `required` and `forbidden`, then as colliders, then by Meek's rules. A common
-    neighbour of two separated variables is a collider if it is not in their separator, and they are
+    neighbor of two separated variables is a collider if it is not in their separator, and they are
     dependent once it is added. That test, which may pass `max_given` by one, is not in Algorithm 27.3 of
     Kruse et al.; it changes nothing unless the tests err or the distribution has no perfect map. Where
     colliders conflict, the one with the stronger dependence wins. The arcs never make a cycle: an edge is
@@ -161,8 +161,8 @@ def least_rows(rows_per_dof: float | None, method: str) -> float:
 def colliders(tester: Tester, found: Skeleton) -> list[tuple[str, str, str]]:
     """Return each unshielded collider as (one end, middle, other end), the most certain first."""
     names, numbers, listed, triples = tester.names, tester.numbers, [], []
-    for middle, neighbours in PartialGraph(names, found.edges).adjacent.items():
-        around = np.array(sorted(numbers[name] for name in neighbours), np.int64)
+    for middle, neighbors in PartialGraph(names, found.edges).adjacent.items():
+        around = np.array(sorted(numbers[name] for name in neighbors), np.int64)
         for one, other, given in found._separated_without(numbers[middle], around):
             triples.append((names[one], middle, names[other]))
             listed.append((one, [*given, numbers[middle]], (), [other]))

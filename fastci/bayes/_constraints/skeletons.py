@@ -87,7 +87,7 @@ class Search:
         """Stop a search that has no end in sight, as around a hub, unless the user has set `max_given`."""
         if self._unbounded and math.comb(choices, size) > MOST_SUBSETS:
             raise LimitError(
-                f"{self.tester.names[subject]!r} still has {choices + 1} or more neighbours, which make more "
+                f"{self.tester.names[subject]!r} still has {choices + 1} or more neighbors, which make more "
                 f"conditioning sets of {size + fixed} than the limit of {MOST_SUBSETS:,}; pass "
                 f"max_given={size + fixed - 1}, or a larger one to go on regardless"
             )

@@ -239,7 +239,7 @@ def _for_all_readers(factors: list[Factor], sizes: list[int]) -> list[Factor]:
     """Return factors with the same product, which pgmpy and pyAgrum read from MARKOV as the standard does.
 
     pyAgrum takes the lowest variable for the fastest, whatever the scope says. pgmpy knows only the
-    variables that have a neighbour, so a factor of ones ties each other one to a small variable.
+    variables that have a neighbor, so a factor of ones ties each other one to a small variable.
     """
     turned = [(tuple(sorted(s, reverse=True)), table.transpose(np.argsort(s)[::-1])) for s, table in factors]
     linked = {variable for scope, _ in factors if len(scope) > 1 for variable in scope}

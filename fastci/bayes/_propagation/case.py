@@ -66,7 +66,7 @@ class Propagation:
     def _enter(self) -> None:
         """Write the network's tables and the evidence."""
         schedule, observed = self._schedule, self._codes >= 0
-        tables = range(len(schedule.neighbours), schedule.likelihoods.start)
+        tables = range(len(schedule.neighbors), schedule.likelihoods.start)
         with np.errstate(divide="ignore"):
             np.log(self._net._once(flatten).values, out=self._span(tables))
             for variable, vector in self._likelihoods.items():

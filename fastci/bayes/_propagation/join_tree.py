@@ -110,7 +110,7 @@ class JoinTree(Propagation):
         return self._table(number, self._numbers(number, scaled), number)
 
     def message(self, sender: int, receiver: int, *, scaled: bool = False) -> Table:
-        """Return the message between two neighbours; with `scaled`, normalised as a joint is.
+        """Return the message between two neighbors; with `scaled`, normalised as a joint is.
 
         Unscaled, it is a `ValueError` if it is out of the range of floats, as after many observations.
         """
@@ -121,12 +121,12 @@ class JoinTree(Propagation):
         """Return the joint probabilities of a clique's variables given the evidence."""
         number = self._layout.number(clique, "clique")
         logs, schedule = self._logs_of(number), self._schedule
-        for table in (schedule.messages[other, number] for other in schedule.neighbours[number]):
+        for table in (schedule.messages[other, number] for other in schedule.neighbors[number]):
             logs += spread(self._logs_of(table), schedule.scopes[table], schedule.scopes[number])
         return self._table(number, self._shares(logs), number)
 
     def separator_joint(self, one: int, other: int) -> Table:
-        """Return the joint probabilities of the variables that two neighbours share, given the evidence."""
+        """Return the joint probabilities of the variables that two neighbors share, given the evidence."""
         forth, back = self._link(one, other), self._link(other, one)
         return self._table(forth, self._shares(self._logs_of(forth) + self._logs_of(back)), one)
 
@@ -134,7 +134,7 @@ class JoinTree(Propagation):
         """Return the table of a message."""
         link = self._layout.number(one, "the first clique"), self._layout.number(other, "the second clique")
         if link not in self._schedule.messages:
-            raise ValueError(f"the cliques {one} and {other} are not neighbours in the tree")
+            raise ValueError(f"the cliques {one} and {other} are not neighbors in the tree")
         return self._schedule.messages[link]
 
     def _numbers(self, table: int, scaled: bool) -> Floats:

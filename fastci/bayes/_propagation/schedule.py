@@ -39,12 +39,12 @@ class Schedule:
         self.likelihoods, self.marginals = (self._new((v,) for v in range(len(sizes))) for _ in range(2))
         self.full = len(cliques), len(self.scopes)  # These tables always hold every state.
         self.messages: dict[tuple[int, int], int] = {}
-        self.neighbours: list[list[int]] = [[] for _ in cliques]
+        self.neighbors: list[list[int]] = [[] for _ in cliques]
         for one, other in edges:
             separator = sorted(set(cliques[one]).intersection(cliques[other]))
             self.messages[one, other], self.messages[other, one] = self._new([separator, separator])
-            self.neighbours[one].append(other)
-            self.neighbours[other].append(one)
+            self.neighbors[one].append(other)
+            self.neighbors[other].append(one)
         parents = self._root()
         self.totals = self._new(() for parent in parents.values() if parent < 0)
         self.entries = [math.prod([sizes[each] for each in scope]) for scope in self.scopes]
@@ -73,22 +73,22 @@ class Schedule:
     def _root(self) -> dict[int, int]:
         """Return each clique's parent, or -1, with parents before their children."""
         parents: dict[int, int] = {}
-        for root in range(len(self.neighbours)):
+        for root in range(len(self.neighbors)):
             waiting = [] if root in parents else [(root, -1)]
             while waiting:
                 clique, parents[clique] = waiting.pop()
-                waiting += [(other, clique) for other in self.neighbours[clique] if other != parents[clique]]
+                waiting += [(other, clique) for other in self.neighbors[clique] if other != parents[clique]]
         return parents
 
     def _collect(self, parents: dict[int, int]) -> None:
         totals = iter(self.totals)
         for clique, parent in reversed(parents.items()):
-            product = self._absorb(clique, clique, [n for n in self.neighbours[clique] if n != parent])
+            product = self._absorb(clique, clique, [n for n in self.neighbors[clique] if n != parent])
             self._step(FOLD, clique, next(totals) if parent < 0 else self.messages[clique, parent], product)
 
     def _distribute(self, parents: dict[int, int], residents: list[list[int]]) -> None:
         for clique, parent in parents.items():
-            children = [other for other in self.neighbours[clique] if other != parent]
+            children = [other for other in self.neighbors[clique] if other != parent]
             product = self._absorb(clique, clique, [parent] if parent >= 0 else [])
             if children:
                 product = self._send_each(clique, product, children)

@@ -56,18 +56,18 @@ def _targets_of(marginals: Any, codebook: Codebook) -> list[Target]:
 def _join_tree(net: Model, targets: Sequence[Target]) -> tuple[list[Clique], list[int]]:
     """Return a join forest in which each target's variables share a clique, and those cliques."""
     scopes: list[Factor] = [(tuple(target.states), np.zeros(target.values.shape)) for target in targets]
-    neighbours, conditionals = decompose(net, scopes, {})
+    neighbors, conditionals = decompose(net, scopes, {})
     if conditionals is None:
         raise ValueError(NO_DISTRIBUTION)
-    ranks = {name: rank for rank, name in enumerate(neighbours)}
+    ranks = {name: rank for rank, name in enumerate(neighbors)}
     cliques: dict[int, Clique] = {}
-    for name in reversed(neighbours):
-        shared = sorted(neighbours[name], key=ranks.__getitem__, reverse=True)
+    for name in reversed(neighbors):
+        shared = sorted(neighbors[name], key=ranks.__getitem__, reverse=True)
         axes, (given, table) = (*shared, name), conditionals.pop(name)
         values, parent = spread(table, (*given, name), axes), ranks[shared[-1]] if shared else -1
         if shared:
             above = cliques[parent]
-            others = tuple(axis for axis, other in enumerate(above.axes) if other not in neighbours[name])
+            others = tuple(axis for axis, other in enumerate(above.axes) if other not in neighbors[name])
             values = values * above.values.sum(others)[..., None]
         cliques[ranks[name]] = Clique(axes, values, parent)
     homes = [min(ranks[name] for name in target.states if name in ranks) for target in targets]

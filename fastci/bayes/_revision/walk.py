@@ -1,6 +1,6 @@
 """One round of iterative proportional fitting, as a walk round a join tree.
 
-Each clique holds its own marginal. The clique that the walk is in is always up to date: a move to a neighbour
+Each clique holds its own marginal. The clique that the walk is in is always up to date: a move to a neighbor
 scales that by the separator's new marginal over its old one, and a target scales the clique itself by its
 wanted marginal over its present one. So a round takes two messages an edge, however many the targets are.
 """

@@ -1,7 +1,7 @@
 """Laying a junction tree out as steps, each of which multiplies a few messages and sums variables out.
 
 Each eliminated variable has a clique. Multiplying all that arrives there at once would cost its entries
-times its neighbours, so small factors are first joined among themselves, and a variable is summed out as soon
+times its neighbors, so small factors are first joined among themselves, and a variable is summed out as soon
 as one factor alone has it. Evidence on a variable is one more message, which enters at its smallest clique.
 """
 

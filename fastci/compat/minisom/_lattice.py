@@ -46,7 +46,7 @@ class Lattice:
         xx, yy = self.get_euclidean_coordinates()
         return xx[xy], yy[xy]
 
-    # Neighbourhoods. `c` may hold two arrays, of shape (winners, 1, 1).
+    # Neighborhoods. `c` may hold two arrays, of shape (winners, 1, 1).
 
     def _gaussian(self, c: Cell, sigma: float) -> Floats:
         return np.exp(self._squared_gaps(c) / (-2 * sigma * sigma))
@@ -67,7 +67,7 @@ class Lattice:
         return (xx - xx[c[0], c[1]]) ** 2 + (yy - yy[c[0], c[1]]) ** 2
 
     def _pulls_of(self, winners: Ints, sigma: float) -> Iterator[tuple[slice, Floats]]:
-        """Yield slices of the winners, each with their neighbourhoods as winners x units."""
+        """Yield slices of the winners, each with their neighborhoods as winners x units."""
         step, replaced = max(1, _CHUNK_VALUES // math.prod(self._shape)), self._neighborhood() is None
         for first in range(0, len(winners), step):
             i, j = np.divmod(winners[first : first + step], self._shape[1])

@@ -320,7 +320,7 @@ class MiniSom(Lattice):
         return PLAIN.between(X, self.quantization(X)).mean()
 
     def topographic_error(self, data: ArrayLike) -> float:
-        """Return the share of rows whose two nearest units, by Euclidean distance, are not neighbours."""
+        """Return the share of rows whose two nearest units, by Euclidean distance, are not neighbors."""
         X = self._check_input_len(data)
         if self._shape == (1, 1):
             warnings.warn("The topographic error is not defined for a map of one unit", stacklevel=2)
@@ -328,7 +328,7 @@ class MiniSom(Lattice):
         return np.mean(~self._grid().are_adjacent(*self._on_grid()[self._nearest(X, 2).T]))
 
     def distortion_measure(self, data: ArrayLike) -> float:
-        """Return the sum of the distances from rows to units, weighted by the neighbourhoods at `sigma`."""
+        """Return the sum of the distances from rows to units, weighted by the neighborhoods at `sigma`."""
         X, weights, total = self._check_input_len(data), self._vectors(), np.float64(0)
         for part, pulls in self._pulls_of(self._winners(X), self._sigma):
             total += (pulls * distance_table(X[part], weights, PLAIN)).sum()
@@ -376,7 +376,7 @@ class MiniSom(Lattice):
         return self._weights
 
     def distance_map(self, scaling: str = "sum") -> Floats:
-        """Return the "sum" or "mean" of each unit's distances to its neighbours, scaled to a maximum of 1."""
+        """Return the "sum" or "mean" of each unit's distances to its neighbors, scaled to a maximum of 1."""
         as_choice(scaling, "scaling", ("sum", "mean"))
         weights = np.atleast_3d(as_floats(self._weights, "_weights")).transpose(1, 0, 2)
         # Here MiniSom shifts the odd lines to the right, whatever its coordinates say.

@@ -65,7 +65,7 @@ def _descend(start: Floats, solver: Solver, low: Floats, high: Floats, disp: boo
     def with_gradient(x: Floats) -> tuple[float, Floats]:
         """Take SciPy's forward differences, but score their points together."""
         points, gradient = np.repeat(x[None], 1 + len(free), axis=0), np.zeros(len(x))
-        near = _neighbours(x, low, high)[free]
+        near = _neighbors(x, low, high)[free]
         points[np.arange(1, len(points)), free] = near
         scores = values(points)
         with np.errstate(all="ignore"):
@@ -80,7 +80,7 @@ def _descend(start: Floats, solver: Solver, low: Floats, high: Floats, disp: boo
     return found
 
 
-def _neighbours(x: Floats, low: Floats, high: Floats) -> Floats:
+def _neighbors(x: Floats, low: Floats, high: Floats) -> Floats:
     """Return each variable after a small step: up, else down, else to the further bound."""
     step = np.where(x + STEP == x, RELATIVE_STEP * abs(x), STEP)
     near = x + step

@@ -88,7 +88,7 @@ def step(
     stop: int,
     X: Floats,
     frame: Floats,
-    centres: Floats,
+    centers: Floats,
     route: Ints,
     squares: Floats,
     floor: float,
@@ -98,7 +98,7 @@ def step(
     sums: Floats,
     work: Floats,
 ) -> None:
-    """If `renew`, replace `u`, of shape (clusters, samples). Then add up what gives the next centres.
+    """If `renew`, replace `u`, of shape (clusters, samples). Then add up what gives the next centers.
 
     `route` has the stages that read, measure and add pulls. Unless `squares` is empty, it has the squared
     distances, in the shape of `u`.
@@ -116,8 +116,8 @@ def step(
                     square = load_first(squares, i * samples + first + j, WIDE, count - j)
                     store(work, FIRST + i * CLUSTER + j, square)
             if not len(squares):
-                call(at(route, 1), work, width, centres, frame)
+                call(at(route, 1), work, width, centers, frame)
             _compare(work, width, clusters, m, floor, sums)
             _renew(work, first, count, u, m, sums)
-        call(at(route, 2), work, width, centres, sums[PULLS:])
+        call(at(route, 2), work, width, centers, sums[PULLS:])
         restore_subnormals(mode)

@@ -1,4 +1,4 @@
-"""Russo's rules for impulse noise: a value is drawn towards neighbours that all lie to one side."""
+"""Russo's rules for impulse noise: a value is drawn towards neighbors that all lie to one side."""
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, maximum, minimum
@@ -25,11 +25,11 @@ def _degree(table: Floats, place: float) -> float:
 @helper
 def _pull(table: Floats, framed: Floats, row: int, column: int, offset: float) -> float:
     above, level, below = framed[row, column:], framed[row + 1, column:], framed[row + 2, column:]
-    centre = level[1]
-    nw, n = _degree(table, above[0] - centre + offset), _degree(table, above[1] - centre + offset)
-    ne, w = _degree(table, above[2] - centre + offset), _degree(table, level[0] - centre + offset)
-    e, sw = _degree(table, level[2] - centre + offset), _degree(table, below[0] - centre + offset)
-    s, se = _degree(table, below[1] - centre + offset), _degree(table, below[2] - centre + offset)
+    center = level[1]
+    nw, n = _degree(table, above[0] - center + offset), _degree(table, above[1] - center + offset)
+    ne, w = _degree(table, above[2] - center + offset), _degree(table, level[0] - center + offset)
+    e, sw = _degree(table, level[2] - center + offset), _degree(table, below[0] - center + offset)
+    s, se = _degree(table, below[1] - center + offset), _degree(table, below[2] - center + offset)
     bends = maximum(
         maximum(_all(nw, w, s, se), _all(ne, e, s, sw)), maximum(_all(nw, n, e, se), _all(ne, n, w, sw))
     )

@@ -39,7 +39,7 @@ def normalize_power_columns(x: ArrayLike, exponent: float) -> Floats:
 
 
 def _distance(data: ArrayLike, centers: ArrayLike, metric: Any = "euclidean") -> Floats:
-    """Return the distance of each centre from each row."""
+    """Return the distance of each center from each row."""
     from scipy.spatial.distance import cdist
 
     return cdist(data, centers, metric).T
@@ -72,30 +72,30 @@ def _first_partition(init: Any, seed: Any, clusters: Any, samples: int) -> tuple
 
 
 class _Run:
-    """Renews the partition `u` in place. The centres move unless they are given."""
+    """Renews the partition `u` in place. The centers move unless they are given."""
 
-    def __init__(self, X: Floats, u: Floats, m: float, metric: Any, centres: Floats | None = None) -> None:
-        self._data, self._u, self._m = Data(X, None, centres, EPSILON), u, as_fuzzifier(m, len(u))
-        self._metric, self._moving = None if metric == "euclidean" else metric, centres is None
+    def __init__(self, X: Floats, u: Floats, m: float, metric: Any, centers: Floats | None = None) -> None:
+        self._data, self._u, self._m = Data(X, None, centers, EPSILON), u, as_fuzzifier(m, len(u))
+        self._metric, self._moving = None if metric == "euclidean" else metric, centers is None
         self._route = self._data.route(NOTHING, stages.add_pulls)
-        self._centres = np.zeros((len(u), X.shape[1])) if centres is None else self._data.enter(centres)
-        self._given = centres
+        self._centers = np.zeros((len(u), X.shape[1])) if centers is None else self._data.enter(centers)
+        self._given = centers
 
     @property
-    def centres(self) -> Floats:
-        return self._data.leave(self._centres) if self._given is None else self._given
+    def centers(self) -> Floats:
+        return self._data.leave(self._centers) if self._given is None else self._given
 
     def _pass(self, renew: bool, squares: Floats = _UNKNOWN, unit: float = 1.0) -> Floats:
         data, clusters, floor = self._data, len(self._u), max((EPSILON * unit) ** 2, TINY)
-        args = data.X, data.frame, self._centres, self._route, squares, floor, self._m, renew, self._u
-        size = PULLS + clusters + self._centres.size
+        args = data.X, data.frame, self._centers, self._route, squares, floor, self._m, renew, self._u
+        size = PULLS + clusters + self._centers.size
         return data.add_up(step, clusters, size, *args, effort=1 if self._m == 2 else 2.5)
 
     def _distances(self) -> Floats:
         if self._metric is None:
-            d = self._data.distances(self._centres, NOTHING, self._data.scale).T
+            d = self._data.distances(self._centers, NOTHING, self._data.scale).T
         else:
-            d = _distance(self._data.X, self.centres, self._metric)
+            d = _distance(self._data.X, self.centers, self._metric)
         return np.fmax(d, EPSILON, out=d)
 
     def descend(self, error: float, maxiter: float) -> tuple[Floats, Floats, int, np.float64]:
@@ -109,7 +109,7 @@ class _Run:
             for steps in itertools.count(1):
                 if self._moving:
                     pulls, moments = sums[PULLS : PULLS + clusters], sums[PULLS + clusters :]
-                    self._centres = means(self._centres, pulls, moments.reshape(clusters, -1))
+                    self._centers = means(self._centers, pulls, moments.reshape(clusters, -1))
                 if self._metric is not None and (d is None or self._moving):
                     d = self._distances()
                 sums = self._pass(True, _UNKNOWN if d is None else np.square(d, order="C"), unit)
@@ -152,11 +152,11 @@ def cmeans(
     Returns
     -------
     cntr : ndarray of shape (c, features)
-        The centres.
+        The centers.
     u, u0, d : ndarray of shape (c, samples)
-        The last partition, the first one, and the distances from the centres.
+        The last partition, the first one, and the distances from the centers.
     jm : ndarray of shape (p,)
-        The objective in each step, between the move of the centres and that of the memberships.
+        The objective in each step, between the move of the centers and that of the memberships.
     p : int
         The number of steps.
     fpc : float
@@ -172,7 +172,7 @@ def cmeans(
     u0, u = _first_partition(init, seed, c, len(X))
     run = _Run(X, u, m, metric)
     rest = run.descend(error, maxiter)
-    return run.centres, u, u0, *rest
+    return run.centers, u, u0, *rest
 
 
 def cmeans_predict(
@@ -185,14 +185,14 @@ def cmeans_predict(
     init: ArrayLike | None = None,
     seed: int | np.random.RandomState | None = None,
 ) -> tuple[Floats, Floats, Floats, Floats, int, float]:
-    """Run `cmeans` with the centres held at `cntr_trained`, and return `u, u0, d, jm, p, fpc`.
+    """Run `cmeans` with the centers held at `cntr_trained`, and return `u, u0, d, jm, p, fpc`.
 
     >>> cmeans_predict([[0.25, 2.0]], [[0.0], [1.0]], 2, error=1e-6, maxiter=10)[0].round(2).tolist()
     [[0.9, 0.2], [0.1, 0.8]]
     """
     X = _samples(test_data, "test_data")
-    centres = as_matrix(cntr_trained, "cntr_trained", n_columns=X.shape[1])
-    u0, u = _first_partition(init, seed, len(centres), len(X))
-    if len(u) != len(centres):
-        raise ValueError(f"init must have a row for each of {len(centres)} centres, got {len(u)}")
-    return u, u0, *_Run(X, u, m, metric, centres).descend(error, maxiter)
+    centers = as_matrix(cntr_trained, "cntr_trained", n_columns=X.shape[1])
+    u0, u = _first_partition(init, seed, len(centers), len(X))
+    if len(u) != len(centers):
+        raise ValueError(f"init must have a row for each of {len(centers)} centers, got {len(u)}")
+    return u, u0, *_Run(X, u, m, metric, centers).descend(error, maxiter)

@@ -64,7 +64,7 @@ def _of_polygon(points: Array, degrees: Array, method: int) -> np.float64:
 
 
 def centroid(x: ArrayLike, mfx: ArrayLike) -> np.float64:
-    """Return the centre of the area under the polygon, or 0 if there is none."""
+    """Return the center of the area under the polygon, or 0 if there is none."""
     return _of_polygon(*_sampled(x, mfx), _kernels.CENTROID)
 
 

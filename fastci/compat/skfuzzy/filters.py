@@ -30,7 +30,7 @@ def _sides(differences: Floats, l1: float, top: float) -> tuple[Floats, Floats]:
 
 
 def fire1d(x: ArrayLike, l1: float = 0, l2: float = 1) -> Floats:
-    """Return a signal, clipped to ±l2, with each value drawn towards three of its four nearest neighbours.
+    """Return a signal, clipped to ±l2, with each value drawn towards three of its four nearest neighbors.
 
     Differences below `l1` have no effect, and those of `l2` the full one.
     """
@@ -39,13 +39,13 @@ def fire1d(x: ArrayLike, l1: float = 0, l2: float = 1) -> Floats:
     framed, grid = mirrored(signal, 2, "x"), np.arange(-_STEPS, _STEPS + 1) * l2 / _STEPS
     gaps = np.sort([framed[start : start + len(signal)] - signal for start in (0, 1, 3, 4)], axis=0)
     above, below = _sides(grid, l1, l2)
-    # The sets are monotonic, so three neighbours agree as far as the second from the other end does.
+    # The sets are monotonic, so three neighbors agree as far as the second from the other end does.
     pull = np.interp(gaps[1], grid, above) - np.interp(gaps[2], grid, below)
     return np.where(np.isnan(gaps[3]), np.nan, signal + l2 * pull)
 
 
 def fire2d(im: ArrayLike, l1: float = 0, l2: float = 255, fuzzyresolution: float = 1) -> Floats:
-    """Return an image with each pixel drawn towards patterns among its eight neighbours.
+    """Return an image with each pixel drawn towards patterns among its eight neighbors.
 
     Differences below `l1` have no effect, and those near `l2` the full one. The sets are sampled at steps
     of `fuzzyresolution`.

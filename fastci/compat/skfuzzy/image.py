@@ -45,7 +45,7 @@ def _windows(array: Array, shape: tuple[int, ...], name: str) -> Array:
 
 
 def defocus_local_means(im: ArrayLike) -> Floats:
-    """Return the mean of each pixel's four neighbours, with the image mirrored at its edges."""
+    """Return the mean of each pixel's four neighbors, with the image mirrored at its edges."""
     framed = mirrored(as_floats(im, "im", ndim=2, finite=False), 1, "im")
     return (framed[1:-1, :-2] + framed[1:-1, 2:] + framed[:-2, 1:-1] + framed[2:, 1:-1]) / 4
 

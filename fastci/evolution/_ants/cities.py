@@ -1,4 +1,4 @@
-"""Checking a matrix of distances, and listing each city's neighbours."""
+"""Checking a matrix of distances, and listing each city's neighbors."""
 
 import math
 from typing import Any
@@ -36,11 +36,11 @@ def check_lengths(lengths: Floats, name: str, first_row: int = 0) -> None:
         )
 
 
-def as_cities(values: Any, neighbours: int) -> Cities:
-    """Check the distances, and list up to so many neighbours of each city."""
+def as_cities(values: Any, neighbors: int) -> Cities:
+    """Check the distances, and list up to so many neighbors of each city."""
     distances = as_square(values, "distances")
     n = len(distances)
-    count = min(neighbours, n - 1)
+    count = min(neighbors, n - 1)
     check_memory(8 * n * n + 12 * n * count, f"a problem of {n:,} cities", "use fewer cities")
     near = np.empty((n, count), np.int32)
     longest, missing, uneven, skewed = [0.0], [False], [False], [False]
@@ -64,7 +64,7 @@ def as_cities(values: Any, neighbours: int) -> Cities:
         order = np.argsort(np.take_along_axis(rows, nearest, 1), axis=1, kind="stable")
         near[start:stop] = np.take_along_axis(nearest, order, 1)
 
-    run_rows("listing neighbours", survey, n, row_seconds=5e-9 * n + 3e-8 * count)
+    run_rows("listing neighbors", survey, n, row_seconds=5e-9 * n + 3e-8 * count)
     penalty = 2.0 ** (math.frexp(n * max(longest))[1] + 1)
     if any(missing):
         distances = np.minimum(distances, penalty)

@@ -15,16 +15,16 @@ from fastci._core.typing import Floats, Seed
 from fastci.evolution._ants import build
 from fastci.evolution._ants.cities import as_cities
 from fastci.evolution._ants.run import MOST_EXPONENT, ColonyResult, Run, Terrain, as_heuristic, closeness
-from fastci.evolution._ants.search import MOVES, NEIGHBOURS, TourSearch
+from fastci.evolution._ants.search import MOVES, NEIGHBORS, TourSearch
 from fastci.evolution._ants.state import LIST_LANES, RECENT, ROW_LANES, TOUR, Colony
 from fastci.evolution._spaces import Permutation
 
-KNOWN_NEIGHBOURS = 32  # An ant whose candidates have all been visited looks through these first.
+KNOWN_NEIGHBORS = 32  # An ant whose candidates have all been visited looks through these first.
 
 
 class _Tours(Terrain):
     def __init__(self, distances: Any, beta: float, candidates: int, local_search: Any, x0: Any) -> None:
-        self.cities = cities = as_cities(distances, max(KNOWN_NEIGHBOURS, candidates))
+        self.cities = cities = as_cities(distances, max(KNOWN_NEIGHBORS, candidates))
         self.longest = n = len(cities.near)
         self.shape = n, n
         self.given = np.empty((0, n)) if x0 is None else Permutation(n)._encode(x0, "x0")
@@ -41,7 +41,7 @@ class _Tours(Terrain):
         self.rule = {"kind": TOUR, "both_ways": cities.symmetric, "penalty": cities.penalty}
         self.rule |= {"choices": count / 2, "width": width if self.listed is None else 0}
         self.ant_seconds = n * (1e-8 + 1e-10 * width + 3e-7 * (local_search is not None))
-        self.search = local_search and TourSearch(cities, local_search, NEIGHBOURS)
+        self.search = local_search and TourSearch(cities, local_search, NEIGHBORS)
         self.build = build.builder(self.listed is not None)
 
     def _heuristic(self, beta: float, count: int) -> Floats:

@@ -1,7 +1,7 @@
-"""Local search on tours: 2-opt and Or-opt, with neighbour lists and a queue in place of don't-look bits.
+"""Local search on tours: 2-opt and Or-opt, with neighbor lists and a queue in place of don't-look bits.
 
 A search from the city `a` reads the tour from its follower `b` round to `a`, forwards or backwards; a city's
-rank is its place in that reading. Each new edge leads to a neighbour and must keep the gain so far positive.
+rank is its place in that reading. Each new edge leads to a neighbor and must keep the gain so far positive.
 A move cuts the reading into three stretches and swaps two, of which one may be reversed.
 """
 

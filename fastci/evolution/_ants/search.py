@@ -11,16 +11,16 @@ from fastci.evolution._ants import moves
 from fastci.evolution._ants.state import Cities
 
 MOVES = "or-opt", "2-opt"
-NEIGHBOURS = 16
+NEIGHBORS = 16
 LINKS = 4  # Without these, no move would mend the long edges between clusters of cities.
 STEPS_A_CALL = 30_000_000  # A move may take a step for each city.
 
 
 class TourSearch:
-    """Moves along the edges to each city's nearest `neighbours`, and to a few links beyond them."""
+    """Moves along the edges to each city's nearest `neighbors`, and to a few links beyond them."""
 
-    def __init__(self, cities: Cities, name: str, neighbours: int) -> None:
-        n, reach = cities.near[:, :neighbours].shape
+    def __init__(self, cities: Cities, name: str, neighbors: int) -> None:
+        n, reach = cities.near[:, :neighbors].shape
         room = (0, 0), (0, min(LINKS, n - 1 - reach))
         near = np.pad(cities.near[:, :reach], room)
         gaps = np.pad(cities.gaps[:, :reach], room, constant_values=math.inf)

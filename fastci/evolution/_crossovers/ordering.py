@@ -74,9 +74,9 @@ class PMX(Crossover):
 class EdgeRecombination(Crossover):
     """Build a round trip from the edges of two (Whitley and others, 1989). For `Permutation`.
 
-    Each child starts with its own parent's first gene. It goes on to a neighbour that both parents agree on,
-    or else to the neighbour that has the fewest left, or else to any gene that remains. With
-    `ring=False` the parents are open chains: their first and last genes are no neighbours.
+    Each child starts with its own parent's first gene. It goes on to a neighbor that both parents agree on,
+    or else to the neighbor that has the fewest left, or else to any gene that remains. With
+    `ring=False` the parents are open chains: their first and last genes are no neighbors.
 
     Examples
     --------

@@ -173,7 +173,7 @@ class GP:
         return build(variation.plant, count, self.max_size, language, *settings)
 
     def _cross(self, forest: Forest, rows: Ints, count: int, keys: Keys, guide: Any = None) -> Forest:
-        """Return the first `count` children of the neighbours in `rows`. `guide` is `Cases` or None."""
+        """Return the first `count` children of the neighbors in `rows`. `guide` is `Cases` or None."""
         language, trees, cuts = forest.language, (forest._nodes, forest._starts), np.empty_like(rows)
         shape = shape_of(forest._nodes, language)
         inner = math.nan if self.inner_cuts is None else self.inner_cuts

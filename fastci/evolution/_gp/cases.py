@@ -75,12 +75,12 @@ class Cases:
             shares if metric == "hits" else shares / shares.max() / (shares / shares.max()).sum(),
         )
         with np.errstate(all="ignore"):
-            centre = y[0] + (scales * (y - y[0])).sum()  # Exact for a constant target.
-            variance = (scales * (y - centre) ** 2).sum()
-        centre, variance = float(centre), float(variance)
+            center = y[0] + (scales * (y - y[0])).sum()  # Exact for a constant target.
+            variance = (scales * (y - center) ** 2).sum()
+        center, variance = float(center), float(variance)
         layout = data, X.shape[1] * WIDTH, engine.chunk_rows(X.shape[1], len(X))
         self._table = scoring.Table(
-            *layout, targets, scales, centre, variance, METRICS.index(metric), self._scaled
+            *layout, targets, scales, center, variance, METRICS.index(metric), self._scaled
         )
 
     def _rows(self, rows: Ints) -> Floats:

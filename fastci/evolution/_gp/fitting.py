@@ -49,7 +49,7 @@ def _linearise(
             gap = residual(f[i], intercept, slope, y[i])
             # Reweighted like this, squares stand in for absolute errors.
             roots[i] = math.sqrt(w[i] / max(abs(gap), 1e-3 * error) if table.metric == ABSOLUTE else w[i])
-            residuals[i], columns[1, i] = roots[i] * gap, roots[i] * (y[i] - gap - table.centre)
+            residuals[i], columns[1, i] = roots[i] * gap, roots[i] * (y[i] - gap - table.center)
         for k in range(count):
             number = number_of(own.kept[k])
             moved = number + STEP * max(abs(number), 0.01)

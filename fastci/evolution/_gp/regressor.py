@@ -138,7 +138,7 @@ class SymbolicRegressor(RegressorMixin, Estimator):
         limits = as_limits(self.generations, None, self.target, self.patience, 0.0)
         run = _Regression(cases, language, algorithm, 1.0, limits)
         result = run.finish(as_seed(self.random_state, "random_state"))
-        steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.centre), language)
+        steps, mean = _STEPS if algorithm.fit_rate else 0, Tree(repr(cases._table.center), language)
         front, _ = _front(cases, [mean, *(tree for tree, _ in run.champions.values())])
         polished = [cases.fitted(settled(tree, False, language._built_in), steps) for tree in front]
         front, errors = _front(cases, [*front, *polished])

@@ -24,7 +24,7 @@ class Table(NamedTuple):
     chunk: int  # The rows that are evaluated at a time, in whole blocks.
     targets: Floats
     weights: Floats  # They sum to 1, unless hits are counted.
-    centre: float  # The targets' mean and variance.
+    center: float  # The targets' mean and variance.
     variance: float
     metric: int
     scaled: bool
@@ -72,10 +72,10 @@ def run_chunk(machine: Machine, scratch: Scratch, row: int, table: Table, first:
 
 
 @helper(reorder=True)
-def _add_moments(f: Floats, y: Floats, w: Floats, origin: float, centre: float, sums: Floats) -> None:
+def _add_moments(f: Floats, y: Floats, w: Floats, origin: float, center: float, sums: Floats) -> None:
     mean = square = product = 0.0
     for i in range(len(f)):
-        shifted, target = _gap(f[i], origin), _gap(y[i], centre)
+        shifted, target = _gap(f[i], origin), _gap(y[i], center)
         weighted = w[i] * shifted
         mean, square, product = mean + weighted, square + weighted * shifted, product + weighted * target
     sums[0], sums[1], sums[2] = sums[0] + mean, sums[1] + square, sums[2] + product
@@ -114,7 +114,7 @@ def _fit_line(table: Table, sums: Floats, score: Floats) -> bool:
     error = table.variance - slope * sums[2] if math.isfinite(variance) else math.nan
     cancelled = error < CANCELLED * table.variance or variance < CANCELLED * sums[1]
     again = error == error and (cancelled or table.metric != SQUARED)
-    score[0], score[1], score[2] = 0.0 if again else error, table.centre - slope * mean, slope
+    score[0], score[1], score[2] = 0.0 if again else error, table.center - slope * mean, slope
     return again
 
 
@@ -144,6 +144,6 @@ def errors(
                         continue
                     if first == 0:
                         sums[0], sums[1], sums[2], sums[3] = 0.0, 0.0, 0.0, f[0]
-                    _add_moments(f, y, w, sums[3], table.centre, sums)
+                    _add_moments(f, y, w, sums[3], table.center, sums)
                     if first + len(f) == len(table.targets):
                         due[row] = _fit_line(table, sums, score)

@@ -121,7 +121,7 @@ def cross(
     start: int, stop: int, nodes: Ints, starts: Ints, shape: Shape, rows: Ints, cuts: Ints, max_depth: int,
     max_size: int, rate: float, key: Word, out: Ints, ends: Ints,
 ) -> None:  # fmt: skip
-    """Let neighbours exchange the subtrees at their cuts. Of one that is too large, a part is taken."""
+    """Let neighbors exchange the subtrees at their cuts. Of one that is too large, a part is taken."""
     sizes, heights = shape
     for i in range(start, stop):
         root, end, cut, gift = starts[rows[i]], starts[rows[i] + 1], cuts[i], cuts[i ^ 1]

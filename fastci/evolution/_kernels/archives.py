@@ -120,7 +120,7 @@ def _scale(F: Floats, rows: Ints, columns: Floats) -> None:
 
 @helper
 def _gaps(columns: Floats, before: Ints, after: Ints, i: int) -> float:
-    """Return the crowding distance of a point, from its neighbours in each objective."""
+    """Return the crowding distance of a point, from its neighbors in each objective."""
     (m, n), total = columns.shape, 0.0
     for k in range(m):
         left, right = at(before, k * n + i), at(after, k * n + i)
@@ -146,7 +146,7 @@ def _set(winners: Ints, distances: Floats, i: int, distance: float) -> None:
 
 @kernel(allocates=True)
 def thin(F: Floats, kept: Ints, size: int) -> None:
-    """Drop the point of least crowding distance, mend those of its neighbours, and repeat."""
+    """Drop the point of least crowding distance, mend those of its neighbors, and repeat."""
     n, m = len(kept), 0
     columns, distances = np.empty((F.shape[1], n)), np.empty(n)
     before, after = np.empty(columns.size, np.int64), np.empty(columns.size, np.int64)

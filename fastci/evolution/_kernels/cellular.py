@@ -1,7 +1,7 @@
 """One generation of a cellular algorithm.
 
 The pool holds the cells and then two children for each. `run.reals` has a cost for each cell, then room for
-those of one neighbourhood. `run.integers` has two parents for each cell, then each cell's neighbours.
+those of one neighborhood. `run.integers` has two parents for each cell, then each cell's neighbors.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def step(run: Run) -> None:
     status, cells = run.status, len(run.genes) // 3
     seed, generation = status.seed, status.generation
     costs, near = run.reals[:cells], run.reals[cells:]
-    parents, neighbours = run.integers[PARENTS : PARENTS + 2 * cells], run.integers[PARENTS + 2 * cells :]
+    parents, neighbors = run.integers[PARENTS : PARENTS + 2 * cells], run.integers[PARENTS + 2 * cells :]
     for cell in range(cells * (generation > 1)):
         child = best_row(run, cells + 2 * cell, 2)
         if not (run.integers[ELITIST] and row_beats(run, cell, child)):
@@ -33,7 +33,7 @@ def step(run: Run) -> None:
     fill_costs(run.values, run.violations, costs)
     stream, count = key(seed, 0, generation, SELECT), len(near)
     for cell in range(cells):
-        around, mate = neighbours[cell * count :], parents[2 * cell + 1 : 2 * cell + 2]
+        around, mate = neighbors[cell * count :], parents[2 * cell + 1 : 2 * cell + 2]
         if run.integers[CHOSEN]:
             for i in range(count):
                 near[i] = at(costs, around[i])

@@ -123,14 +123,14 @@ def _held(table: Floats, width: int, j: int) -> Lanes:
 
 @helper(fuse=True)
 def _hop(table: Floats, lay: Layout, j: int, mean: Lanes) -> Lanes:
-    """Return the next mean of held genes: only points with another number move it, and it seeks the centre.
+    """Return the next mean of held genes: only points with another number move it, and it seeks the center.
 
     The other points' steps would let it drift to where it rounds either way, and most points would be spoilt.
     """
-    centre = nearest(mean)
-    mean += (centre - mean) * PULL
+    center = nearest(mean)
+    mean += (center - mean) * PULL
     for row in range(lay.population):
-        change = load(table, lay.asked + row * lay.width + j, LANES) - centre
+        change = load(table, lay.asked + row * lay.width + j, LANES) - center
         mean += change * at(table, lay.numbers + lay.population + row)
     return mean
 

@@ -2,7 +2,7 @@
 
 The pool starts with two blocks of equal size: all islands' populations, end to end, and all their candidates.
 Island i has a slot for each of `KINDS` algorithms, of which one is in use. After `FIELDS` settings the own
-integers hold which one, then each island's source of migrants, then where each island's list of neighbours
+integers hold which one, then each island's source of migrants, then where each island's list of neighbors
 starts and ends, those lists, and scratch. The own reals are scratch.
 """
 

@@ -1,6 +1,6 @@
 """One step of each chain of a local search.
 
-The pool holds the chains' points, then the neighbours of each, and with kicks the best point of each.
+The pool holds the chains' points, then the neighbors of each, and with kicks the best point of each.
 `run.reals` holds the rule of acceptance, and then `FIELDS` numbers for each chain.
 """
 
@@ -18,15 +18,15 @@ from fastci.evolution._kernels.state import Run
 from fastci.random import bits, key
 
 MOVE, SAMPLE = range(2)
-CHAINS, NEIGHBOURS, PATIENCE, KICKS, CHECKED = range(5)
+CHAINS, NEIGHBORS, PATIENCE, KICKS, CHECKED = range(5)
 # After those of the acceptance: the best since the chain last started, and the steps since then.
 BEST, BEST_VIOLATION, IDLE, FIELDS = range(CHAIN_FIELDS, CHAIN_FIELDS + 4)
 
 
 @helper
 def _start_anew(run: Run, home: int, start: int, stream: Word) -> None:
-    """Put random points, or kicked copies of the row `home`, in place of a chain's neighbours."""
-    rows, width = run.genes[start : start + run.integers[NEIGHBOURS]], run.genes.shape[1]
+    """Put random points, or kicked copies of the row `home`, in place of a chain's neighbors."""
+    rows, width = run.genes[start : start + run.integers[NEIGHBORS]], run.genes.shape[1]
     if run.integers[KICKS] == 0:
         call(run.addresses[SAMPLE], rows, run.genome, np.int64(stream))
         return
@@ -39,7 +39,7 @@ def _start_anew(run: Run, home: int, start: int, stream: Word) -> None:
 @kernel
 def step(run: Run) -> None:
     status, rule, values, violations = run.status, run.reals, run.values, run.violations
-    chains, each, patience = run.integers[CHAINS], run.integers[NEIGHBOURS], run.integers[PATIENCE]
+    chains, each, patience = run.integers[CHAINS], run.integers[NEIGHBORS], run.integers[PATIENCE]
     homes, first = chains + chains * each, status.generation == 1
     streams = key(status.seed, 0, status.generation, 0)
     luck, stalled = bits(streams, 0), False

@@ -1,7 +1,7 @@
 """One step of a memetic algorithm: of its inner algorithm, or of the hill climbing between two such steps.
 
 The pool holds the inner run's rows, then three blocks of that size: its latest candidates while some of them
-learn, the points that the learners have reached, and their neighbours. After `FIELDS` settings the own
+learn, the points that the learners have reached, and their neighbors. After `FIELDS` settings the own
 integers say which candidates learn. The own reals are the share that learns, and scratch.
 """
 
@@ -27,7 +27,7 @@ def count_learners(share: float, born: int) -> int:
 @kernel
 def step(run: Run) -> None:
     status, inner, own = run.status, status_of(run.integers, 0), run.integers[run.integers[nest.OWN] :]
-    offspring, learners, neighbours = own[BLOCK], 2 * own[BLOCK], 3 * own[BLOCK]
+    offspring, learners, neighbors = own[BLOCK], 2 * own[BLOCK], 3 * own[BLOCK]
     rounds, phase = divmod(status.generation - 1, own[STEPS] + 1)
     start, born = inner.candidates_start, inner.candidates_stop - inner.candidates_start
     count = count_learners(run.reals[0], born)
@@ -37,12 +37,12 @@ def step(run: Run) -> None:
         fill_costs(run.values[offspring:], run.violations[offspring:], costs)
         find_best(costs, chosen)
     for i in range(count * (status.generation > 1)):
-        if phase == 1 or not row_beats(run, learners + i, neighbours + i):
-            copy_row(run, offspring + chosen[i] if phase == 1 else neighbours + i, learners + i)
+        if phase == 1 or not row_beats(run, learners + i, neighbors + i):
+            copy_row(run, offspring + chosen[i] if phase == 1 else neighbors + i, learners + i)
     if phase:
         stream, points = key(status.seed, 0, status.generation, 0), run.genes[learners : learners + count]
-        propose(run, points, 1, run.genes[neighbours : neighbours + count], own[CHECKED], stream)
-        status.candidates_start, status.candidates_stop = neighbours, neighbours + count
+        propose(run, points, 1, run.genes[neighbors : neighbors + count], own[CHECKED], stream)
+        status.candidates_start, status.candidates_stop = neighbors, neighbors + count
         return
     if rounds:
         for i in range(count):

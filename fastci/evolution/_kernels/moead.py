@@ -1,7 +1,7 @@
 """One generation of MOEA/D (Zhang and Li, 2007). Row i of the population is the best of subproblem i.
 
 `pool.own` holds the ideal point, an extreme point for each objective, the settings that `SETTINGS` counts,
-and each subproblem's weights. `pool.table` holds each one's neighbours, the nearest first.
+and each subproblem's weights. `pool.table` holds each one's neighbors, the nearest first.
 """
 
 import math

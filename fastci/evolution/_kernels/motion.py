@@ -33,7 +33,7 @@ class Forces(NamedTuple):
     by_gene: bool  # Whether the pull to a leader is drawn for each coordinate.
     boundary: int
     rebound: int
-    social: bool  # Whether any force comes from the neighbours.
+    social: bool  # Whether any force comes from the neighbors.
     seed: int
 
 
@@ -85,8 +85,8 @@ def _weighted_offset(row: Floats, member: int, weights: Floats) -> float:
 
 
 @helper
-def _lowest_neighbour(heights: Floats, member: int, near: Floats) -> int:
-    """Return the lowest neighbour, or the member itself if none is lower."""
+def _lowest_neighbor(heights: Floats, member: int, near: Floats) -> int:
+    """Return the lowest neighbor, or the member itself if none is lower."""
     own = heights[member]
     lowest = splat(own, WIDE)
     for j in range(0, len(heights), WIDE):
@@ -124,7 +124,7 @@ def mover(name: str) -> Callable[..., None]:
                 store(near, j, convert(seen, np.float64))
                 counts += convert(seen, np.float64)
             alignment = forces.alignment / max(sum_lanes(counts), 1.0)
-            leader = _lowest_neighbour(swarm.heights, i, near) if forces.following else i
+            leader = _lowest_neighbor(swarm.heights, i, near) if forces.following else i
             pulls = key(forces.seed, 1, step, i)
             target: Any = swarm.targets[min(step, len(swarm.targets) - 1)]
             for k in range(size):

@@ -142,7 +142,7 @@ def reorder(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
 
 @helper
 def propose(run: Run, points: Array, each: int, out: Array, checked: bool, key: Word) -> None:
-    """Fill `out` with `each` neighbours of each point, by the run's first operator.
+    """Fill `out` with `each` neighbors of each point, by the run's first operator.
 
     If it is `checked`, a move that has changed nothing is made again, so as to waste no evaluation.
     """

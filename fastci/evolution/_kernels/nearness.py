@@ -97,7 +97,7 @@ def strength(columns: Floats, levels: Floats, point: Floats, level: float) -> in
 
 @helper
 def density(squared: float) -> float:
-    """Return SPEA2's density from the distance to the k-th nearest neighbour."""
+    """Return SPEA2's density from the distance to the k-th nearest neighbor."""
     return 1 / (2 + math.sqrt(squared))
 
 

@@ -109,7 +109,7 @@ def _partially_mapped(a: Ints, b: Ints, child: Ints, scratch: Ints, parameter: f
 
 
 @helper
-def _list_neighbours(tour: Ints, before: Ints, after: Ints, ring: bool) -> None:
+def _list_neighbors(tour: Ints, before: Ints, after: Ints, ring: bool) -> None:
     """Beyond the ends of a chain lies the value `len(tour)`."""
     previous = tour[-1] if ring else len(tour)
     for value in tour:
@@ -120,18 +120,18 @@ def _list_neighbours(tour: Ints, before: Ints, after: Ints, ring: bool) -> None:
 
 
 @helper
-def _edges(neighbours: Ints, value: int) -> tuple[tuple[int, ...], tuple[bool, ...]]:
-    """Return the four neighbours of `value`, and for each whether it repeats an earlier one."""
-    width = neighbours.shape[1]
-    a, b = at(neighbours, value), at(neighbours, width + value)
-    c, d = at(neighbours, 2 * width + value), at(neighbours, 3 * width + value)
+def _edges(neighbors: Ints, value: int) -> tuple[tuple[int, ...], tuple[bool, ...]]:
+    """Return the four neighbors of `value`, and for each whether it repeats an earlier one."""
+    width = neighbors.shape[1]
+    a, b = at(neighbors, value), at(neighbors, width + value)
+    c, d = at(neighbors, 2 * width + value), at(neighbors, 3 * width + value)
     return (a, b, c, d), (False, b == a, (c == a) | (c == b), (d == a) | (d == b) | (d == c))
 
 
 @helper
-def _leave(value: int, neighbours: Ints, degrees: Ints, word: Word) -> int:
-    """Strike `value` from its neighbours' lists, and return the one to go on to, or -1 if none is left."""
-    (others, shared), lowest = _edges(neighbours, value), np.int64(_TAKEN << 48)
+def _leave(value: int, neighbors: Ints, degrees: Ints, word: Word) -> int:
+    """Strike `value` from its neighbors' lists, and return the one to go on to, or -1 if none is left."""
+    (others, shared), lowest = _edges(neighbors, value), np.int64(_TAKEN << 48)
     put(degrees, value, 2 * _TAKEN)
     for side in range(4):
         degree = at(degrees, others[side]) - 1 + shared[side]
@@ -145,12 +145,12 @@ def _leave(value: int, neighbours: Ints, degrees: Ints, word: Word) -> int:
 @helper
 def _edge_recombination(a: Ints, b: Ints, child: Ints, scratch: Ints, ring: float, key: Word) -> None:
     """Values that are still to come wait at the end of `child`; `places` says where."""
-    neighbours, degrees, places, size = scratch[:4], scratch[4], scratch[5], len(a)
-    _list_neighbours(a, neighbours[0], neighbours[1], ring > 0)
-    _list_neighbours(b, neighbours[2], neighbours[3], ring > 0)
+    neighbors, degrees, places, size = scratch[:4], scratch[4], scratch[5], len(a)
+    _list_neighbors(a, neighbors[0], neighbors[1], ring > 0)
+    _list_neighbors(b, neighbors[2], neighbors[3], ring > 0)
     degrees[size] = 2 * _TAKEN
     for value in range(size):
-        (others, shared), degree = _edges(neighbours, value), 0
+        (others, shared), degree = _edges(neighbors, value), 0
         for side in range(4):
             degree += (others[side] < size) > shared[side]
         child[value], places[value], degrees[value] = value, value, degree
@@ -163,7 +163,7 @@ def _edge_recombination(a: Ints, b: Ints, child: Ints, scratch: Ints, ring: floa
         put(child, at(places, value), ousted)
         put(places, ousted, at(places, value))
         put(child, place, value)
-        value = _leave(value, neighbours, degrees, word)
+        value = _leave(value, neighbors, degrees, word)
 
 
 order, uniform_order = _by_child(_order, 2), _by_child(_uniform_order, 2)

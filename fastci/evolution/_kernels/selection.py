@@ -142,7 +142,7 @@ def roulette(costs: Floats, chosen: Ints, settings: Floats, key: Word) -> None:
 @helper
 def _sample_universally(wheel: Floats, chosen: Ints, key: Word) -> None:
     read_markers(wheel, uniform(key, 0), chosen)
-    shuffle(bits(key, 1), chosen)  # Neighbours mate, and the markers leave copies side by side.
+    shuffle(bits(key, 1), chosen)  # Neighbors mate, and the markers leave copies side by side.
 
 
 @kernel(allocates=True)

@@ -38,7 +38,7 @@ def _cloud(F: Floats, rows: Ints, best: int, own: Floats) -> Cloud:
 
 @helper
 def _most_crowded(nearest: Floats, width: int, word: Word) -> int:
-    """Return the point that is nearest to another. Its next neighbours break ties, and then chance."""
+    """Return the point that is nearest to another. Its next neighbors break ties, and then chance."""
     least, worst, second, third, lot = splat(math.inf, SPAN), -1, 0.0, 0.0, word
     for start in range(0, width, SPAN):
         least = minimum(load(nearest, start, SPAN), least)

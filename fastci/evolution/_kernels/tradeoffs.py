@@ -35,18 +35,18 @@ def _mean(x: Floats) -> float:
 
 
 @helper(reorder=True)
-def _squares(x: Floats, centre: float) -> float:
+def _squares(x: Floats, center: float) -> float:
     total = 0.0
     for i in range(len(x)):
-        total += (x[i] - centre) ** 2
+        total += (x[i] - center) ** 2
     return total
 
 
 @helper(reorder=True)
-def _waves(x: Floats, centre: float, frequency: float) -> float:
+def _waves(x: Floats, center: float, frequency: float) -> float:
     total = 0.0
     for i in range(len(x)):
-        total += 1 - math.cos(frequency * (x[i] - centre))
+        total += 1 - math.cos(frequency * (x[i] - center))
     return total
 
 
@@ -57,8 +57,8 @@ def _schaffer(x: Floats, f: Floats) -> None:
 
 @helper
 def _fonseca(x: Floats, f: Floats) -> None:
-    centre = 1 / math.sqrt(len(x))
-    f[0], f[1] = -math.expm1(-_squares(x, centre)), -math.expm1(-_squares(x, -centre))
+    center = 1 / math.sqrt(len(x))
+    f[0], f[1] = -math.expm1(-_squares(x, center)), -math.expm1(-_squares(x, -center))
 
 
 @helper(reorder=True)

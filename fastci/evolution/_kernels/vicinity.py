@@ -1,7 +1,7 @@
-"""A point's neighbours and rivals, sought only among the blocks of points that may hold them.
+"""A point's neighbors and rivals, sought only among the blocks of points that may hold them.
 
 Points are laid out as in `nearness`. Any order gives the same answers, and one that keeps near points
-together gives them sooner. A search for neighbours starts from a guess at its answer.
+together gives them sooner. A search for neighbors starts from a guess at its answer.
 """
 
 import math
@@ -29,7 +29,7 @@ from fastci._core.typing import Array, Floats, Lanes, Word
 from fastci.evolution._kernels.nearness import SPAN, compare, count_true, kth_least, padded, squares
 from fastci.evolution._kernels.ordering import ONE
 
-DEPTH = 3  # The neighbours that `find_nearest` reports.
+DEPTH = 3  # The neighbors that `find_nearest` reports.
 
 
 class Cloud(NamedTuple):

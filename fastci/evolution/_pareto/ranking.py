@@ -115,16 +115,16 @@ def non_dominated(F: ArrayLike, violations: ArrayLike | None = None, *, maximize
 
 
 def crowding(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
-    """Return each point's crowding distance: over the objectives, the sum of the gaps between its neighbours.
+    """Return each point's crowding distance: over the objectives, the sum of the gaps between its neighbors.
 
     A gap is a share of the objective's range, and the points at either end have an infinite distance. An
-    objective in which all points are equal adds nothing. A point with a NaN gets 0, and is no neighbour.
+    objective in which all points are equal adds nothing. A point with a NaN gets 0, and is no neighbor.
 
     Parameters
     ----------
     F : array of shape (points, objectives)
     ranks : array of shape (points,), optional
-        Only points of equal rank are neighbours. By default all are.
+        Only points of equal rank are neighbors. By default all are.
 
     Examples
     --------
@@ -149,7 +149,7 @@ def spea2_fitness(
 
     A point's strength is the number of points that it dominates. The whole part of its fitness is the sum of
     the strengths of those that dominate it. The rest is 1 / (d + 2), where d is the distance to its `k`-th
-    nearest neighbour; by default `k` is the root of the number of points, rounded down. The other arguments
+    nearest neighbor; by default `k` is the root of the number of points, rounded down. The other arguments
     are those of `rank`.
 
     Examples

@@ -135,20 +135,20 @@ def move(
     inertia : float
         The share of its velocity that a member keeps.
     law : {"bounded", "unbounded", "linear", "constant"}
-        The force from each neighbour, with y the vector to it, a `attraction`, b `repulsion` and d `spacing`:
+        The force from each neighbor, with y the vector to it, a `attraction`, b `repulsion` and d `spacing`:
         y (a - b exp(-|y|² / d²)); y (a - b / |y|²); y (a - b); or a pull a beyond d and a push b within.
     attraction, repulsion, spacing : float
     alignment : float
-        The share of the way to its neighbours' mean velocity that a member's velocity goes.
+        The share of the way to its neighbors' mean velocity that a member's velocity goes.
     radius : float
-        How far away the neighbours may be.
+        How far away the neighbors may be.
     target : array of shape (size,) or (steps, size), optional
         A point that pulls each member by `tracking` times the vector to it.
     tracking : float
     gradient : array of shape (size,), or `gradient(X)`, optional
         The slope of a known environment, which is taken off the velocities. A function gives a row a member.
     profile : `profile(X)`, optional
-        The height of an unknown environment, at each row of `X`. A member is pulled to its lowest neighbour,
+        The height of an unknown environment, at each row of `X`. A member is pulled to its lowest neighbor,
         by `following` times a uniform draw times the vector to it, unless it is as low itself.
     following : float
     draws : {"gene", "particle"}

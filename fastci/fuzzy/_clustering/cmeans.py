@@ -19,7 +19,7 @@ from fastci.fuzzy._clustering.start import Starts
 from fastci.fuzzy._clustering.training import Trainer
 from fastci.fuzzy._clustering.validity import indices
 
-_FINEST = 1e-70  # The least share of the frame that the centres may span.
+_FINEST = 1e-70  # The least share of the frame that the centers may span.
 
 
 def _weights(sample_weight: Any, rows: int) -> Floats | None:
@@ -72,14 +72,14 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     reg_covar : float
         The share of each feature's overall variance that is added to a covariance's diagonal.
     init : {"k-means++", "random"} or array-like of shape (n_clusters, features)
-        Start from the cells of random rows that lie far apart, or of any random rows; or from these centres.
+        Start from the cells of random rows that lie far apart, or of any random rows; or from these centers.
     n_init : int
         How many random starts are tried. The run with the lowest objective is kept; for "agglomeration", that
         with the lowest Xie-Beni index.
     max_iter : int
-        The most steps of a run. With 0, the centres stay as `init` makes them.
+        The most steps of a run. With 0, the centers stay as `init` makes them.
     tol : float
-        A run ends when no centre moves farther than `tol` standard deviations of the data, and no covariance,
+        A run ends when no center moves farther than `tol` standard deviations of the data, and no covariance,
         prior or eta changes by a larger share.
     random_state : int or numpy.random.Generator, optional
 
@@ -163,19 +163,19 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         with undone_on(BaseException, self):
             settings, rows = checked_settings(self), self._table(X, reset=True)
             n_init, seed = as_int(self.n_init, "n_init", 1), as_seed(self.random_state, "random_state")
-            given = self._given_centres(settings.n_clusters, rows)
+            given = self._given_centers(settings.n_clusters, rows)
             data = Data(rows, _weights(sample_weight, len(rows)), given, settings.length)
             degrees = data.table(settings.n_clusters)  # Now, so that what cannot fit is refused at once.
             trainer = Trainer(data, settings)
             if given is None:
                 starts = Starts(data, settings.n_clusters, self.init == "k-means++", seed)
-                run = trainer.fit(map(starts.centres, range(n_init)), given=False)
+                run = trainer.fit(map(starts.centers, range(n_init)), given=False)
             else:
                 run = trainer.fit([data.enter(given)], given=True)
-            self.cluster_centers_ = data.leave(run.model.centres)
-            model = run.model._replace(centres=data.enter(self.cluster_centers_))
-            if len(model.centres) < settings.n_clusters:
-                degrees = data.table(len(model.centres))
+            self.cluster_centers_ = data.leave(run.model.centers)
+            model = run.model._replace(centers=data.enter(self.cluster_centers_))
+            if len(model.centers) < settings.n_clusters:
+                degrees = data.table(len(model.centers))
             self.memberships_, self.labels_ = degrees, np.empty(len(rows), np.int64)
             sums = apply(data, settings, model, ["sizes"], degrees=self.memberships_, labels=self.labels_)
             self.priors_ = model.priors if settings.uses_priors else sums.sizes / data.total
@@ -193,7 +193,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def memberships(self, X: ArrayLike) -> Floats:
         """Return the degree to which each row of `X` belongs to each cluster."""
         data, settings, model = self._applied_to(X)
-        apply(data, settings, model, (), degrees=(degrees := data.table(len(model.centres))))
+        apply(data, settings, model, (), degrees=(degrees := data.table(len(model.centers))))
         return degrees
 
     def predict(self, X: ArrayLike) -> Ints:
@@ -203,11 +203,11 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         return labels
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Return each row's distance from each centre. For "gath_geva" it is Mahalanobis's distance."""
+        """Return each row's distance from each center. For "gath_geva" it is Mahalanobis's distance."""
         data, settings, model = self._applied_to(X)
         shapes = shapes_of(data, settings, model)
-        shapes[-len(model.centres) :] = 0
-        return data.distances(model.centres, shapes, math.sqrt(0.5) if settings.likelihood else data.scale)
+        shapes[-len(model.centers) :] = 0
+        return data.distances(model.centers, shapes, math.sqrt(0.5) if settings.likelihood else data.scale)
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Return the negative objective on `X`, for searches that take larger to be better."""
@@ -226,17 +226,17 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
     def _table(self, X: Any, reset: bool) -> Floats:
         return for_kernel(checked_table(self, X, reset), np.float64)
 
-    def _given_centres(self, clusters: int, X: Floats) -> Floats | None:
+    def _given_centers(self, clusters: int, X: Floats) -> Floats | None:
         if self.init is None or isinstance(self.init, str):
             as_choice(self.init, "init, if not an array,", ("k-means++", "random"))
             if clusters > len(X):
                 raise ValueError(f"n_clusters={clusters} needs as many rows of X, got n_samples={len(X)}")
             return None
-        if (centres := as_floats(self.init, "init")).shape != (shape := (clusters, X.shape[1])):
+        if (centers := as_floats(self.init, "init")).shape != (shape := (clusters, X.shape[1])):
             raise ValueError(
-                f"init must have the shape (n_clusters, features) = {shape}, got {centres.shape}"
+                f"init must have the shape (n_clusters, features) = {shape}, got {centers.shape}"
             )
-        return centres
+        return centers
 
     def _fitted(self, name: str) -> Any:
         if (value := getattr(self, name, None)) is None:
@@ -249,23 +249,23 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         """Return the rows and the fitted attributes in one frame. Users may have assigned to the latter."""
         check_is_fitted(self)
         settings, rows = checked_settings(self), self._table(X, reset=False)
-        centres = as_matrix(self.cluster_centers_, "cluster_centers_", n_columns=rows.shape[1])
+        centers = as_matrix(self.cluster_centers_, "cluster_centers_", n_columns=rows.shape[1])
         covariances, priors, eta, competition = NOTHING, NOTHING, NOTHING, 0.0
         if settings.shaped:
             covariances = as_floats(self._fitted("covariances_"), "covariances_")
-            if covariances.shape != (shape := (*centres.shape, rows.shape[1])):
+            if covariances.shape != (shape := (*centers.shape, rows.shape[1])):
                 raise ValueError(f"covariances_ must have the shape {shape}, got {covariances.shape}")
         if settings.uses_priors:
-            priors = np.minimum(one_each(self._fitted("priors_"), "priors_", len(centres)), 1)
+            priors = np.minimum(one_each(self._fitted("priors_"), "priors_", len(centers)), 1)
         if settings.objective == "possibilistic":
-            eta = one_each(self._fitted("eta_"), "eta_", len(centres))
+            eta = one_each(self._fitted("eta_"), "eta_", len(centers))
         if settings.objective == "agglomeration":
             competition = as_float(self._fitted("competition_"), "competition_", 0)
         length = max(settings.length, math.sqrt(eta.max(initial=competition)))
-        data = Data(rows, _weights(sample_weight, len(rows)), centres, length)
-        if (centres != centres[0]).any() and np.ptp(
-            data.enter(centres), 0
+        data = Data(rows, _weights(sample_weight, len(rows)), centers, length)
+        if (centers != centers[0]).any() and np.ptp(
+            data.enter(centers), 0
         ).max() < _FINEST * data.spans.max():
             raise ValueError("X has rows so far from the clusters that other rows' distances would underflow")
         eta, competition = eta * data.scale * data.scale, competition * data.scale * data.scale
-        return data, settings, Prototypes(data.enter(centres), covariances, priors, eta, competition)
+        return data, settings, Prototypes(data.enter(centers), covariances, priors, eta, competition)

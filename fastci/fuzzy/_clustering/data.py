@@ -49,9 +49,9 @@ def frame_around(points: Floats, length: float) -> Floats:
     return np.append(origin, math.ldexp(1, min(BITS - math.frexp(extent)[1], 1000)))
 
 
-def means(centres: Floats, pulls: Floats, moments: Floats) -> Floats:
-    """Return the clusters' weighted means. An empty cluster keeps its centre."""
-    return np.divide(moments, pulls[:, None], out=centres.copy(), where=pulls[:, None] > LEAST_PULL)
+def means(centers: Floats, pulls: Floats, moments: Floats) -> Floats:
+    """Return the clusters' weighted means. An empty cluster keeps its center."""
+    return np.divide(moments, pulls[:, None], out=centers.copy(), where=pulls[:, None] > LEAST_PULL)
 
 
 class Sums(NamedTuple):
@@ -78,13 +78,13 @@ def _route(measure: Any, *rest: Any) -> Ints:
 class Data:
     """Samples, which are never copied, and their weights, which are scaled to at most 1.
 
-    The frame also has room for the `centres` and for a `length`.
+    The frame also has room for the `centers` and for a `length`.
     """
 
     def __init__(
-        self, X: Floats, weights: Floats | None = None, centres: Floats | None = None, length: float = 0.0
+        self, X: Floats, weights: Floats | None = None, centers: Floats | None = None, length: float = 0.0
     ) -> None:
-        points = bounds_of(X) if centres is None else np.concatenate([bounds_of(X), centres])
+        points = bounds_of(X) if centers is None else np.concatenate([bounds_of(X), centers])
         self.X, self.frame = X, frame_around(points, length)
         self.scale = float(self.frame[-1])
         self.spans = np.ptp(self.enter(points), axis=0)
@@ -145,7 +145,7 @@ class Data:
 
     def sweep(
         self,
-        centres: Floats,
+        centers: Floats,
         shapes: Floats,
         rule: Any,
         numbers: Floats,
@@ -155,7 +155,7 @@ class Data:
         labels: Ints = _NO_LABELS,
     ) -> Sums:
         """Apply a rule to all samples. `wanted` names the sums: "pulls", "sizes", "scatter" or "entropy"."""
-        clusters, features = centres.shape
+        clusters, features = centers.shape
         sizes = 2 + clusters * (features + 1)
         scatter, side = sizes + 3 * clusters, features * ("scatter" in wanted)
         adders = {
@@ -165,7 +165,7 @@ class Data:
             "scatter": (stages.add_scatter, scatter),
         }
         route = self.route(shapes, rule, *(each for name in wanted for each in adders[name]))
-        args = self.X, self.weights, self.frame, centres, shapes, numbers, route, degrees, labels
+        args = self.X, self.weights, self.frame, centers, shapes, numbers, route, degrees, labels
         effort, wide = effort + (len(degrees) > 0), side + len(shapes) > 0
         sums = self.add_up(
             passes.sweep, clusters, scatter + clusters * side**2, *args, effort=effort, wide=wide
@@ -174,7 +174,7 @@ class Data:
             float(sums[0]),
             float(sums[1]),
             sums[2 : 2 + clusters],
-            sums[2 + clusters : sizes].reshape(centres.shape),
+            sums[2 + clusters : sizes].reshape(centers.shape),
             sums[sizes:scatter:3],
             sums[sizes + 1 : scatter : 3],
             sums[sizes + 2 : scatter : 3],
@@ -186,9 +186,9 @@ class Data:
         check_memory(8 * len(self.X) * clusters, "a table of samples by clusters", "use fewer of either")
         return np.empty((len(self.X), clusters))
 
-    def distances(self, centres: Floats, shapes: Floats, scale: float) -> Floats:
-        """Return each sample's distance from each centre, divided by `scale`."""
-        out = self.table(len(centres))
-        args = self.X, self.frame, centres, shapes, self.route(shapes), scale, out
-        self.add_up(passes.write_distances, len(centres), 1, *args, effort=1, wide=len(shapes) > 0)
+    def distances(self, centers: Floats, shapes: Floats, scale: float) -> Floats:
+        """Return each sample's distance from each center, divided by `scale`."""
+        out = self.table(len(centers))
+        args = self.X, self.frame, centers, shapes, self.route(shapes), scale, out
+        self.add_up(passes.write_distances, len(centers), 1, *args, effort=1, wide=len(shapes) > 0)
         return out

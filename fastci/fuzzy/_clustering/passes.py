@@ -53,13 +53,13 @@ def measure(
     start: int,
     count: int,
     frame: Floats,
-    centres: Floats,
+    centers: Floats,
     shapes: Floats,
     route: Ints,
 ) -> None:
     """Fill a tile with samples and their squared distances."""
-    call(at(route, 0), work, len(centres), X, start, count, frame)
-    call(at(route, 1), work, filled(count), centres, shapes)
+    call(at(route, 0), work, len(centers), X, start, count, frame)
+    call(at(route, 1), work, filled(count), centers, shapes)
 
 
 @helper
@@ -95,7 +95,7 @@ def sweep(
     X: Floats,
     weights: Floats,
     frame: Floats,
-    centres: Floats,
+    centers: Floats,
     shapes: Floats,
     numbers: Floats,
     route: Ints,
@@ -109,13 +109,13 @@ def sweep(
     The rest of the route is pairs: a stage, and the place in `sums` from which it adds. An empty `weights`
     stands for ones, and empty `degrees` or `labels` are not filled in.
     """
-    clusters = len(centres)
+    clusters = len(centers)
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
         width, cost = filled(count), constant(0.0)
-        measure(work, X, first, count, frame, centres, shapes, route)
+        measure(work, X, first, count, frame, centers, shapes, route)
         mode = flush_subnormals()
-        call(at(route, 2), work, width, centres, numbers)
+        call(at(route, 2), work, width, centers, numbers)
         _weigh(work, weights, first, count)
         for j in range(0, width, WIDE):
             weight = wide(work, WEIGHT + j)
@@ -125,7 +125,7 @@ def sweep(
                     store(work, place + PULL, wide(work, place + PULL) * weight)
         add(sums, 0, cost)
         for k in range(3, len(route), 2):
-            call(at(route, k), work, width, centres, sums[at(route, k + 1) :])
+            call(at(route, k), work, width, centers, sums[at(route, k + 1) :])
         restore_subnormals(mode)
         _report(work, clusters, first, count, degrees, labels)
 
@@ -136,7 +136,7 @@ def write_distances(
     stop: int,
     X: Floats,
     frame: Floats,
-    centres: Floats,
+    centers: Floats,
     shapes: Floats,
     route: Ints,
     scale: float,
@@ -144,10 +144,10 @@ def write_distances(
     unused: Floats,
     work: Floats,
 ) -> None:
-    clusters = len(centres)
+    clusters = len(centers)
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
-        measure(work, X, first, count, frame, centres, shapes, route)
+        measure(work, X, first, count, frame, centers, shapes, route)
         for j in range(0, count, WIDE):
             for place in places(j, clusters):
                 store(work, place, math.sqrt(wide(work, place)) / scale)
@@ -157,25 +157,25 @@ def write_distances(
 
 
 @kernel
-def try_centres(
+def try_centers(
     start: int,
     stop: int,
     X: Floats,
     weights: Floats,
     frame: Floats,
-    centres: Floats,
+    centers: Floats,
     route: Ints,
     keep: bool,
     costs: Floats,
     sums: Floats,
     work: Floats,
 ) -> None:
-    """Add up what the samples' weighted `costs` would be with each one of the centres; `keep` stores them."""
+    """Add up what the samples' weighted `costs` would be with each one of the centers; `keep` stores them."""
     for first in range(start, stop, TILE):
         count = min(TILE, stop - first)
-        measure(work, X, first, count, frame, centres, frame, route)
+        measure(work, X, first, count, frame, centers, frame, route)
         _weigh(work, weights, first, count)
-        for i in range(len(centres)):
+        for i in range(len(centers)):
             total = constant(0.0)
             for j in range(0, count, WIDE):
                 cost = wide(work, FIRST + i * CLUSTER + j) * wide(work, WEIGHT + j)

@@ -34,7 +34,7 @@ _FARTHEST = 1e70  # No Mahalanobis distance in the frame is longer.
 class Prototypes(NamedTuple):
     """All is in the data's frame, except the covariances. What a variant does not use is empty."""
 
-    centres: Floats
+    centers: Floats
     covariances: Floats = NOTHING
     priors: Floats = NOTHING
     eta: Floats = NOTHING
@@ -78,7 +78,7 @@ def _rule(data: Data, settings: Settings, model: Prototypes) -> tuple[Any, Float
     """Return the rule, its numbers and its effort."""
     name, exponent, unit = settings.objective, settings.m, 1.0 if settings.likelihood else data.scale
     gamma = max(settings.gamma * unit * unit, 2.0**-500)
-    numbers = np.zeros(rules.OWN + len(model.centres))
+    numbers = np.zeros(rules.OWN + len(model.centers))
     if name == "daroczy" and settings.beta == 1:
         name, gamma = "shannon", gamma / math.log(2)
     if name == "agglomeration" and not model.competition:
@@ -106,7 +106,7 @@ def apply(data: Data, settings: Settings, model: Prototypes, wanted: Sequence[st
     """Make a pass that finds the memberships. Its `cost` is the objective, in the frame."""
     shapes = shapes_of(data, settings, model)
     rule, numbers, effort = _rule(data, settings, model)
-    sums = data.sweep(model.centres, shapes, rule, numbers, wanted, effort, **outputs)
+    sums = data.sweep(model.centers, shapes, rule, numbers, wanted, effort, **outputs)
     if model.competition:
         return sums._replace(
             cost=sums.cost - data.total * model.competition * float(np.square(model.priors).sum())

@@ -49,10 +49,10 @@ def assign(work: Floats, place: int, degree: Lanes, pull: Lanes) -> None:
 
 
 @kernel
-def hard(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def hard(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     for j in range(0, width, WIDE):
-        nearest, rest = least(work, j, len(centres)), constant(1.0)
-        for place in places(j, len(centres)):
+        nearest, rest = least(work, j, len(centers)), constant(1.0)
+        for place in places(j, len(centers)):
             degree = where(wide(work, place) <= nearest, rest, 0.0)
             rest -= degree
             assign(work, place, degree, degree)
@@ -60,9 +60,9 @@ def hard(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
 
 
 @kernel
-def squared(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def squared(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """`standard` for m = 2, where one division serves two clusters."""
-    clusters, gamma = len(centres), at(numbers, GAMMA)
+    clusters, gamma = len(centers), at(numbers, GAMMA)
     shift, last = max(gamma, FLOOR), features_at(clusters) - CLUSTER
     for j in range(0, width, WIDE):
         total = constant(0.0)
@@ -87,9 +87,9 @@ def squared(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
 
 
 @kernel
-def standard(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def standard(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """With r = nearest / (d² + gamma) and S the sum of r^(1/(m-1)), u^m is u r / S^(m-1): one power each."""
-    clusters, less_one, gamma = len(centres), at(numbers, EXPONENT) - 1, at(numbers, GAMMA)
+    clusters, less_one, gamma = len(centers), at(numbers, EXPONENT) - 1, at(numbers, GAMMA)
     for j in range(0, width, WIDE):
         nearest, total = least(work, j, clusters) + gamma, constant(0.0)
         for place in places(j, clusters):
@@ -108,9 +108,9 @@ def standard(work: Floats, width: int, centres: Floats, numbers: Floats) -> None
 
 
 @kernel
-def polynomial(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def polynomial(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """Raise the offset until it drops no more clusters, which takes the place of sorting them."""
-    clusters, beta = len(centres), at(numbers, BETA)
+    clusters, beta = len(centers), at(numbers, BETA)
     for j in range(0, width, WIDE):
         nearest, offset = least(work, j, clusters), constant(beta)
         for place in places(j, clusters):
@@ -140,9 +140,9 @@ def polynomial(work: Floats, width: int, centres: Floats, numbers: Floats) -> No
 
 
 @kernel
-def softmax(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def softmax(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """Each cluster's own number is added to its squared distances. Pulls are memberships to the exponent."""
-    clusters, exponent, gamma = len(centres), at(numbers, EXPONENT), at(numbers, GAMMA)
+    clusters, exponent, gamma = len(centers), at(numbers, EXPONENT), at(numbers, GAMMA)
     for j in range(0, width, WIDE):
         nearest, total = constant(math.inf), constant(0.0)
         for i in range(clusters):
@@ -162,9 +162,9 @@ def softmax(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
 
 
 @kernel
-def quadratic(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def quadratic(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """Lower the largest membership until it drops no more clusters."""
-    clusters, gamma = len(centres), at(numbers, GAMMA)
+    clusters, gamma = len(centers), at(numbers, GAMMA)
     for j in range(0, width, WIDE):
         nearest, largest, cost = least(work, j, clusters), constant(1.0), constant(0.0)
         for place in places(j, clusters):
@@ -186,12 +186,12 @@ def quadratic(work: Floats, width: int, centres: Floats, numbers: Floats) -> Non
 
 
 @kernel
-def possibilistic(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def possibilistic(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """Each cluster's own number is its eta. A cluster costs u^(m-1) d²."""
     less_one = at(numbers, EXPONENT) - 1
     for j in range(0, width, WIDE):
         cost = constant(0.0)
-        for i in range(len(centres)):
+        for i in range(len(centers)):
             place, eta = FIRST + i * CLUSTER + j, at(numbers, OWN + i)
             square = wide(work, place)
             ratio = minimum(square, eta) / maximum(square, eta)  # At most 1, so that no power overflows.

@@ -1,7 +1,7 @@
 """Membership rules with no closed form: one unknown for each sample makes its memberships sum to 1.
 
 Newton's method finds it within a bracket. A lane that has converged stands still, so that a sample's answer
-does not depend on its neighbours. The rules' form is that of `rules`.
+does not depend on its neighbors. The rules' form is that of `rules`.
 """
 
 import math
@@ -47,9 +47,9 @@ def _log(x: Lanes) -> Lanes:
 
 
 @kernel
-def daroczy(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def daroczy(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """The unknown is the logarithm of the largest membership."""
-    clusters, gamma, beta = len(centres), at(numbers, GAMMA), at(numbers, BETA)
+    clusters, gamma, beta = len(centers), at(numbers, GAMMA), at(numbers, BETA)
     q = beta - 1
     factor = -gamma / math.expm1(-q * math.log(2.0))
     for j in range(0, width, WIDE):
@@ -75,9 +75,9 @@ def daroczy(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
 
 
 @kernel
-def fermi_dirac(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def fermi_dirac(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """The unknown is the log odds of the largest membership, whose complement the others must sum to."""
-    clusters, gamma = len(centres), at(numbers, GAMMA)
+    clusters, gamma = len(centers), at(numbers, GAMMA)
     for j in range(0, width, WIDE):
         nearest, unseen, total = least(work, j, clusters), constant(1.0), constant(TINY)
         for place in places(j, clusters):
@@ -122,9 +122,9 @@ def _omega(x: Lanes) -> Any:
 
 
 @kernel
-def hybrid(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def hybrid(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """u^m d² + gamma u ln u. The unknown is the logarithm of the largest membership."""
-    clusters, m, gamma = len(centres), at(numbers, EXPONENT), at(numbers, GAMMA)
+    clusters, m, gamma = len(centers), at(numbers, EXPONENT), at(numbers, GAMMA)
     q = m - 1
     for j in range(0, width, WIDE):
         nearest = least(work, j, clusters)
@@ -158,9 +158,9 @@ def hybrid(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
 
 
 @kernel
-def agglomeration(work: Floats, width: int, centres: Floats, numbers: Floats) -> None:
+def agglomeration(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """u^m d² - b u, where b is a cluster's own number. The unknown is m u^(m-1) d² of the nearest cluster."""
-    clusters, m = len(centres), at(numbers, EXPONENT)
+    clusters, m = len(centers), at(numbers, EXPONENT)
     q, highest, lowest = m - 1, 0.0, math.inf
     for i in range(clusters):
         highest, lowest = max(highest, at(numbers, OWN + i)), min(lowest, at(numbers, OWN + i))

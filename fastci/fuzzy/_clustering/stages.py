@@ -1,6 +1,6 @@
 """The stages of work on a tile. Passes call them by address, so each compiles once, and only if it is used.
 
-`frame` is the origin, with the scale as one more entry. Centres are given in that frame.
+`frame` is the origin, with the scale as one more entry. Centers are given in that frame.
 """
 
 from numba.core.types import Array, float64, intp
@@ -24,13 +24,13 @@ from fastci.fuzzy._clustering.tiles import (
     constant,
     features_at,
     filled,
-    subtract_centre,
+    subtract_center,
     wide,
 )
 
 _FLAT, _TABLE = float64[::1], float64[:, ::1]
 READER = (_FLAT, intp, Array(float64, 2, "C", readonly=True), intp, intp, _FLAT)
-# The scratch, the tile's width, the centres, and numbers to use or add to.
+# The scratch, the tile's width, the centers, and numbers to use or add to.
 STAGE = _FLAT, intp, _TABLE, _FLAT
 
 
@@ -52,8 +52,8 @@ def read(work: Floats, clusters: int, X: Floats, start: int, count: int, frame: 
 
 
 @kernel
-def euclidean(work: Floats, width: int, centres: Floats, unused: Floats) -> None:
-    clusters, features = centres.shape
+def euclidean(work: Floats, width: int, centers: Floats, unused: Floats) -> None:
+    clusters, features = centers.shape
     first, n = features_at(clusters), lane_count(work, 4)
     for j in range(0, width, GRAIN):
         for i in range(0, clusters, 2):
@@ -61,19 +61,19 @@ def euclidean(work: Floats, width: int, centres: Floats, unused: Floats) -> None
             one = two = zeros(work, n)
             for k in range(features):
                 x = load(work, first + k * LINE + j, n)
-                a, b = x - at(centres, i * features + k), x - at(centres, other * features + k)
+                a, b = x - at(centers, i * features + k), x - at(centers, other * features + k)
                 one, two = one + a * a, two + b * b
             store(work, FIRST + i * CLUSTER + j, one)
             store(work, FIRST + other * CLUSTER + j, two)
 
 
 @kernel
-def mahalanobis(work: Floats, width: int, centres: Floats, shapes: Floats) -> None:
-    """Find b + |A (x - centre)|². `shapes` has each cluster's lower triangular A, and then each one's b."""
-    clusters, features = centres.shape
+def mahalanobis(work: Floats, width: int, centers: Floats, shapes: Floats) -> None:
+    """Find b + |A (x - center)|². `shapes` has each cluster's lower triangular A, and then each one's b."""
+    clusters, features = centers.shape
     n = lane_count(work, 4)
     for i in range(clusters):
-        first = subtract_centre(work, width, centres, i)
+        first = subtract_center(work, width, centers, i)
         for j in range(0, width, GRAIN):
             total = zeros(work, n)
             for row in range(0, features, 2):
@@ -90,9 +90,9 @@ def mahalanobis(work: Floats, width: int, centres: Floats, shapes: Floats) -> No
 
 
 @kernel
-def add_pulls(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
+def add_pulls(work: Floats, width: int, centers: Floats, sums: Floats) -> None:
     """Add up each cluster's pulls, and then their products with each feature."""
-    clusters, features = centres.shape
+    clusters, features = centers.shape
     for i in range(clusters):
         line, total = FIRST + i * CLUSTER + PULL, zeros(work, GRAIN)
         for j in range(line, line + width, GRAIN):
@@ -104,11 +104,11 @@ def add_pulls(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
 
 
 @kernel
-def add_scatter(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
-    """Add up each cluster's pulls times (x - centre) (x - centre)'."""
-    clusters, features = centres.shape
+def add_scatter(work: Floats, width: int, centers: Floats, sums: Floats) -> None:
+    """Add up each cluster's pulls times (x - center) (x - center)'."""
+    clusters, features = centers.shape
     for i in range(clusters):
-        plain = subtract_centre(work, width, centres, i)
+        plain = subtract_center(work, width, centers, i)
         pulled, pulls = plain + features * LINE, FIRST + i * CLUSTER + PULL
         for k in range(0, features * LINE, LINE):
             for j in range(0, width, WIDE):
@@ -119,9 +119,9 @@ def add_scatter(work: Floats, width: int, centres: Floats, sums: Floats) -> None
 
 
 @kernel
-def add_sizes(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
+def add_sizes(work: Floats, width: int, centers: Floats, sums: Floats) -> None:
     """Add up, for each cluster, its memberships, their squares, and its pulls times the squared distances."""
-    for i in range(len(centres)):
+    for i in range(len(centers)):
         line = FIRST + i * CLUSTER
         size = squares = spread = constant(0.0)
         for j in range(0, width, WIDE):
@@ -135,9 +135,9 @@ def add_sizes(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
 
 
 @kernel
-def add_entropy(work: Floats, width: int, centres: Floats, sums: Floats) -> None:
+def add_entropy(work: Floats, width: int, centers: Floats, sums: Floats) -> None:
     total = constant(0.0)
-    for line in range(FIRST + DEGREE, features_at(len(centres)), CLUSTER):
+    for line in range(FIRST + DEGREE, features_at(len(centers)), CLUSTER):
         for j in range(0, width, WIDE):
             degree = wide(work, line + j)
             total -= wide(work, WEIGHT + j) * degree * log_normal(maximum(degree, TINY))

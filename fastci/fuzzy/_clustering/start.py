@@ -1,4 +1,4 @@
-"""The first centres."""
+"""The first centers."""
 
 import math
 
@@ -15,12 +15,12 @@ _BITS = 8
 _BINS = 2**_BITS
 
 
-def moved(centres: Floats, sums: Sums) -> Floats:
-    return means(centres, sums.pulls, sums.moments)
+def moved(centers: Floats, sums: Sums) -> Floats:
+    return means(centers, sums.pulls, sums.moments)
 
 
-def hard_sums(data: Data, centres: Floats, *wanted: str) -> Sums:
-    return data.sweep(centres, NOTHING, rules.hard, NOTHING, wanted)
+def hard_sums(data: Data, centers: Floats, *wanted: str) -> Sums:
+    return data.sweep(centers, NOTHING, rules.hard, NOTHING, wanted)
 
 
 @kernel
@@ -82,15 +82,15 @@ class Starts:
             chosen.append(rows[_locate(masses[rows] if len(masses) else np.ones(len(rows)), rest)[0]])
         return self._data.enter(self._data.X[chosen])
 
-    def _try(self, centres: Floats, costs: Floats, keep: bool) -> Floats:
+    def _try(self, centers: Floats, costs: Floats, keep: bool) -> Floats:
         data = self._data
-        args = data.X, data.weights, data.frame, centres, data.route(), keep, costs
-        return data.add_up(passes.try_centres, len(centres), len(centres), *args)
+        args = data.X, data.weights, data.frame, centers, data.route(), keep, costs
+        return data.add_up(passes.try_centers, len(centers), len(centers), *args)
 
-    def centres(self, run: int) -> Floats:
+    def centers(self, run: int) -> Floats:
         """Return the means of the cells of different rows: random ones, or those of greedy k-means++.
 
-        On a row itself a centre would have a membership of 1, which for a large m outweighs all others.
+        On a row itself a center would have a membership of 1, which for a large m outweighs all others.
         """
         data, generator = self._data, np.random.default_rng([self._seed, run])
         weights = data.weights

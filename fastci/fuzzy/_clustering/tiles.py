@@ -1,7 +1,7 @@
 """A tile of samples in scratch space, with a sample in each lane, and what every kernel does with one.
 
 The scratch is a flat array of lines. First come the samples' weights and costs. Each cluster then has
-three lines: its squared distances, its memberships, and the weights with which samples pull its centre. The
+three lines: its squared distances, its memberships, and the weights with which samples pull its center. The
 features follow, a line each, and then room for two more copies of them.
 """
 
@@ -130,11 +130,11 @@ def add_products(
 
 
 @helper
-def subtract_centre(work: Floats, width: int, centres: Floats, cluster: int) -> int:
-    """Write the samples less one centre after the features, and return where they start."""
-    clusters, features = centres.shape
+def subtract_center(work: Floats, width: int, centers: Floats, cluster: int) -> int:
+    """Write the samples less one center after the features, and return where they start."""
+    clusters, features = centers.shape
     for k in range(features):
-        line, centre = features_at(clusters) + k * LINE, at(centres, cluster * features + k)
+        line, center = features_at(clusters) + k * LINE, at(centers, cluster * features + k)
         for j in range(line, line + width, WIDE):
-            store(work, j + features * LINE, wide(work, j) - centre)
+            store(work, j + features * LINE, wide(work, j) - center)
     return features_at(clusters) + features * LINE

@@ -58,13 +58,13 @@ class Trainer:
         """The features' mean variance, in the frame."""
         return hard_sums(self._data, self._mean).cost / self._data.total / self._mean.size
 
-    def _covariances(self, old: Prototypes, centres: Floats, sums: Sums) -> Floats:
-        """Return the scatter about the new centres, with a ridge that keeps it positive definite."""
+    def _covariances(self, old: Prototypes, centers: Floats, sums: Sums) -> Floats:
+        """Return the scatter about the new centers, with a ridge that keeps it positive definite."""
         full, scale = sums.pulls > LEAST_PULL, self._data.scale
         moments = sums.scatter / np.where(full, sums.pulls, 1)[:, None, None] / scale / scale
-        moments, moves = (moments + moments.swapaxes(1, 2)) / 2, (centres - old.centres) / scale
+        moments, moves = (moments + moments.swapaxes(1, 2)) / 2, (centers - old.centers) / scale
         ridge = self._settings.reg_covar * self._variances + 1e-11 * np.einsum("ikk->ik", moments)
-        found = moments - moves[:, :, None] * moves[:, None] + ridge[:, None] * np.eye(centres.shape[1])
+        found = moments - moves[:, :, None] * moves[:, None] + ridge[:, None] * np.eye(centers.shape[1])
         found[~full] = old.covariances[~full] if len(old.covariances) else np.diag(self._variances)
         return found
 
@@ -74,10 +74,10 @@ class Trainer:
         return ["pulls", *["sizes"] * sizes, *["scatter"] * settings.shaped]
 
     def _updated(self, old: Prototypes, sums: Sums, step: int) -> Prototypes:
-        settings, total, centres = self._settings, self._data.total, moved(old.centres, sums)
-        new = old._replace(centres=centres)
+        settings, total, centers = self._settings, self._data.total, moved(old.centers, sums)
+        new = old._replace(centers=centers)
         if settings.shaped:
-            new = new._replace(covariances=self._covariances(old, centres, sums))
+            new = new._replace(covariances=self._covariances(old, centers, sums))
         if settings.uses_priors:
             new = new._replace(priors=sums.sizes / total)
         if settings.objective == "possibilistic" and settings.renews_eta:
@@ -97,16 +97,16 @@ class Trainer:
         priors = priors[kept] / priors[kept].sum()
         weight = settings.gamma * settings.decay**step * spread / float(np.square(priors).sum())
         covariances = model.covariances[kept] if settings.shaped else NOTHING
-        return Prototypes(model.centres[kept], covariances, priors, competition=weight)
+        return Prototypes(model.centers[kept], covariances, priors, competition=weight)
 
     def _is_settled(self, old: Prototypes, new: Prototypes) -> bool:
         tol = self._settings.tol
         variance = self._variance if tol else 0.0  # It takes two passes to find.
-        if len(old.centres) != len(new.centres):
+        if len(old.centers) != len(new.centers):
             return False
         if abs(new.competition - old.competition) > tol * variance:
             return False
-        if np.square(new.centres - old.centres).sum(1).max() > tol * tol * variance:
+        if np.square(new.centers - old.centers).sum(1).max() > tol * tol * variance:
             return False
         if self._settings.shaped:
             widths = np.sqrt(np.einsum("ikk->ik", new.covariances))
@@ -117,15 +117,15 @@ class Trainer:
             np.all(abs(new.priors - old.priors) <= tol) and np.all(abs(new.eta - old.eta) <= tol * old.eta)
         )
 
-    def _first(self, centres: Floats) -> Prototypes:
-        """Return prototypes with these centres. The rest comes from the standard objective's memberships."""
-        settings, model = self._settings, Prototypes(centres)
+    def _first(self, centers: Floats) -> Prototypes:
+        """Return prototypes with these centers. The rest comes from the standard objective's memberships."""
+        settings, model = self._settings, Prototypes(centers)
         wanted = self._wanted()
         if len(wanted) == 1:
             return model
         sums = apply(self._data, _standard(settings, "euclidean"), model, wanted)
         if settings.shaped:
-            model = model._replace(covariances=self._covariances(model, centres, sums))
+            model = model._replace(covariances=self._covariances(model, centers, sums))
         if settings.uses_priors:
             model = model._replace(priors=sums.sizes / self._data.total)
         return model
@@ -145,10 +145,10 @@ class Trainer:
     def _thinned(self, model: Prototypes) -> Prototypes | None:
         """Raise the reward until a cluster is dropped, and return the others, with no reward."""
         contest = Trainer(self._data, dataclasses.replace(self._settings, gamma=1.0, decay=_GROWTH))
-        clusters, wanted = len(model.centres), self._wanted()
+        clusters, wanted = len(model.centers), self._wanted()
         for step in range(min(self._settings.max_iter, _LONGEST_CONTEST)):
             model = contest._updated(model, apply(self._data, self._settings, model, wanted), step)
-            if len(model.centres) < clusters:
+            if len(model.centers) < clusters:
                 return model._replace(competition=0.0)
         return None
 
@@ -159,7 +159,7 @@ class Trainer:
             return
         plain = Trainer(self._data, dataclasses.replace(self._settings, gamma=0.0))
         yield (run := plain._descend(model))
-        while len(run.model.centres) > 2 and (fewer := self._thinned(run.model)) is not None:
+        while len(run.model.centers) > 2 and (fewer := self._thinned(run.model)) is not None:
             yield (run := plain._descend(fewer))
 
     def _merit(self, run: Run) -> float:
@@ -170,7 +170,7 @@ class Trainer:
         return apply(self._data, self._settings, run.model, ()).cost
 
     def _possibilistic(self, starts: Iterable[Floats], given: bool) -> Run:
-        """Restarts serve the preceding run alone: this objective is lowest where all centres coincide."""
+        """Restarts serve the preceding run alone: this objective is lowest where all centers coincide."""
         settings, scale = self._settings, self._data.scale
         plain = _standard(settings, settings.metric)
         model = self._first(*starts) if given else Trainer(self._data, plain).fit(starts, given).model
@@ -180,14 +180,14 @@ class Trainer:
         return self._descend(model._replace(eta=settings.eta * scale * scale))
 
     def fit(self, starts: Iterable[Floats], given: bool) -> Run:
-        """Return the best run from these centres. Unless `given`, some variants first make a plain run."""
+        """Return the best run from these centers. Unless `given`, some variants first make a plain run."""
         settings = self._settings
         if settings.objective == "possibilistic":
             return self._possibilistic(starts, given)
         if not given and (settings.likelihood or settings.objective == "agglomeration"):
             plain = Trainer(self._data, _standard(settings, "euclidean"))
-            starts = (plain._descend(Prototypes(centres)).model.centres for centres in starts)
-        runs = (run for centres in starts for run in self._runs(self._first(centres)))
+            starts = (plain._descend(Prototypes(centers)).model.centers for centers in starts)
+        runs = (run for centers in starts for run in self._runs(self._first(centers)))
         best, merit = next(runs), None
         for run in runs:
             merit = self._merit(best) if merit is None else merit

@@ -13,13 +13,13 @@ from fastci.fuzzy._clustering.start import hard_sums
 
 def indices(data: Data, settings: Settings, model: Prototypes) -> dict[str, float]:
     """Return the indices of `FuzzyCMeans.validity`."""
-    centres, total, clusters = model.centres, data.total, len(model.centres)
+    centers, total, clusters = model.centers, data.total, len(model.centers)
     sums = apply(data, settings, model, ["pulls", "sizes", "entropy", *["scatter"] * settings.shaped])
     compactness = np.einsum("ikk->", sums.scatter) if settings.shaped else sums.spreads.sum()
-    mean = hard_sums(data, centres[:1], "pulls").moments / total
-    offsets, coefficient = np.square(centres - mean).sum(1), sums.squares.sum() / total
+    mean = hard_sums(data, centers[:1], "pulls").moments / total
+    offsets, coefficient = np.square(centers - mean).sum(1), sums.squares.sum() / total
     separation = (sums.pulls * offsets).sum()
-    gap = KDTree(centres).query(centres, 2)[0][:, 1].min() ** 2 if clusters > 1 else math.nan
+    gap = KDTree(centers).query(centers, 2)[0][:, 1].min() ** 2 if clusters > 1 else math.nan
     with np.errstate(all="ignore"):
         found = {
             "partition_coefficient": coefficient,

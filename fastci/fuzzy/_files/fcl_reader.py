@@ -34,10 +34,10 @@ _JFUZZYLOGIC_SETS: dict[str, tuple[int, Callable[..., Term]]] = {
     "TRAPE": (4, _cornered.Trapezoid),
     "GAUSS": (2, _curves.Gaussian),
     "GAUSS2": (4, _curves.TwoSidedGaussian),
-    "GBELL": (3, lambda width, slope, centre: _curves.Bell(centre, abs(width), slope)),
-    "SIGM": (2, lambda slope, centre: _curves.Sigmoid(centre, slope)),
+    "GBELL": (3, lambda width, slope, center: _curves.Bell(center, abs(width), slope)),
+    "SIGM": (2, lambda slope, center: _curves.Sigmoid(center, slope)),
     "DSIGM": (4, lambda a1, c1, a2, c2: _curves.SigmoidDifference(c1, a1, c2, a2)),
-    "COSINE": (2, lambda reach, centre: _curves.Cosine(centre, 2 * reach)),
+    "COSINE": (2, lambda reach, center: _curves.Cosine(center, 2 * reach)),
 }
 _JFUZZYLOGIC_KINDS = {kind: kind for kind in (*_JFUZZYLOGIC_SETS, "SINGLETONS", "FUNCTION")}
 
@@ -98,10 +98,10 @@ def _split_rule(text: str) -> tuple[str, list[str]]:
 
 def _only_positive(term: _curves.SigmoidDifference) -> Term:
     """jFuzzyLogic cuts the difference off at 0, where other programs take its size."""
-    if term.left_slope == term.right_slope and term.left_slope * (term.right_centre - term.left_centre) >= 0:
+    if term.left_slope == term.right_slope and term.left_slope * (term.right_center - term.left_center) >= 0:
         return term
-    sides = (term.left_slope, term.left_centre), (term.right_slope, term.right_centre)
-    return Formula(" - ".join(f"1 / (1 + exp({-slope} * (x - {centre})))" for slope, centre in sides))
+    sides = (term.left_slope, term.left_center), (term.right_slope, term.right_center)
+    return Formula(" - ".join(f"1 / (1 + exp({-slope} * (x - {center})))" for slope, center in sides))
 
 
 class _Reader:

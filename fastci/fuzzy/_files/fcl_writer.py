@@ -170,14 +170,14 @@ def _set(term: Term) -> str:
             return f"GAUSS {spaced([mean, sigma])}"
         case _curves.TwoSidedGaussian() if term.left_mean <= term.right_mean:
             return f"GAUSS2 {spaced(dataclasses.astuple(term))}"
-        case _curves.Bell(centre, width, slope) if slope > 0:
-            return f"GBELL {spaced([width, slope, centre])}"
-        case _curves.Sigmoid(centre, slope):
-            return f"SIGM {spaced([slope, centre])}"
+        case _curves.Bell(center, width, slope) if slope > 0:
+            return f"GBELL {spaced([width, slope, center])}"
+        case _curves.Sigmoid(center, slope):
+            return f"SIGM {spaced([slope, center])}"
         case _curves.SigmoidDifference(c1, slope, c2, other) if slope == other:
             return f"DSIGM {spaced([abs(slope), min(c1, c2), abs(slope), max(c1, c2)])}"
-        case _curves.Cosine(centre, width):
-            return f"COSINE {spaced([width / 2, centre])}"
+        case _curves.Cosine(center, width):
+            return f"COSINE {spaced([width / 2, center])}"
     if (points := shapes.as_points(term)) is None:
         raise Unwritable(f"{term!r:.200}")
     return _points(points)

@@ -164,10 +164,10 @@ class _Writer:
                 return "gaussmf", [sigma, mean]
             case _curves.TwoSidedGaussian(m1, s1, m2, s2):
                 return "gauss2mf", [s1, m1, s2, m2]
-            case _curves.Bell(centre, width, slope):
-                return "gbellmf", [width, slope, centre]
-            case _curves.Sigmoid(centre, slope):
-                return "sigmf", [slope, centre]
+            case _curves.Bell(center, width, slope):
+                return "gbellmf", [width, slope, center]
+            case _curves.Sigmoid(center, slope):
+                return "sigmf", [slope, center]
             case _curves.SigmoidDifference(c1, a1, c2, a2):
                 return "dsigmf", [a1, c1, a2, c2]
             case _curves.SigmoidProduct(c1, a1, c2, a2):

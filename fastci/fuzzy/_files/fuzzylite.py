@@ -42,7 +42,7 @@ SETS: dict[str, tuple[int, Callable[..., Term]]] = {
     "PiShape": (4, _cornered.PiShape),
     "Gaussian": (2, lambda mean, sigma: _curves.Gaussian(mean, abs(sigma))),
     "GaussianProduct": (4, lambda m1, s1, m2, s2: _curves.TwoSidedGaussian(m1, abs(s1), m2, abs(s2))),
-    "Bell": (3, lambda centre, width, slope: _curves.Bell(centre, abs(width), slope)),
+    "Bell": (3, lambda center, width, slope: _curves.Bell(center, abs(width), slope)),
     "Sigmoid": (2, _curves.Sigmoid),
     "SigmoidDifference": (4, lambda c1, a1, a2, c2: _curves.SigmoidDifference(c1, a1, c2, a2)),
     "SigmoidProduct": (4, lambda c1, a1, a2, c2: _curves.SigmoidProduct(c1, a1, c2, a2)),

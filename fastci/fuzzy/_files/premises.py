@@ -52,7 +52,7 @@ def with_hedges(premise: Premise, change: Callable[[Hedges], Hedges]) -> Premise
 
 
 def condensed(hedges: Hedges) -> Hedges:
-    """Return hedges with neighbouring powers multiplied, and without those that undo each other."""
+    """Return hedges with neighboring powers multiplied, and without those that undo each other."""
     kept: list[Hedge] = []
     for hedge in hedges:
         if kept and not isinstance(hedge, str) and not isinstance(kept[-1], str):

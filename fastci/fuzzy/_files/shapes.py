@@ -81,8 +81,8 @@ def span(terms: Iterable[Term]) -> tuple[float, float]:
     return max(low - margin, -LARGEST), min(high + margin, LARGEST)
 
 
-def _around(centre: float, reach: float) -> list[float]:
-    return [centre - reach, centre + reach]
+def _around(center: float, reach: float) -> list[float]:
+    return [center - reach, center + reach]
 
 
 def _extent(term: Term) -> Sequence[float]:
@@ -99,14 +99,14 @@ def _extent(term: Term) -> Sequence[float]:
             return _around(mean, 4 * sigma)
         case _curves.TwoSidedGaussian(left, left_sigma, right, right_sigma):
             return [left - 4 * left_sigma, right + 4 * right_sigma]
-        case _curves.Bell(centre, width, slope):
-            return _around(centre, width * 999 ** min(1 / abs(2 * slope), 50))
-        case _curves.Sigmoid(centre, slope):
-            return _around(centre, 9 / slope)
+        case _curves.Bell(center, width, slope):
+            return _around(center, width * 999 ** min(1 / abs(2 * slope), 50))
+        case _curves.Sigmoid(center, slope):
+            return _around(center, 9 / slope)
         case _curves.SigmoidDifference(c1, a1, c2, a2) | _curves.SigmoidProduct(c1, a1, c2, a2):
             return _around(c1, 9 / a1) + _around(c2, 9 / a2)
-        case _curves.Cosine(centre, width) | _curves.Spike(centre, width):
-            return _around(centre, width / 2)
+        case _curves.Cosine(center, width) | _curves.Spike(center, width):
+            return _around(center, width / 2)
         case _curves.Concave(start, end) | _curves.Arc(start, end) | _curves.SemiEllipse(start, end):
             return [start, end]
     return []

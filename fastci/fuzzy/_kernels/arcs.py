@@ -12,7 +12,7 @@ from fastci.fuzzy._kernels.norms import negation
 
 @helper
 def _circle(share: Lanes) -> Lanes:
-    """Return a unit circle's height at that share of the way from its edge to its centre."""
+    """Return a unit circle's height at that share of the way from its edge to its center."""
     return math.sqrt(share * (convert(2, share) - share))
 
 
@@ -65,5 +65,5 @@ def logit(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
 
 @helper
 def chord(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-    """Return how far from its centre a unit circle has the height x."""
+    """Return how far from its center a unit circle has the height x."""
     return _circle(negation(operand(code, here, registers, zero)))

@@ -37,7 +37,7 @@ def _whole(a: float) -> float:
 
 @helper
 def _rounded(a: float) -> float:
-    """Halves go to the even neighbour."""
+    """Halves go to the even neighbor."""
     low = _whole(a)
     return low + _number((a - low > 0.5) | ((a - low == 0.5) & (low % convert(2, a) != 0)), a)
 

@@ -7,7 +7,7 @@ from fastci.fuzzy._kernels.machine import FIRST_INPUT, fetch, operand, real, wor
 
 
 @helper
-def _centre_of(code: Ints, here: int, area: Lanes, moment: Lanes) -> Lanes:
+def _center_of(code: Ints, here: int, area: Lanes, moment: Lanes) -> Lanes:
     """Arguments: the default, and the origin and unit of y."""
     return where(area > 0, real(code, here + 1) + real(code, here + 2) * (moment / area), real(code, here))
 
@@ -26,7 +26,7 @@ def banded_centroid(code: Ints, here: int, registers: Floats, zero: Lanes) -> La
         h = minimum(maximum(reach, zero), real(code, band + 2))
         area += h * (real(code, band + 3) + h * real(code, band + 4))
         moment += h * (real(code, band + 5) + h * (real(code, band + 6) + h * real(code, band + 7)))
-    return _centre_of(code, here, area, moment)
+    return _center_of(code, here, area, moment)
 
 
 @helper
@@ -97,4 +97,4 @@ def envelope_centroid(code: Ints, here: int, registers: Floats, zero: Lanes) -> 
             area += width * both
             moment += width * ((low + length * left) * both + width * (both + after) * convert(1 / 3, zero))
             left, start, end = right, next_start, next_end
-    return _centre_of(code, here, area, moment)
+    return _center_of(code, here, area, moment)

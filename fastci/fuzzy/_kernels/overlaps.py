@@ -99,7 +99,7 @@ def overlaps(start: int, stop: int, facts: Sets, sets: Sets, out: Floats) -> Non
 
 
 @kernel
-def centres(
+def centers(
     start: int, stop: int, facts: Sets, low: float, high: float, nodes: Floats, weights: Floats, out: Floats
 ) -> None:
     """Fill `out` with each fact's centroid in a range, or if it has no area there, with its highest knot.

@@ -3,7 +3,7 @@
 The range is cut into panels, in each of which every set is smooth and monotone. Sets are evaluated by
 routines of the machine itself, on a few registers whose lanes run over y.
 
-    arguments = default, tolerance, centre of the range, mode, option, the aggregation's neutral degree,
+    arguments = default, tolerance, center of the range, mode, option, the aggregation's neutral degree,
                 number of panels, the panels, the routines
     panel     = low, high, count, and for each set that is not 0 there:
                 its height's register, the place of its routine, its least and its greatest degree
@@ -25,7 +25,7 @@ from fastci.fuzzy._kernels.machine import MISSING, WIDE, Operation, real, run_ro
 
 NODES = 32
 Y, DEGREE, HEIGHT, TOTAL = range(4)  # The routines' registers.
-DEFAULT, TOLERANCE, CENTRE, MODE, OPTION, NEUTRAL, COUNT, PANELS = range(8)  # The arguments.
+DEFAULT, TOLERANCE, CENTER, MODE, OPTION, NEUTRAL, COUNT, PANELS = range(8)  # The arguments.
 
 # Modes: what is known of the norms. Under max, a set that stays below another is passed over.
 MIN_MAX, PRODUCT_MAX, OTHER_MAX, NOT_MAX = range(4)

@@ -21,7 +21,7 @@ from fastci._core.lanes import (
 from fastci._core.typing import Floats, Lanes
 from fastci.fuzzy._kernels.machine import real
 from fastci.fuzzy._kernels.panels import (
-    CENTRE,
+    CENTER,
     COUNT,
     DEFAULT,
     NODES,
@@ -93,9 +93,9 @@ def _kinks(degrees: Lanes) -> Lanes:
 
 @helper(inline=False)
 def _integrate(job: Job, panel: int, low: float, high: float, allowed: float) -> tuple[float, float]:
-    """Return the area, and the moment about the range's centre, of a part of a panel."""
+    """Return the area, and the moment about the range's center, of a part of a panel."""
     code, here, _, work = job
-    centre, floor, stack = real(code, here + CENTRE), floor_of(job, panel), stack_array(np.float64, _STACK)
+    center, floor, stack = real(code, here + CENTER), floor_of(job, panel), stack_array(np.float64, _STACK)
     finest = 4e-15 * maximum(abs(real(code, panel)), abs(real(code, panel + 1)))
     stack[0], stack[1], stack[2], waiting, looks, area, moment = low, high, 0.0, 3, 0, 0.0, 0.0
     while waiting:
@@ -107,7 +107,7 @@ def _integrate(job: Job, panel: int, low: float, high: float, allowed: float) ->
         y = minimum(_by_node(starts) + _by_node(lengths) * load(_POSITIONS, 0, NODES), _by_node(ends))
         store(work, Y * NODES, y)
         if not sample(job, panel, floor):
-            return floor * (high - low), floor * (high - low) * (0.5 * (low + high) - centre)
+            return floor * (high - low), floor * (high - low) * (0.5 * (low + high) - center)
         degrees = load(work, TOTAL * NODES, NODES)
         error = lengths * (abs(_by_piece(degrees, _EVEN)) + abs(_by_piece(degrees, _ODD)))
         areas = lengths * _by_piece(degrees, _WEIGHTS)
@@ -117,7 +117,7 @@ def _integrate(job: Job, panel: int, low: float, high: float, allowed: float) ->
             & (waiting + 6 * _PIECES <= _STACK)
         )
         area += sum_lanes(where(rough, 0.0, areas))
-        moment += sum_lanes(where(rough, 0.0, lengths * _by_piece(degrees * (y - centre), _WEIGHTS)))
+        moment += sum_lanes(where(rough, 0.0, lengths * _by_piece(degrees * (y - center), _WEIGHTS)))
         kinks = _kinks(degrees)
         for piece in range(_PIECES):  # Writing them all spares a branch that could not be predicted.
             stack[waiting], stack[waiting + 1], stack[waiting + 2] = starts[piece], ends[piece], kinks[piece]
@@ -157,7 +157,7 @@ def _integrals(job: Job, areas: Floats) -> tuple[float, float, float]:
 def centroid(job: Job) -> float:
     code, here, _, _ = job
     area, moment, _ = _integrals(job, stack_array(np.float64, 1))
-    return real(code, here + CENTRE) + moment / area if area > 0 else real(code, here + DEFAULT)
+    return real(code, here + CENTER) + moment / area if area > 0 else real(code, here + DEFAULT)
 
 
 @helper(inline=False)

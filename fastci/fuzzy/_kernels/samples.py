@@ -37,11 +37,11 @@ def weigh_matches(
 
 
 @kernel(reorder=True)
-def pull(centre: float, low: Floats, high: Floats, weights: Floats) -> tuple[float, float]:
-    """Return the mean way from `centre` to the nearest point of each interval, and the mean square."""
+def pull(center: float, low: Floats, high: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the mean way from `center` to the nearest point of each interval, and the mean square."""
     ways = squares = 0.0
     for i in range(len(weights)):
-        way = minimum(maximum(centre, low[i]), high[i]) - centre
+        way = minimum(maximum(center, low[i]), high[i]) - center
         ways += weights[i] * way
         squares += weights[i] * way * way
     return ways, squares

@@ -98,14 +98,14 @@ def _raised(x: Lanes, exponent: float) -> Lanes:
 
 @helper
 def bell(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-    """Arguments: centre, 1 / width, exponent."""
+    """Arguments: center, 1 / width, exponent."""
     z = (operand(code, here, registers, zero) - real(code, here + 1)) * real(code, here + 2)
     return _falloff(_raised(abs(z), real(code, here + 3)))
 
 
 @helper
 def _logistic(code: Ints, here: int, x: Lanes) -> Lanes:
-    """Return the sigmoid of a centre and a slope."""
+    """Return the sigmoid of a center and a slope."""
     return _falloff(math.exp((real(code, here) - x) * real(code, here + 1)))
 
 
@@ -132,7 +132,7 @@ def sigmoid_difference(code: Ints, here: int, registers: Floats, zero: Lanes) ->
 
 @helper
 def cosine(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-    """Arguments: centre, 1 / width."""
+    """Arguments: center, 1 / width."""
     z = (operand(code, here, registers, zero) - real(code, here + 1)) * real(code, here + 2)
     half_wave = math.sin(convert(math.pi, z) * maximum(convert(0.5, z) - abs(z), zero))
     return half_wave * half_wave
@@ -140,7 +140,7 @@ def cosine(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
 
 @helper
 def spike(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes:
-    """Arguments: centre, rate of decay."""
+    """Arguments: center, rate of decay."""
     return _decay(abs(operand(code, here, registers, zero) - real(code, here + 1)) * real(code, here + 2))
 
 

@@ -1,4 +1,4 @@
-"""Firing a rule table in which at most two neighbouring terms of each input hold at once.
+"""Firing a rule table in which at most two neighboring terms of each input hold at once.
 
 Of all the rules, only the 2**inputs at the corners of a row's cell can fire.
 
@@ -6,7 +6,7 @@ Of all the rules, only the 2**inputs at the corners of a row's cell can fire.
                 number of inputs, axes, the corners' offsets in a plane, planes
     axis      = stride in a plane, number of terms, their registers
 
-A plane has one number for each cell, which keeps the reads of neighbouring GPU threads close. The first plane
+A plane has one number for each cell, which keeps the reads of neighboring GPU threads close. The first plane
 holds the rules' weights.
 """
 
@@ -48,7 +48,7 @@ def from_register(held: Lanes) -> Lanes:
 
 
 @helper
-def _neighbours(code: Ints, axis: int, registers: Floats, zero: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def _neighbors(code: Ints, axis: int, registers: Floats, zero: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Return the offset of the lower of an input's two terms that may hold, and both their degrees."""
     below, stride = operand(code, axis + 2, registers, zero), real(code, axis)
     offset, passed, lower, upper = zero, zero, below, zero
@@ -74,7 +74,7 @@ def _corner_finder(conjunction: Key) -> Callable[[Ints, int, Floats, Lanes], tup
         cell, truths, corners, axis = zero, word(code, here + _SPARE) + 1, 1, here + _AXES
         keep(registers, truths, splat(1.0, zero))
         for _ in range(word(code, here + _INPUTS)):
-            offset, lower, upper = _neighbours(code, axis, registers, zero)
+            offset, lower, upper = _neighbors(code, axis, registers, zero)
             for corner in range(truths, truths + corners):
                 so_far = fetch(registers, corner, zero)
                 keep(registers, corner, conjoin(so_far, lower))

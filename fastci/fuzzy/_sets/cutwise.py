@@ -151,7 +151,7 @@ def _corners(outline: Outline) -> Floats:
 
 
 def _bulges(lower: list[Floats], middle: list[Floats], upper: list[Floats]) -> Floats:
-    """Return how far each middle cut is from halfway between its neighbours, as a share of the way."""
+    """Return how far each middle cut is from halfway between its neighbors, as a share of the way."""
     result = np.ones(len(middle))
     alike = [i for i, (a, b, c) in enumerate(zip(lower, middle, upper)) if len(a) == len(b) == len(c)]
     if alike:

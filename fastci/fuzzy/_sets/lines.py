@@ -20,7 +20,7 @@ def _jumps(x: Floats, y: Floats) -> Array:
 def piecewise(x: Floats, y: Floats) -> Piecewise:
     """Return the term through points in the order of x, less those that it would pass anyway."""
     x, y = np.array(x, float), np.clip(y, 0, 1)
-    # A jump between neighbouring floats is a vertical edge at its top. A point between two belongs to both.
+    # A jump between neighboring floats is a vertical edge at its top. A point between two belongs to both.
     jumps = np.r_[False, _jumps(x, y), False]
     x, y = (each.repeat(1 + (jumps[:-1] & jumps[1:])) for each in (x, y))
     steps = np.flatnonzero(_jumps(x, y))

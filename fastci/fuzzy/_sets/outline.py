@@ -1,6 +1,6 @@
 """A term as the points between which it is monotone, and its cuts.
 
-A jump is two points at neighbouring floats, so an outline needs no notion of open and closed ends.
+A jump is two points at neighboring floats, so an outline needs no notion of open and closed ends.
 """
 
 from collections.abc import Callable
@@ -74,7 +74,7 @@ class Outline(NamedTuple):
         return self.term._degrees(x.ravel()).reshape(x.shape)
 
     def crossings(self, levels: Floats, inside: Ints, outside: Ints) -> Floats:
-        """Return where cuts end, between neighbouring points that are in them and points that are not."""
+        """Return where cuts end, between neighboring points that are in them and points that are not."""
         (near, far), (top, bottom) = (self.x[inside], self.x[outside]), (self.y[inside], self.y[outside])
         # On a smooth piece a level is met at one place only, though rounding may spread it.
         at_top = (levels == top) & (abs(near) < FAR)
@@ -139,7 +139,7 @@ def outline_of(term: FuzzySet) -> Outline:
     x = np.column_stack([np.nextafter(knots, -np.inf), knots, np.nextafter(knots, np.inf)])
     y = term._degrees(x.ravel()).reshape(x.shape)
     steps = abs(y - y[:, 1:2])
-    kept = steps > 1e-6 * y.max()  # A neighbour counts where the set jumps.
+    kept = steps > 1e-6 * y.max()  # A neighbor counts where the set jumps.
     if not term._straight:
         feet = _feet(term, knots, y[:, 1])
         kept |= ((steps > ROUNDING) | ((y == 0) & (steps > 0))) & ~feet[:, None]
@@ -174,7 +174,7 @@ def profile(fuzzy_set: object, name: str, within: Range | None = None) -> Floats
 
 
 def _spread(points: Floats) -> tuple[Floats, Floats]:
-    """Return x and y with each vertical edge spread over neighbouring floats."""
+    """Return x and y with each vertical edge spread over neighboring floats."""
     x, y = points.T
     if (x[1:] > x[:-1]).all():
         return x, y

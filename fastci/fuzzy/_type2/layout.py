@@ -23,7 +23,7 @@ from fastci.fuzzy._type2.intervals import IntervalValued
 if TYPE_CHECKING:
     from fastci.fuzzy._type2.system import Type2System
 
-CENTRE_POINTS, SET_POINTS = 2**16, 200
+CENTER_POINTS, SET_POINTS = 2**16, 200
 LOWER, UPPER = False, True
 
 Votes: TypeAlias = Sequence[tuple[Vote, Vote]]  # Each at its least and its most.
@@ -143,7 +143,7 @@ class Layout:
         return self._system.reduction != "center_of_sets" and all(map(has_area, terms))
 
     def _ends(self, name: str) -> tuple[int, int]:
-        items = (self._samples if self._is_sampled(name) else self._centres)(name, self._votes[name])
+        items = (self._samples if self._is_sampled(name) else self._centers)(name, self._votes[name])
         default = self._system.outputs[name].default
         if self._system.reduction == "nie_tan":
             middles = [(self._middle(*item[:2]), *[self._middle(*item[2:])] * 2) for item in items]
@@ -170,21 +170,21 @@ class Layout:
     def _heights(self, groups: Sequence[Votes], side: bool, aggregation: Any) -> list[int]:
         return self._firing.heights([[vote[side] for vote in group] for group in groups], aggregation)
 
-    def _centres(self, name: str, votes: Mapping[Concluded, Votes]) -> list[Item]:
+    def _centers(self, name: str, votes: Mapping[Concluded, Votes]) -> list[Item]:
         heights = (self._heights(list(votes.values()), side, "sum") for side in (LOWER, UPPER))
         return [
-            Item(*self._centre(name, *concluded), least, most)
+            Item(*self._center(name, *concluded), least, most)
             for concluded, least, most in zip(votes, *heights)
         ]
 
-    def _centre(self, name: str, label: str, hedges: Hedges) -> tuple[int, int]:
+    def _center(self, name: str, label: str, hedges: Hedges) -> tuple[int, int]:
         variable = self._system.outputs[name]
         term = variable.terms[label]
         if not has_area(term):
             value = term.value if isinstance(term, Constant) else point_of(bounds_of(term)[UPPER])
             parameters: Any = (term.intercept, *term.coefficients) if isinstance(term, Linear) else (value,)
             return self._affine(*parameters), self._affine(*parameters)
-        y, _ = sample_grid(*variable.range, self._system.resolution or CENTRE_POINTS, "midpoints")
+        y, _ = sample_grid(*variable.range, self._system.resolution or CENTER_POINTS, "midpoints")
         lower, upper = (_sampled(term, hedges, side, y) for side in (LOWER, UPPER))
         _check_seen(upper, name, label)
         left, right = _centroid_ends(y, lower, upper)

@@ -29,7 +29,7 @@ def _peak(term: Any) -> float:
     if isinstance(term, FourCorners):
         tops = [corner for corner in term._given_corners()[1:3] if math.isfinite(corner)]
         return sum(tops) / max(len(tops), 1)
-    return term.mean if isinstance(term, Gaussian) else term.centre
+    return term.mean if isinstance(term, Gaussian) else term.center
 
 
 def swaps_of(before: Mapping[str, Variable], after: Mapping[str, Variable]) -> list[tuple[str, str, str]]:

@@ -89,7 +89,7 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
     rule_weights_ : ndarray of shape (rules,)
     coef_, intercept_ : ndarray of shapes (outputs, rules, inputs) and (outputs, rules)
     swaps_ : list of (input, term, term)
-        Neighbouring terms whose peaks have changed places.
+        Neighboring terms whose peaks have changed places.
     loss_curve_, validation_losses_ : list of float
         Each epoch's mean squared error; for several outputs, as if all had their mean variance.
     alpha_ : float

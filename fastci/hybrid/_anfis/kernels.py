@@ -27,7 +27,7 @@ from fastci._core.subnormals import flush_subnormals, restore_subnormals
 from fastci._core.typing import Floats, Ints, Lanes
 
 LANES, PANEL = 32, 128  # The samples that go through the layers, and into a matrix product, at a time.
-# A term's four numbers: centre and log sigma; centre, log width and log slope; or the corners.
+# A term's four numbers: center and log sigma; center, log width and log slope; or the corners.
 GAUSSIAN, BELL, TRIANGLE, TRAPEZOID = range(4)
 _NEVER, _FARTHEST = -1e250, -1e200  # The logarithms of the degree 0, and of the least other degree.
 _FAINT, _TINY = -100.0, 1e-150

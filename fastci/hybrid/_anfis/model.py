@@ -45,7 +45,7 @@ def _shape(term: Any, origin: float, unit: float, place: str) -> tuple[float, ..
     if isinstance(term, Gaussian):
         return GAUSSIAN, (term.mean - origin) / unit, math.log(term.sigma / unit), 0, 0
     if isinstance(term, Bell) and term.slope > 0:
-        return BELL, (term.centre - origin) / unit, math.log(term.width / unit), math.log(term.slope), 0
+        return BELL, (term.center - origin) / unit, math.log(term.width / unit), math.log(term.slope), 0
     if isinstance(term, Triangle | Trapezoid):
         kind = TRIANGLE if isinstance(term, Triangle) else TRAPEZOID
         return kind, *((corner - origin) / unit for corner in term._given_corners())

@@ -20,23 +20,23 @@ _HALF_WIDTH = math.sqrt(2 * math.log(2))  # Where a Gaussian of sigma 1 has the 
 Start = tuple[list[list[Any]], Ints]  # Each input's terms, and the premises.
 
 
-def _term(kind: str, centre: float, half_width: float, first: bool = False, last: bool = False) -> Any:
-    """Return a set that has the degree 1/2 at `half_width` from its centre."""
+def _term(kind: str, center: float, half_width: float, first: bool = False, last: bool = False) -> Any:
+    """Return a set that has the degree 1/2 at `half_width` from its center."""
     if kind == "gaussian":
-        return Gaussian(centre, half_width / _HALF_WIDTH)
+        return Gaussian(center, half_width / _HALF_WIDTH)
     if kind == "bell":
-        return Bell(centre, half_width, 2)
-    low, high = centre - 2 * half_width, centre + 2 * half_width
-    return Triangle(-math.inf if first else low, centre, math.inf if last else high)
+        return Bell(center, half_width, 2)
+    low, high = center - 2 * half_width, center + 2 * half_width
+    return Triangle(-math.inf if first else low, center, math.inf if last else high)
 
 
 def from_grid(kind: str, counts: Sequence[int], origin: Floats, unit: Floats) -> Start:
-    """Spread each input's terms evenly from end to end. Neighbours cross at the degree 1/2."""
+    """Spread each input's terms evenly from end to end. Neighbors cross at the degree 1/2."""
     terms = []
     for count, middle, half in zip(counts, origin.tolist(), unit.tolist()):
         step = 2 * half / max(count - 1, 1)
-        centres = [middle + (i - (count - 1) / 2) * step for i in range(count)]
-        terms.append([_term(kind, c, step / 2, i == 0, i == count - 1) for i, c in enumerate(centres)])
+        centers = [middle + (i - (count - 1) / 2) * step for i in range(count)]
+        terms.append([_term(kind, c, step / 2, i == 0, i == count - 1) for i, c in enumerate(centers)])
     return terms, grid(counts)
 
 
@@ -84,8 +84,8 @@ def from_clusters(kind: str, count: int, data: Floats, n_inputs: int, origin: Fl
     widths = spreads * math.sqrt(n_inputs / 2)
     if kind == "triangle":  # Each reaches over the whole range, or most rows would fire no rule.
         widths = np.maximum(widths, 0.55 * (1 + np.abs(means)))
-    centres, widths = (means * unit + origin).T.tolist(), (widths * unit).T.tolist()
-    terms = [[_term(kind, *each) for each in zip(centres[j], widths[j])] for j in range(n_inputs)]
+    centers, widths = (means * unit + origin).T.tolist(), (widths * unit).T.tolist()
+    terms = [[_term(kind, *each) for each in zip(centers[j], widths[j])] for j in range(n_inputs)]
     return terms, np.arange(len(clusters)).repeat(n_inputs).reshape(-1, n_inputs)
 
 

@@ -41,7 +41,7 @@ class Vote(NamedTuple):
 
     rule: int
     value: int  # Where its term's number lies among the values, or its function.
-    centre: list[float]  # Where the function takes its first value.
+    center: list[float]  # Where the function takes its first value.
 
 
 class Genome:
@@ -115,34 +115,34 @@ class Genome:
         for rule, line in enumerate(self.lines):
             if output.name not in line.terms:
                 continue
-            label, centre = line.terms[output.name], [0.0] * len(self.inputs)
+            label, center = line.terms[output.name], [0.0] * len(self.inputs)
             if self.is_weighted(output):
-                centre = self._centre(rule) if evolves else centre
-                role, found = variation.COEFFICIENT, self._function(output, label, centre[:slopes])
+                center = self._center(rule) if evolves else center
+                role, found = variation.COEFFICIENT, self._function(output, label, center[:slopes])
             else:
                 last = len(output.terms) - 1
                 role, found = (
                     variation.TERM,
                     [Gene(0, last, last // 2 if label is None else output.ranks[label])],
                 )
-            votes.append(Vote(rule, len(self._genes) + len(self._constants), centre))
+            votes.append(Vote(rule, len(self._genes) + len(self._constants), center))
             if evolves:
                 self._genes += [(gene, role, rule) for gene in found]
             else:
                 self._constants += [gene.given for gene in found]
         return votes
 
-    def _centre(self, rule: int) -> list[float]:
+    def _center(self, rule: int) -> list[float]:
         return [
             sum(each.peaks[rank] for rank in ranks) / len(ranks) if ranks else (each.low + each.high) / 2
             for each, ranks in zip(self.inputs, self._ranks[rule])
         ]
 
-    def _function(self, output: Partition, label: str | None, centre: list[float]) -> list[Gene]:
+    def _function(self, output: Partition, label: str | None, center: list[float]) -> list[Gene]:
         given = None if label is None else function_of(output.variable.terms[label])
         value, *slopes = given or [(output.low + output.high) / 2]
-        slopes += [0.0] * (len(centre) - len(slopes))
-        found = [Gene.around(output.low, output.high, value + sum(k * x for k, x in zip(slopes, centre)))]
+        slopes += [0.0] * (len(center) - len(slopes))
+        found = [Gene.around(output.low, output.high, value + sum(k * x for k, x in zip(slopes, center)))]
         for each, slope in zip(self.inputs, slopes):
             steepest = self.options.max_slope * (output.high - output.low) / (each.high - each.low)
             found.append(Gene.around(-steepest, steepest, slope))
@@ -235,7 +235,7 @@ class Genome:
         for vote in (vote for vote in self.votes[index] if vote.rule in lines):
             value, *coefficients = values[vote.value : vote.value + 1 + slopes].tolist()
             if self.is_weighted(output):
-                for coefficient, x in zip(coefficients, vote.centre):
+                for coefficient, x in zip(coefficients, vote.center):
                     value -= coefficient * x
                 label = f"f{len(functions) + 1}"
                 functions[label] = Linear(coefficients, value) if slopes else Constant(value)

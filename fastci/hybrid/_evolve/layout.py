@@ -54,14 +54,14 @@ class Layout:
         factors = self._strengths()
         outputs = np.array([self._output(i, factors) for i in range(len(genome.outputs))], routines.OUTPUT)
         (head, places), targets = self._head(), outputs["target"].tolist()
-        centres = np.array([vote.centre for votes in genome.votes for vote in votes], np.float64)
+        centers = np.array([vote.center for votes in genome.votes for vote in votes], np.float64)
         stencil = routines.Stencil(
             places=places,
             head=len(head),
             ending=(ending := self._ending(targets)),
             outputs=outputs,
             votes=np.array(self._votes, routines.VOTE),
-            centres=centres,
+            centers=centers,
             samples=np.concatenate([np.empty(0), *self._samples]),
         )
         terms = genome.firsts[-1]

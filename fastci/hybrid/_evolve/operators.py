@@ -8,7 +8,7 @@ from fastci._core.stored import storable
 from fastci.evolution._algorithm import Algorithm
 from fastci.evolution._operators import Bound, Crossover, Mutation
 from fastci.evolution._spaces import Space
-from fastci.hybrid._evolve.kernels.variation import exchange_boxes, step_to_neighbours
+from fastci.hybrid._evolve.kernels.variation import exchange_boxes, step_to_neighbors
 
 _CROSSED, _MUTATED_GENES, _HIGHEST_RATE = 0.9, 2.0, 0.3
 
@@ -43,17 +43,17 @@ class BoxCrossover(_OnTable, Crossover):
     _operate = exchange_boxes
 
 
-@storable("hybrid.evolve_system.NeighbourMutation")
+@storable("hybrid.evolve_system.NeighborMutation")
 @dataclass(frozen=True)
-class NeighbourMutation(_OnTable, Mutation):
-    """Replaces a conclusion by a neighbouring one, and moves no peak past another."""
+class NeighborMutation(_OnTable, Mutation):
+    """Replaces a conclusion by a neighboring one, and moves no peak past another."""
 
-    _operate = step_to_neighbours
+    _operate = step_to_neighbors
 
 
 def with_table_operators(algorithm: Algorithm, genes: int, table: tuple[float, ...]) -> Algorithm:
     """Return the algorithm with these in the places that it leaves open, as do the algorithms within it."""
-    mutation = NeighbourMutation(min(_MUTATED_GENES / genes, _HIGHEST_RATE), table)
+    mutation = NeighborMutation(min(_MUTATED_GENES / genes, _HIGHEST_RATE), table)
     offers = {"crossover": BoxCrossover(_CROSSED, table), "mutation": mutation, "move": mutation}
 
     def filled(value: Any, name: str = "") -> Any:

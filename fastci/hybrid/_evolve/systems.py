@@ -72,11 +72,11 @@ def evolve_system(
     algorithm : optional
         Any of `fastci.evolution`. The default is `GA()`, or `NSGA2()` for a trade-off. Where it names no
         crossover or mutation, parents exchange a box of the rule table, a conclusion changes only to a
-        neighbouring term, and no peak moves past another.
+        neighboring term, and no peak moves past another.
     sets : str, None, or a mapping of variables' names to str
         How the sets of all variables are coded, or of those that are named. With None they stay.
 
-        - "peaks": a partition of triangles that end at their neighbours' peaks. A gene is a peak.
+        - "peaks": a partition of triangles that end at their neighbors' peaks. A gene is a peak.
         - "gaps": the same partition. A gene is a peak's distance from the one before.
         - "free": each triangle, trapezoid or Gaussian has its own place and widths.
         - "binary": a Takagi-Sugeno system as one string of bits, with each input's triangles and a function

@@ -12,7 +12,7 @@ _FEWEST_TRIALS, _CLEAR_LEAD, _KEPT = 10, 2.0, 0.5
 
 
 def narrow(rules: Rules, centroids: Floats, span: float) -> None:
-    """End the first phase: keep a guess and its neighbours, or all that are not of the wrong sign."""
+    """End the first phase: keep a guess and its neighbors, or all that are not of the wrong sign."""
     if rules.grows:
         rules.allowed[:] = (rules.conclusions[:, None] + [-1, 2]).clip(0, len(centroids))
         return

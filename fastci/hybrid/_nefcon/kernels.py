@@ -174,7 +174,7 @@ def _peak(sets: Sets, term: int) -> float:
 
 @helper
 def _shift(sets: Sets, term: int, change: float) -> None:
-    """Move an output term, so far as its peak stays in the range and between those of its neighbours."""
+    """Move an output term, so far as its peak stays in the range and between those of its neighbors."""
     low, high, peaks = sets.low, sets.high, sets.peaks
     if term > 0:
         low = _peak(sets, term - 1) + _ORDER_MARGIN * (peaks[term] - peaks[term - 1])

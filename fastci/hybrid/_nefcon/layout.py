@@ -33,7 +33,7 @@ def peaks_of(variable: Variable, corners: Floats) -> Floats:
 
 
 def _feet(variable: Variable, corners: Floats) -> Floats:
-    """Return the limits of each foot. Neighbours that overlap go on doing so, and the range stays covered."""
+    """Return the limits of each foot. Neighbors that overlap go on doing so, and the range stays covered."""
     limits, order = np.empty((len(corners), 2, 2)), np.argsort(peaks_of(variable, corners)).tolist()
     rows, (low, high) = corners[order].tolist(), variable.range
     for place, (a, b, c, d) in enumerate(rows):

@@ -1,4 +1,4 @@
-"""Annealing one read at a time, by the cyclic sweep of a recall. The lanes are neighbouring neurons."""
+"""Annealing one read at a time, by the cyclic sweep of a recall. The lanes are neighboring neurons."""
 
 import functools
 from collections.abc import Callable

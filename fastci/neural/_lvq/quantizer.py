@@ -1,4 +1,4 @@
-"""Competitive learning: a self-organising map whose units have no neighbours."""
+"""Competitive learning: a self-organising map whose units have no neighbors."""
 
 from typing import Any, Literal, Self
 
@@ -46,22 +46,22 @@ def _train_batch(X: Floats, centers: Floats, settings: Settings, magnitude: floa
 
 @storable("neural.VectorQuantizer")
 class VectorQuantizer(ClusterMixin, Estimator):
-    """Clusters by competitive learning: each sample attracts only the centre that is nearest to it.
+    """Clusters by competitive learning: each sample attracts only the center that is nearest to it.
 
     Parameters
     ----------
     n_clusters : int
     algorithm : {"online", "batch"}
-        Online, the centre moves at once by `learning_rate * (sample - center)`. In batch, an epoch's moves
-        are summed, but take a centre no farther than the mean of its samples; there the rule is k-means.
+        Online, the center moves at once by `learning_rate * (sample - center)`. In batch, an epoch's moves
+        are summed, but take a center no farther than the mean of its samples; there the rule is k-means.
     n_epochs : int
-        The passes over the data. With 0, the centres stay as `init` makes them.
+        The passes over the data. With 0, the centers stay as `init` makes them.
     learning_rate : float or (float, float)
         A constant, or its first and last value; at most 1.
     schedule : {"geometric", "power", "inverse", "linear"}
         How the rate gets from first to last, as in `SOM`.
     init : {"k-means++", "sample"} or array-like of shape (n_clusters, features)
-        Start from random rows that lie far apart, from any random rows, or from these centres.
+        Start from random rows that lie far apart, from any random rows, or from these centers.
     shuffle : bool
         Whether each online epoch takes the rows in a new random order, or in their own.
     random_state : int or numpy.random.Generator, optional
@@ -71,7 +71,7 @@ class VectorQuantizer(ClusterMixin, Estimator):
     cluster_centers_ : ndarray of shape (n_clusters, features)
         float32 if the data were.
     labels_ : ndarray of shape (samples,)
-        The nearest centre to each row of the training data.
+        The nearest center to each row of the training data.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if the data had names for its columns.
@@ -110,7 +110,7 @@ class VectorQuantizer(ClusterMixin, Estimator):
         return hasattr(self, "cluster_centers_")
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Place the centres among the rows of `X`, of shape (samples, features). `y` is ignored."""
+        """Place the centers among the rows of `X`, of shape (samples, features). `y` is ignored."""
         with undone_on(BaseException, self):
             settings, data = self._settings(), self._data(X, True)
             magnitude = largest_magnitude(data, "X")
@@ -121,11 +121,11 @@ class VectorQuantizer(ClusterMixin, Estimator):
         return self
 
     def predict(self, X: ArrayLike) -> Ints:
-        """Return the nearest centre to each row of `X`; of equally near ones, the first."""
+        """Return the nearest center to each row of `X`; of equally near ones, the first."""
         return self._nearest(X).units[:, 0]
 
     def quantization_error(self, X: ArrayLike) -> float:
-        """Return the mean distance from a row of `X` to its nearest centre."""
+        """Return the mean distance from a row of `X` to its nearest center."""
         return float(self._nearest(X, measures=True).distances.mean())
 
     def score(self, X: ArrayLike, y: object = None) -> float:

@@ -25,7 +25,7 @@ def _has_probabilities(model: "RBFClassifier") -> bool:
 @storable("neural.RBFClassifier")
 @dataclass(repr=False, eq=False)
 class RBFClassifier(ClassifierMixin, RBF):
-    """A radial basis function network that classifies: units that answer near their centres, summed.
+    """A radial basis function network that classifies: units that answer near their centers, summed.
 
     `fit` places the units, solves the output layer by least squares, and then trains all parameters.
     float32 data gives a float32 network.
@@ -35,21 +35,21 @@ class RBFClassifier(ClassifierMixin, RBF):
     n_centers : int
         The number of hidden units, or fewer if the data have fewer distinct rows.
     centers : {"k-means", "quantization", "sample", "all"} or array of shape (units, features)
-        Batch or online `VectorQuantizer`, random rows, every row with biases of 0, or these centres. The last
+        Batch or online `VectorQuantizer`, random rows, every row with biases of 0, or these centers. The last
         two ignore `n_centers`.
     sigma : {"neighbors", "diameter", "cluster"}, float or array
-        The radii at the start: the mean distance to the two nearest centres; the largest distance between
-        centres over the root of twice their number; the mean distance of a centre's samples; or these. For
+        The radii at the start: the mean distance to the two nearest centers; the largest distance between
+        centers over the root of twice their number; the mean distance of a center's samples; or these. For
         "mahalanobis" also covariances (units, features, features).
     basis : {"gaussian", "cosine", "triangle", "rectangle"}
-        The radial function. A rectangle has no slope, so its centres and radii do not move.
+        The radial function. A rectangle has no slope, so its centers and radii do not move.
     metric : {"euclidean", "manhattan", "maximum", "mahalanobis"} or float
         A number, at least 1, is Minkowski's exponent. "mahalanobis" gives each unit a trained covariance.
     alpha : float
         Half of it times the squared output weights is added to the summed loss.
     solver : "lbfgs", or an optimiser of `fastci.neural.optimizers` or its name
     learning_rate_init : float or (float, float, float)
-        One rate, or those of the centres, the radii and the output layer. 0 keeps that part as it starts,
+        One rate, or those of the centers, the radii and the output layer. 0 keeps that part as it starts,
         which is all that "lbfgs" reads of it.
     radius_parameter : {"sigma", "variance"}
         Whether the radius or its square is trained.

@@ -13,7 +13,7 @@ CHUNK_LINES = 8
 class Network(NamedTuple):
     """`parameters` holds four parts, each a whole number of cache lines.
 
-    First the centres (features, stride), where `stride` is the padded number of units. From `radii` on, the
+    First the centers (features, stride), where `stride` is the padded number of units. From `radii` on, the
     radii or their squares (stride); or for each unit the lower triangular B (features, factor_stride) whose
     B B' is the inverse covariance. From `weights` on, (outputs, stride). From `biases` on, one an output.
     """
@@ -36,7 +36,7 @@ class Work(NamedTuple):
     """Rows of `CHUNK_LINES` cache lines: one for each feature, unit or output, padded like the parameters.
 
     `reach` is the squared distance in radii, and `pull` the loss's derivative by it. `offsets` and `turned`
-    are the inputs less one centre, before and after its factor. `zero` is one row that stays 0.
+    are the inputs less one center, before and after its factor. `zero` is one row that stays 0.
     """
 
     inputs: Floats

@@ -16,7 +16,7 @@ from fastci.neural._rbf.layout import CHUNK_LINES, MAHALANOBIS, Network, Work
 
 
 class Model(NamedTuple):
-    """Centres (units, features), radii or covariances, weights (outputs, units) and biases (outputs,)."""
+    """Centers (units, features), radii or covariances, weights (outputs, units) and biases (outputs,)."""
 
     centers: Floats
     sizes: Floats
@@ -74,7 +74,7 @@ def pack(model: Model, basis: int, p: float, dtype: DTypeLike, squared_radii: bo
         for view, values in zip(views(net, parameters), model):
             view[...] = values
     if not np.isfinite(parameters).all():
-        raise ValueError(f"the centres or the output weights are too large for {np.dtype(dtype)}")
+        raise ValueError(f"the centers or the output weights are too large for {np.dtype(dtype)}")
     return net
 
 

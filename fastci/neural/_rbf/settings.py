@@ -46,7 +46,7 @@ def _rates(value: Any) -> tuple[float, ...]:
     rates = list(value) if isinstance(value, tuple | list | np.ndarray) and np.ndim(value) else [value] * 3
     if len(rates) != 3:
         raise ValueError(
-            f"learning_rate_init must be one rate, or three: centres, radii, outputs; got {value}"
+            f"learning_rate_init must be one rate, or three: centers, radii, outputs; got {value}"
         )
     return tuple(as_float(rate, "learning_rate_init", 0) for rate in rates)
 

@@ -1,4 +1,4 @@
-"""A network before training: its centres, its radii or covariances, and the solved output layer."""
+"""A network before training: its centers, its radii or covariances, and the solved output layer."""
 
 import math
 from collections.abc import Callable
@@ -31,7 +31,7 @@ def _check_size(units: int, features: int, p: float) -> None:
 
 
 def start_centers(init: Any, count: Any, X: Floats, p: float, seed: int) -> Floats:
-    """Return centres in the type of `X`. Those that are drawn or clustered are distinct."""
+    """Return centers in the type of `X`. Those that are drawn or clustered are distinct."""
     count = as_int(count, "n_centers", 1)
     if np.iterable(init) and not isinstance(init, str):
         centers = as_matrix(init, "centers", n_columns=X.shape[1])
@@ -60,7 +60,7 @@ def _distances(X: Floats, centers: Floats, p: float) -> Floats:
 def _reduce_distances(
     X: Floats, centers: Floats, p: float, reduce: Callable[[Floats], Any], n: int
 ) -> Floats:
-    """Return the `n` numbers that `reduce` makes of each row's distances from the centres."""
+    """Return the `n` numbers that `reduce` makes of each row's distances from the centers."""
     out = np.empty((len(X), n))
 
     def fill(start: int, stop: int) -> None:
@@ -80,7 +80,7 @@ def _to_neighbors(distances: Floats) -> tuple[Floats]:
 
 
 def _of_clusters(X: Floats, centers: Floats, p: float) -> tuple[Floats, Any]:
-    """Return the mean distance of each centre's samples, and each sample's centre."""
+    """Return the mean distance of each center's samples, and each sample's center."""
     winners, distances = _reduce_distances(X, centers, p, lambda d: (d.argmin(axis=1), d.min(axis=1)), 2).T
     owners, units = winners.astype(np.int64), len(centers)
     return np.bincount(owners, distances, units) / np.bincount(owners, minlength=units).clip(1), owners

@@ -1,4 +1,4 @@
-"""Steps of the three optimisers, which move the centres, the radii and the output layer."""
+"""Steps of the three optimisers, which move the centers, the radii and the output layer."""
 
 from typing import NamedTuple
 

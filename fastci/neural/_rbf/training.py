@@ -92,7 +92,7 @@ class Curve:
 def _descent(
     net: Network, gradient: Floats, solver: Solver, settings: Settings, importance: float
 ) -> Descent:
-    """Only the output layer decays: centres have no reason to shrink towards the origin."""
+    """Only the output layer decays: centers have no reason to shrink towards the origin."""
     cuts, plain = [net.radii, net.weights], dataclasses.replace(solver, weight_decay=0.0)
     parts = zip(
         (plain, plain, solver), settings.rates, np.split(net.parameters, cuts), np.split(gradient, cuts)

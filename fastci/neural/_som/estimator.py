@@ -52,12 +52,12 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         The rows and columns of the grid.
     algorithm : {"online", "batch"}
         Online, each sample in turn moves every unit by `learning_rate * neighborhood * (sample - unit)`. In
-        a batch epoch, each unit becomes the mean of the samples, weighted by the neighbourhoods of their
+        a batch epoch, each unit becomes the mean of the samples, weighted by the neighborhoods of their
         winners. Only the batch rule runs on several threads.
     n_epochs : int
         The passes over the data. With 0, the map stays as `init` makes it.
     sigma : float or (float, float), optional
-        The neighbourhood's radius in units of the grid: a constant, or its first and last value. By default
+        The neighborhood's radius in units of the grid: a constant, or its first and last value. By default
         it falls from half the longer side to an eighth of it, or to 1 if that is less.
     learning_rate : float or (float, float)
         Likewise; at most 1. The batch rule has none.
@@ -269,17 +269,17 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         return -self.quantization_error(X)
 
     def topographic_error(self, X: ArrayLike) -> float:
-        """Return the share of the rows of `X` whose two nearest units are not neighbours in the grid.
+        """Return the share of the rows of `X` whose two nearest units are not neighbors in the grid.
 
-        A unit has 8 neighbours in a rectangular grid, and 6 in a hexagonal one.
+        A unit has 8 neighbors in a rectangular grid, and 6 in a hexagonal one.
         """
         units = download_all(self._nearest(X, ranks=2)[0])
         return float(np.mean(~self._map()[1].are_adjacent(units[:, 0], units[:, -1])))
 
     def u_matrix(self) -> Floats:
-        """Return each unit's mean distance to its neighbours' vectors, in shape (rows, columns).
+        """Return each unit's mean distance to its neighbors' vectors, in shape (rows, columns).
 
-        Ridges in it are the borders between clusters. Neighbours are those of `topographic_error`.
+        Ridges in it are the borders between clusters. Neighbors are those of `topographic_error`.
         """
         (weights, grid), metric = self._map(), checked_metric(self)
         totals, counts = grid.sums_over_neighbors(lambda a, b: metric.between(weights[a], weights[b]))

@@ -22,7 +22,7 @@ class Grid(NamedTuple):
     rows: int
     columns: int
     shift: float
-    squared_spacing: float  # Unlike the spacing it is exact, so neighbours are exactly 1 apart.
+    squared_spacing: float  # Unlike the spacing it is exact, so neighbors are exactly 1 apart.
     height: float = math.inf  # After how many rows, and how many columns, a torus closes.
     width: float = math.inf
 
@@ -42,12 +42,12 @@ class Grid(NamedTuple):
         return np.minimum(down, self.height - down), np.minimum(along, self.width - along)
 
     def are_adjacent(self, first: Ints, second: Ints) -> Any:
-        """Tell which pairs are equal or neighbours: there are 8 in a rectangular grid, 6 in a hexagonal."""
+        """Tell which pairs are equal or neighbors: there are 8 in a rectangular grid, 6 in a hexagonal."""
         (row, place), (other_row, other_place) = self.position(first), self.position(second)
         return np.maximum(*self.shortest(row - other_row, place - other_place)) <= 1
 
     def sums_over_neighbors(self, measure: Callable[[Ints, Ints], Floats]) -> Floats:
-        """Return for each unit the sum of `measure(units, neighbours)`, and the number of its neighbours."""
+        """Return for each unit the sum of `measure(units, neighbors)`, and the number of its neighbors."""
         units = np.arange(self.rows * self.columns)
         (rows, columns), sums = np.divmod(units, self.columns), np.zeros((2, len(units)))
         for down, along in sorted(
@@ -76,7 +76,7 @@ def gaussian(squared: Lanes, reach: float) -> Lanes:
 
 @helper
 def strength(neighborhood: int, distance: Lanes, reach: float) -> Lanes:
-    """Return a neighbourhood function at a distance in radii. `reach` is that of `reach_of`."""
+    """Return a neighborhood function at a distance in radii. `reach` is that of `reach_of`."""
     if neighborhood == GAUSSIAN:
         return gaussian(distance * distance, reach)
     if neighborhood == MEXICAN_HAT:

@@ -1,4 +1,4 @@
-"""Online training: each sample in turn pulls its winner, and the winner's neighbours, towards itself.
+"""Online training: each sample in turn pulls its winner, and the winner's neighbors, towards itself.
 
 A step touches every weight, so memory would set the pace. One pass over the weights therefore serves four
 steps: it applies the moves of the last four samples and measures the distances to the next four. Between

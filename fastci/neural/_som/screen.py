@@ -28,7 +28,7 @@ SCAN = 64  # Rows of scores are padded to a multiple of this, with infinity.
 class Screen(NamedTuple):
     """`pairs[b, k, u]` is a word with coordinates 2k and 2k + 1 of unit u of block b, in its `steps`.
 
-    The units are centred, and scaled to about 1. `extremes` holds their least and their greatest length.
+    The units are centered, and scaled to about 1. `extremes` holds their least and their greatest length.
     """
 
     pairs: Ints

@@ -1,4 +1,4 @@
-"""Smoothing over the grid: each unit gets the values of all units, weighted by the neighbourhood."""
+"""Smoothing over the grid: each unit gets the values of all units, weighted by the neighborhood."""
 
 import math
 from typing import Any

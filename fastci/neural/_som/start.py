@@ -45,8 +45,8 @@ def _principal_axes(X: Floats, mean: Floats, scale: float) -> Floats:
         return np.sqrt(values.clip(0))[::-1], vectors.T[::-1]
 
     if len(X) < X.shape[1]:  # The rows' products make the smaller matrix.
-        centred = (X - mean) * scale
-        axes = top_two(centred @ centred.T)[1] @ centred
+        centered = (X - mean) * scale
+        axes = top_two(centered @ centered.T)[1] @ centered
     else:
         step = max(_CHUNK_VALUES // X.shape[1], 1)
         chunks = ((X[first : first + step] - mean) * scale for first in range(0, len(X), step))

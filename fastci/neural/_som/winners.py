@@ -201,7 +201,7 @@ def _fill_screen(book: Codebook, chunk: Chunk) -> None:
 
 
 @kernel
-def _centre(weights: Floats, origin: Floats, low: Floats, high: Floats) -> float:
+def _center(weights: Floats, origin: Floats, low: Floats, high: Floats) -> float:
     """Set `origin`, which starts as 0, to the mean of the units, and return the largest gap from it."""
     reach = 0.0
     for unit in range(len(weights)):
@@ -219,7 +219,7 @@ def _centre(weights: Floats, origin: Floats, low: Floats, high: Floats) -> float
 
 def _frame_of(weights: Floats, check: Callable[[], object] | None = None) -> Frame:
     origin, low, high = aligned_zeros((3, round_up(weights.shape[1], _LANES)))
-    reach = _centre(weights, origin, low, high)
+    reach = _center(weights, origin, low, high)
     if check and not float(np.abs(origin).max()) + reach <= LARGEST_VALUE / 2:
         check()
     return Frame(origin, scale_for(reach))

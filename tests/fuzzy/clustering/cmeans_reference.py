@@ -19,8 +19,8 @@ VARIANTS = [
 
 def blobs(samples=150, features=2, clusters=3, seed=0):
     generator = np.random.default_rng(seed)
-    centres = 6 * np.stack([np.cos(np.arange(clusters) * 2.1 + k * 1.5) for k in range(features)], 1)
-    return centres[np.arange(samples) % clusters] + generator.normal(size=(samples, features)), centres
+    centers = 6 * np.stack([np.cos(np.arange(clusters) * 2.1 + k * 1.5) for k in range(features)], 1)
+    return centers[np.arange(samples) % clusters] + generator.normal(size=(samples, features)), centers
 
 
 def squared_distances(model, X):
@@ -85,15 +85,15 @@ def least_memberships(model, squares):
     ).x.clip(0, 1)
 
 
-def placed(centres, **options):
-    """Return a model with these centres, and uneven priors where it uses any."""
-    model = FuzzyCMeans(len(centres), init=centres, max_iter=0, **options).fit(centres)
-    model.priors_ = np.arange(1, len(centres) + 1) / sum(range(len(centres) + 1))
+def placed(centers, **options):
+    """Return a model with these centers, and uneven priors where it uses any."""
+    model = FuzzyCMeans(len(centers), init=centers, max_iter=0, **options).fit(centers)
+    model.priors_ = np.arange(1, len(centers) + 1) / sum(range(len(centers) + 1))
     model.competition_ = model.gamma or 1
     return model
 
 
 def at_distances(squares, **options):
-    """Return a model whose centres have these squared distances from 0, and the memberships of 0."""
+    """Return a model whose centers have these squared distances from 0, and the memberships of 0."""
     model = placed(np.sqrt(squares)[:, None], **options)
     return model, model.memberships([[0]])[0]

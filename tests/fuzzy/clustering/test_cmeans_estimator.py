@@ -15,7 +15,7 @@ from fastci.fuzzy import FuzzyCMeans
 from tests.fuzzy.clustering.cmeans_reference import OBJECTIVES, VARIANTS, blobs, squared_distances
 from tests.interrupts import ended_by_ctrl_c
 
-X, CENTRES = blobs(60)
+X, CENTERS = blobs(60)
 
 
 @parametrize_with_checks(
@@ -60,7 +60,7 @@ def test_transform_uses_the_covariances(metric):
 
 @pytest.mark.parametrize(("objective", "metric"), VARIANTS)
 def test_copies_answer_alike(objective, metric, tmp_path):
-    model = FuzzyCMeans(3, objective=objective, metric=metric, init=CENTRES, max_iter=3).fit(X)
+    model = FuzzyCMeans(3, objective=objective, metric=metric, init=CENTERS, max_iter=3).fit(X)
     fastci.save(model, tmp_path / "model.npz")
     for copy in pickle.loads(pickle.dumps(model)), fastci.load(tmp_path / "model.npz"):
         assert_array_equal(copy.memberships(X + 1), model.memberships(X + 1))
@@ -91,8 +91,8 @@ def test_one_model_serves_several_threads():
         ({"eta": [1, 2]}, "one number for each of 3"),
         ({"eta": 0}, "eta must be positive"),
         ({"init": "first"}, "init, if not an array"),
-        ({"init": CENTRES.T}, "init must have the shape"),
-        ({"init": CENTRES * np.nan}, "init must be finite"),
+        ({"init": CENTERS.T}, "init must have the shape"),
+        ({"init": CENTERS * np.nan}, "init must be finite"),
         ({"n_init": 0}, "n_init must be at least 1"),
         ({"max_iter": -1}, "max_iter must be at least 0"),
         ({"tol": -1}, "tol must be at least 0"),
@@ -156,7 +156,7 @@ def test_limits():
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_a_wild_row_never_spoils_the_others(objective):
-    model = FuzzyCMeans(3, objective=objective, init=CENTRES, max_iter=3).fit(X)
+    model = FuzzyCMeans(3, objective=objective, init=CENTERS, max_iter=3).fit(X)
     assert_allclose(model.memberships([*X, [1e69, 0]])[:-1], model.memberships_, atol=1e-12)
     for value in 1e100, np.finfo(float).max:
         with pytest.raises(ValueError, match="so far from the clusters"):
@@ -165,8 +165,8 @@ def test_a_wild_row_never_spoils_the_others(objective):
 
 def test_ctrl_c_ends_a_fit_and_keeps_the_last_one():
     model = FuzzyCMeans(3, random_state=0).fit(X)
-    centres = model.cluster_centers_
+    centers = model.cluster_centers_
     with ended_by_ctrl_c():
         model.set_params(n_init=10**9).fit(blobs(50_000, 3)[0])
-    assert model.cluster_centers_ is centres
+    assert model.cluster_centers_ is centers
     assert_array_equal(model.predict(X), model.labels_)

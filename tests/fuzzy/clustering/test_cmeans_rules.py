@@ -48,7 +48,7 @@ def test_memberships_are_those_of_a_numerical_minimiser(options):
             assert -model.score([[0]]) == pytest.approx(costs(model, u, squares), rel=1e-9, abs=1e-12)
 
 
-def test_the_worked_memberships_of_two_centres():
+def test_the_worked_memberships_of_two_centers():
     expected = {2: [1, 0.9, 0.5, 0.2, 0.4475138122], 1.5: [1, 0.987804878, 0.5, 0.0588235294, 0.3961717288]}
     for m, first in expected.items():
         found = placed([[0], [1]], m=m).memberships([[0], [0.25], [0.5], [2], [10]])
@@ -75,7 +75,7 @@ def test_the_worked_updates(objective, expected):
     "options", [{"m": 1.001}, {"m": 2}, {"m": 2.5}, {"m": 90}, {"objective": "polynomial"}], ids=name_of
 )
 @pytest.mark.parametrize("k", [1, 2, 3])
-def test_a_point_on_k_centres_is_shared_among_them(options, k):
+def test_a_point_on_k_centers_is_shared_among_them(options, k):
     _, u = at_distances([1e-9, *[0] * k, 5], **options)
     assert_allclose(u, [0, *[1 / k] * k, 0], rtol=1e-15, atol=0)
 
@@ -125,7 +125,7 @@ def test_no_other_memberships_cost_less(objective, squares, less_one, gamma, bet
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_a_row_s_memberships_do_not_depend_on_its_neighbours(objective):
+def test_a_row_s_memberships_do_not_depend_on_its_neighbors(objective):
     generator = np.random.default_rng(1)
     model, X = (
         placed(generator.normal(size=(5, 3)), objective=objective, m=1.7, eta=1),

@@ -19,7 +19,7 @@ from tests.fuzzy.clustering.cmeans_reference import (
     squared_distances,
 )
 
-X, CENTRES = blobs()
+X, CENTERS = blobs()
 LABELS = np.arange(len(X)) % 3
 variants = pytest.mark.parametrize(("objective", "metric"), VARIANTS)
 
@@ -28,8 +28,8 @@ def test_the_worked_run():
     points = [[0, 0], [1, 0], [0, 1], [5, 5], [6, 5], [5, 7], [3, 2]]
     model = FuzzyCMeans(2, init=[[1, 1], [4, 4]], tol=1e-12).fit(points)
     first = [0.98528617, 0.9916993892, 0.9855268687, 0.0096624919, 0.0172372078, 0.035602646, 0.7121728397]
-    centres = [[0.7319033642, 0.58132059], [5.2695034752, 5.543692634]]
-    assert_allclose(model.cluster_centers_, centres, rtol=0, atol=1e-7)
+    centers = [[0.7319033642, 0.58132059], [5.2695034752, 5.543692634]]
+    assert_allclose(model.cluster_centers_, centers, rtol=0, atol=1e-7)
     assert_allclose(model.memberships_[:, 0], first, rtol=0, atol=1e-7)
     assert model.objective_ == pytest.approx(10.3597933483, abs=1e-7)
     assert model.partition_coefficient_ == pytest.approx(0.9134800851, abs=1e-7)
@@ -42,13 +42,13 @@ def test_the_worked_run():
 )
 def test_steps_match_plain_numpy(samples, features, clusters, m):
     generator = np.random.default_rng(0)
-    rows, centres = generator.normal(size=(samples, features)), generator.normal(size=(clusters, features))
-    model = FuzzyCMeans(clusters, m, init=centres, max_iter=3, tol=0).fit(rows)
+    rows, centers = generator.normal(size=(samples, features)), generator.normal(size=(clusters, features))
+    model = FuzzyCMeans(clusters, m, init=centers, max_iter=3, tol=0).fit(rows)
     for step in range(4):
-        squares = np.square(rows[:, None] - centres).sum(2) + 1e-100
+        squares = np.square(rows[:, None] - centers).sum(2) + 1e-100
         u = squares ** (1 / (1 - m)) / (squares ** (1 / (1 - m))).sum(1, keepdims=True)
-        centres = centres if step == 3 else (u**m).T @ rows / (u**m).sum(0)[:, None]
-    assert_allclose(model.cluster_centers_, centres, 1e-10)
+        centers = centers if step == 3 else (u**m).T @ rows / (u**m).sum(0)[:, None]
+    assert_allclose(model.cluster_centers_, centers, 1e-10)
     assert_allclose(model.memberships_, u, 1e-10)
     assert_allclose(model.transform(rows), np.sqrt(squares), 1e-10, 1e-15)
     assert_array_equal(model.labels_, u.argmax(1))
@@ -57,14 +57,14 @@ def test_steps_match_plain_numpy(samples, features, clusters, m):
 @variants
 @pytest.mark.parametrize("features", [3, 10])
 def test_a_step_moves_to_the_weighted_moments(objective, metric, features):
-    rows, centres = blobs(203, features)
+    rows, centers = blobs(203, features)
     weights = np.random.default_rng(0).uniform(0, 3, len(rows))
     options = {
         "objective": objective,
         "metric": metric,
         "m": 1.8,
         "gamma": 1,
-        "init": centres / 2,
+        "init": centers / 2,
         "reg_covar": 1e-20,
     }
     old, new = (FuzzyCMeans(3, max_iter=n, **options).fit(rows, sample_weight=weights) for n in (1, 2))
@@ -107,14 +107,14 @@ def test_every_variant_descends_to_the_clusters(objective, metric):
 )
 def test_a_numerical_minimiser_finds_no_better_prototypes(objective, metric):
     rows, options = X[:40] * [1, 0.6], {"objective": objective, "metric": metric, "tol": 1e-11}
-    model = FuzzyCMeans(3, gamma=3, decay=1, init=CENTRES, reg_covar=1e-20, max_iter=999, **options).fit(rows)
+    model = FuzzyCMeans(3, gamma=3, decay=1, init=CENTERS, reg_covar=1e-20, max_iter=999, **options).fit(rows)
     if objective == "agglomeration":  # The reward's linear form holds only at these priors.
         assert_allclose(model.priors_, model.memberships_.mean(0))
-    u, centres, priors = model.memberships_, model.cluster_centers_, model.priors_
+    u, centers, priors = model.memberships_, model.cluster_centers_, model.priors_
     least = costs(model, u, squared_distances(model, rows)).sum()
 
     def cost(x):
-        model.cluster_centers_ = x[:6].reshape(-1, 2)[: len(centres)]
+        model.cluster_centers_ = x[:6].reshape(-1, 2)[: len(centers)]
         if objective != "agglomeration":
             model.priors_ = np.exp(x[6:9]) / np.exp(x[6:9]).sum()
         a, b, c = x[9:].reshape(3, 3)
@@ -122,9 +122,9 @@ def test_a_numerical_minimiser_finds_no_better_prototypes(objective, metric):
         model.covariances_ = factors @ factors.swapaxes(1, 2)
         return costs(model, u, squared_distances(model, rows)).sum()
 
-    found = minimize(cost, np.r_[CENTRES.ravel(), np.zeros(12)])
+    found = minimize(cost, np.r_[CENTERS.ravel(), np.zeros(12)])
     assert cost(found.x) == pytest.approx(least, rel=1e-7)
-    assert_allclose(model.cluster_centers_, centres, atol=1e-4)
+    assert_allclose(model.cluster_centers_, centers, atol=1e-4)
     if objective == "kullback_leibler" or metric == "gath_geva":
         assert_allclose(model.priors_, priors, atol=1e-4)
 
@@ -186,14 +186,14 @@ def test_agglomeration_finds_the_number_of_clusters(clusters, metric, seed):
 
 @pytest.mark.parametrize("clusters", [2, 7])
 def test_agglomeration_in_many_features(clusters):
-    """Here the surplus centres of a standard run coincide."""
+    """Here the surplus centers of a standard run coincide."""
     rows = 8 * np.eye(10)[np.arange(490) % clusters] + np.random.default_rng(0).normal(size=(490, 10))
     model = FuzzyCMeans(14, objective="agglomeration", random_state=0).fit(rows)
     assert len(model.cluster_centers_) == clusters
 
 
-def test_agglomeration_breaks_the_tie_of_equal_centres():
-    model = FuzzyCMeans(6, objective="agglomeration", init=CENTRES.repeat(2, 0)).fit(X)
+def test_agglomeration_breaks_the_tie_of_equal_centers():
+    model = FuzzyCMeans(6, objective="agglomeration", init=CENTERS.repeat(2, 0)).fit(X)
     assert_array_equal(model.labels_, LABELS)
     assert len(model.cluster_centers_) == 3
 
@@ -213,15 +213,15 @@ def test_eta_is_the_mean_squared_distance(metric):
     fixed = FuzzyCMeans(3, objective="possibilistic", **options).fit(X)
     assert_allclose(fixed.eta_, spreads(FuzzyCMeans(3, **options).fit(X)))
     assert fixed.memberships([[50, 50]]).max() < 1e-3
-    options |= {"objective": "possibilistic", "eta": "updated", "init": CENTRES}
+    options |= {"objective": "possibilistic", "eta": "updated", "init": CENTERS}
     old, new = (FuzzyCMeans(3, max_iter=n, **options).fit(X) for n in (2, 3))
     assert_allclose(new.eta_, spreads(old))
 
 
 @pytest.mark.parametrize("objective", ["hard", "polynomial", "shannon", "quadratic", "kullback_leibler"])
 @pytest.mark.parametrize("metric", ["euclidean", "gustafson_kessel"])
-def test_an_empty_cluster_keeps_its_centre(objective, metric):
-    model = FuzzyCMeans(4, objective=objective, metric=metric, init=[*CENTRES, [900, 900]]).fit(X)
+def test_an_empty_cluster_keeps_its_center(objective, metric):
+    model = FuzzyCMeans(4, objective=objective, metric=metric, init=[*CENTERS, [900, 900]]).fit(X)
     assert_array_equal(model.cluster_centers_[3], [900, 900])
     assert_array_equal(model.labels_, LABELS)
 
@@ -265,9 +265,9 @@ def test_the_standard_objective_takes_any_size(unit):
 def test_a_weight_repeats_a_row(objective, metric):
     weights = np.random.default_rng(0).integers(4, size=len(X))
     model = FuzzyCMeans(3, objective=objective, metric=metric, max_iter=6, tol=0, random_state=0)
-    centres, cost = model.fit(X, sample_weight=weights).cluster_centers_, model.objective_
+    centers, cost = model.fit(X, sample_weight=weights).cluster_centers_, model.objective_
     indices = model.validity(X, weights)
-    assert_allclose(model.fit(rows := X.repeat(weights, 0)).cluster_centers_, centres)
+    assert_allclose(model.fit(rows := X.repeat(weights, 0)).cluster_centers_, centers)
     assert model.objective_ == pytest.approx(cost)
     assert model.validity(rows) == pytest.approx(indices)
 
@@ -287,19 +287,19 @@ def test_a_start_ignores_the_order_of_the_rows(init, values):
     generator = np.random.default_rng(0)
     rows = generator.integers(values, size=(20_000, 2))
     model = FuzzyCMeans(12, init=init, max_iter=0, random_state=0)
-    centres = model.fit(rows).cluster_centers_
-    assert len(np.unique(centres, axis=0)) == 12
-    assert_allclose(model.fit(generator.permutation(rows)).cluster_centers_, centres)
+    centers = model.fit(rows).cluster_centers_
+    assert len(np.unique(centers, axis=0)) == 12
+    assert_allclose(model.fit(generator.permutation(rows)).cluster_centers_, centers)
 
 
 def test_seeds():
-    def centres(seed):
+    def centers(seed):
         return FuzzyCMeans(9, max_iter=1, random_state=seed).fit(X).cluster_centers_
 
-    assert_array_equal(centres(1), centres(1))
-    assert_array_equal(centres(np.random.default_rng(1)), centres(np.random.default_rng(1)))
-    assert not np.array_equal(centres(1), centres(2))
-    assert not np.array_equal(centres(None), centres(None))
+    assert_array_equal(centers(1), centers(1))
+    assert_array_equal(centers(np.random.default_rng(1)), centers(np.random.default_rng(1)))
+    assert not np.array_equal(centers(1), centers(2))
+    assert not np.array_equal(centers(None), centers(None))
 
 
 @pytest.mark.parametrize(
@@ -323,10 +323,10 @@ def test_threads_change_no_bit(objective, metric):
 @pytest.mark.parametrize("metric", ["euclidean", "gustafson_kessel"])
 def test_validity_follows_the_definitions(metric):
     model = FuzzyCMeans(4, 1.8, metric=metric, random_state=0).fit(X)
-    u, centres, n = model.memberships_, model.cluster_centers_, len(X)
-    compactness = (u**1.8 * np.square(X[:, None] - centres).sum(2)).sum()
-    gap = min(np.square(a - b).sum() for i, a in enumerate(centres) for b in centres[:i])
-    offsets, coefficient = np.square(centres - X.mean(0)).sum(1), np.square(u).sum() / n
+    u, centers, n = model.memberships_, model.cluster_centers_, len(X)
+    compactness = (u**1.8 * np.square(X[:, None] - centers).sum(2)).sum()
+    gap = min(np.square(a - b).sum() for i, a in enumerate(centers) for b in centers[:i])
+    offsets, coefficient = np.square(centers - X.mean(0)).sum(1), np.square(u).sum() / n
     expected = {
         "partition_coefficient": coefficient,
         "modified_partition_coefficient": 1 - 4 / 3 * (1 - coefficient),

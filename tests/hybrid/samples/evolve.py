@@ -5,7 +5,7 @@ import numpy as np
 from fastci.evolution import GA
 from fastci.fuzzy import System, Triangle, Variable
 from fastci.hybrid import evolve_network, evolve_system
-from fastci.hybrid._evolve.operators import BoxCrossover, NeighbourMutation
+from fastci.hybrid._evolve.operators import BoxCrossover, NeighborMutation
 from fastci.neural import MLPRegressor
 
 
@@ -16,5 +16,5 @@ def samples():
     return {
         "system": evolve_system(system, (X, X**2), rules="table", **options),
         "network": evolve_network(MLPRegressor(hidden_layer_sizes=(2,)), (X, X**2), **options),
-        "operators": [BoxCrossover(0.9), NeighbourMutation(0.1)],
+        "operators": [BoxCrossover(0.9), NeighborMutation(0.1)],
     }

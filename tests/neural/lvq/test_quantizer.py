@@ -22,7 +22,7 @@ def test_scikit_learn_contract(estimator, check):
 
 
 @pytest.mark.parametrize("algorithm", ["online", "batch"])
-def test_one_sample_attracts_its_nearest_centre(algorithm):
+def test_one_sample_attracts_its_nearest_center(algorithm):
     start = [[0, 0], [2, 0], [0, 3], [3, 2]]
     model = VectorQuantizer(4, algorithm=algorithm, n_epochs=1, learning_rate=0.4, init=start)
     assert_allclose(model.fit([[1.2, 0.5]]).cluster_centers_, [[0, 0], [1.68, 0.2], [0, 3], [3, 2]])
@@ -69,7 +69,7 @@ def test_the_digits_come_apart_alike_on_any_threads(algorithm):
     assert adjusted_rand_score(y, models[0].labels_) > 0.55
 
 
-def test_a_search_over_a_pipeline_prefers_more_centres():
+def test_a_search_over_a_pipeline_prefers_more_centers():
     pipeline = make_pipeline(StandardScaler(), VectorQuantizer(init="sample", random_state=0))
     search = GridSearchCV(pipeline, {"vectorquantizer__n_clusters": [1, 9]}, cv=2).fit(X)
     assert search.best_estimator_[-1].n_clusters == 9

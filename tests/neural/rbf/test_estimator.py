@@ -29,7 +29,7 @@ SOLVED = {"alpha": 0, "max_iter": 0}
         RBFRegressor(max_iter=10),
     ],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "the centres are drawn without the weights"
+        "check_sample_weight_equivalence_on_dense_data": "the centers are drawn without the weights"
     },
 )
 def test_scikit_learn_contract(estimator, check):
@@ -134,7 +134,7 @@ def test_one_weight_stands_for_all_rows():
     assert_allclose(weighted.coef_, plain.coef_)
 
 
-def test_repeated_centres_share_their_weight():
+def test_repeated_centers_share_their_weight():
     model = RBFRegressor(centers=[[0, 0], [0, 0], [1, 1]], sigma=0.5, **SOLVED).fit(SQUARE, EQUAL)
     assert_allclose(model.coef_, [[0.668766529, 0.668766529, 1.337533058]], atol=1e-8)
 
@@ -161,7 +161,7 @@ def test_a_distant_sample_activates_nothing(metric):
 
 
 @pytest.mark.parametrize("init", ["k-means", "quantization"])
-def test_clustered_centres_find_the_clouds(init):
+def test_clustered_centers_find_the_clouds(init):
     means = np.array([[0, 0], [10, 0], [20, 10]])
     X = means.repeat(100, axis=0) + np.random.default_rng(0).normal(0, 0.5, (300, 2))
     centers = RBFRegressor(3, centers=init, max_iter=0, random_state=0).fit(X, X[:, 0]).centers_

@@ -152,7 +152,7 @@ def test_lbfgs_does_not_depend_on_the_units_of_the_data(metric):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("basis", ["gaussian", "triangle", "cosine"])
-def test_samples_on_the_centres_and_long_steps_leave_a_valid_network(metric, basis):
+def test_samples_on_the_centers_and_long_steps_leave_a_valid_network(metric, basis):
     X, y = problem(12)
     options = {"solver": "manhattan", "learning_rate_init": (1e-3, 50, 1e-3), "max_iter": 5}
     model = RBFRegressor(centers=X[:6], metric=metric, basis=basis, **options).fit(X, y)

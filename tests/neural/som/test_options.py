@@ -58,7 +58,7 @@ def test_training_on_a_torus(topology, neighborhood, rows, columns, seed):
 
 @pytest.mark.parametrize("topology", TOPOLOGIES)
 @pytest.mark.parametrize("shape", [(2, 1), (2, 2), (2, 5), (4, 3), (6, 7)])
-def test_neighbours_on_a_torus(topology, shape):
+def test_neighbors_on_a_torus(topology, shape):
     (X, weights), grid = random_case(shape, 3), reference.grid_distances(shape, topology, True)
     som, adjacent = map_of(weights, topology=topology, toroidal=True), (grid > 0) & (grid < 1.5)
     gaps = reference.distances(weights.reshape(-1, 3), weights)

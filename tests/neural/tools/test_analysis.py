@@ -83,7 +83,7 @@ def test_sizes_for_sequences_of_unequal_lengths(each_step):
     assert np.isfinite(search.best_score_)
 
 
-def test_the_rule_of_thumb_centres_the_default_sizes():
+def test_the_rule_of_thumb_centers_the_default_sizes():
     assert [rule_of_thumb(4, 3), rule_of_thumb(1, 1), rule_of_thumb(64, 10)] == [4, 1, 37]
     search = choose_size(MLPClassifier(max_iter=1), FRAME, SPECIES, repeats=1)
     assert search.param_grid == {"hidden_layer_sizes": [(1,), (2,), (4,), (8,), (16,), (32,)]}

@@ -13,7 +13,7 @@ def exercise() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for generations in 1, 2:
             ant_colony(distances, generations=generations, rule="book", checkpoint=f"{folder}/run.npz")
-    tours.improve(tours.nearest_neighbour(distances), distances, neighbours=2)
+    tours.improve(tours.nearest_neighbor(distances), distances, neighbors=2)
     ants.shortest_path(distances, 0, 1, generations=2)
     ants.construct(lambda chosen: [0, 1], len, 2, generations=2)
     ants.remove_cycles([0, 1, 0])

@@ -97,7 +97,7 @@ class FuzzyVariable(Watched):
         names: Sequence[Any] | None = None,
         invert: bool = False,
     ) -> None:
-        """Replace the terms with evenly spaced triangles, each of which reaches its neighbours' peaks.
+        """Replace the terms with evenly spaced triangles, each of which reaches its neighbors' peaks.
 
         Parameters
         ----------

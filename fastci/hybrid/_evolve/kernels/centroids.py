@@ -40,7 +40,7 @@ def _under(start: float, end: float, height: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @helper
-def _centre(code: Ints, here: int, area: Lanes, moment: Lanes) -> Lanes:
+def _center(code: Ints, here: int, area: Lanes, moment: Lanes) -> Lanes:
     return where(area > 0, real(code, here + 1) + real(code, here + 2) * (moment / area), real(code, here))
 
 
@@ -60,7 +60,7 @@ def cut_centroid(code: Ints, here: int, registers: Floats, zero: Lanes) -> Lanes
             mass, skew = mass + (new[0] - old[0]), skew + (new[1] - old[1])
         area += length * mass
         moment += mass * (length * (low + length / 2)) + skew * (length * length)
-    return _centre(code, here, area, moment)
+    return _center(code, here, area, moment)
 
 
 @helper
@@ -75,12 +75,12 @@ def summed_centroid(code: Ints, here: int, registers: Floats, zero: Lanes) -> La
             height, mass = operand(code, line, registers, zero), length * (start + end) / 2
             area += height * mass
             moment += height * (mass * (low + length / 2) + length * length * (end - start) / 12)
-    return _centre(code, here, area, moment)
+    return _center(code, here, area, moment)
 
 
 @helper
 def _lines_in(low: float, high: float, corners: Floats, heights: Floats, lines: Floats) -> int:
-    """List the register and the two degrees of each set that holds between two neighbouring corners."""
+    """List the register and the two degrees of each set that holds between two neighboring corners."""
     count = 0
     for term in range(len(heights)):
         a, b, c, d = shoulders(corners, term)
@@ -125,7 +125,7 @@ def write_cells(
     code: Ints, here: int, low: float, high: float, corners: Floats, heights: Floats, room: Floats
 ) -> int:
     """Write the arguments after the default, and return their end. An unused set's register is 0."""
-    sets, centre, span = len(heights), (low + high) / 2, high - low
+    sets, center, span = len(heights), (low + high) / 2, high - low
     ends, lines, cells, cell = room[: 4 * sets + 2], room[4 * sets + 2 :], 0, here + 3
     ends[0], ends[4 * sets + 1] = low, high
     for i in range(4 * sets):
@@ -136,12 +136,12 @@ def write_cells(
         count = _lines_in(ends[i], ends[i + 1], corners, heights, lines) if length > 0 else 0
         while count and left < 1:
             right = _next_crossing(lines[:count], left) if cells < 4 * sets * sets else 1.0
-            put_real(code, cell, (ends[i] - centre + left * length) / span)
+            put_real(code, cell, (ends[i] - center + left * length) / span)
             put_real(code, cell + 1, (right - left) * length / span)
             code[cell + 2] = count // 3
             _write_lines(code, cell + 3, lines[:count], left, right)
             cells, cell, left = cells + 1, cell + 3 + count, right
-    put_real(code, here, centre)
+    put_real(code, here, center)
     put_real(code, here + 1, span)
     code[here + 2] = cells
     return cell

@@ -150,13 +150,13 @@ def _partition(variable: Any, genes: Floats, corners: Floats) -> None:
 
 @helper
 def _chained(variable: Any, genes: Floats, traits: Traits) -> None:
-    """The genes are a left base, a centre's distance from the one before, and a right base."""
-    centre = variable.low
+    """The genes are a left base, a center's distance from the one before, and a right base."""
+    center = variable.low
     for term in range(variable.first, variable.stop):
         gene = 3 * (term - variable.first)
-        centre += genes[gene + 1]
-        _set(traits.corners, term, centre - genes[gene], centre, centre, centre + genes[gene + 2])
-        traits.present[term] = term == variable.first or centre - genes[gene] < variable.high
+        center += genes[gene + 1]
+        _set(traits.corners, term, center - genes[gene], center, center, center + genes[gene + 2])
+        traits.present[term] = term == variable.first or center - genes[gene] < variable.high
 
 
 @kernel

@@ -48,7 +48,7 @@ class Stencil(NamedTuple):
     ending: Ints
     outputs: Array
     votes: Array
-    centres: Floats  # (votes, inputs): where a vote's function takes its first value.
+    centers: Floats  # (votes, inputs): where a vote's function takes its first value.
     samples: Floats
 
 
@@ -100,7 +100,7 @@ def _write_functions(code: Ints, here: int, output: Any, stencil: Stencil, trait
             for j in range(output.slopes):
                 slope = traits.values[vote.value + 1 + j]
                 put_real(code, entry + 3 + j, slope)
-                intercept -= slope * stencil.centres[index, j]
+                intercept -= slope * stencil.centers[index, j]
             put_real(code, entry + 2, intercept)
             count, entry = count + 1, entry + 3 + output.slopes
     code[here], code[here + 1], code[here + 2], code[here + 3] = output.method, output.slopes, count, 0

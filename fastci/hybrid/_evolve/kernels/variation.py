@@ -88,8 +88,8 @@ def _trade(switches: Floats, rule: int, key: Word) -> None:
 
 
 @kernel
-def step_to_neighbours(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
-    """Move numbers a little, replace terms by their neighbours, and turn rules on and off."""
+def step_to_neighbors(genes: Array, genome: Genome, settings: Floats, key: Word) -> None:
+    """Move numbers a little, replace terms by their neighbors, and turn rules on and off."""
     roles, owners, _ = _parts(settings, genome.size)
     first_switch, high = genome.size - int(settings[2]), view(genome.high, np.float64)
     for row in range(len(genes)):

@@ -17,7 +17,7 @@ from fastci.neural._hopfield.states import BLOCK
 
 _SHIFT, _LANE = BLOCK.bit_length() - 1, BLOCK - 1
 _WARP, _WARP_SHIFT = BLOCK // 2, _SHIFT - 1
-_TILE = 4  # The neurons that a thread serves at once, a warp's width apart, in two neighbouring strips.
+_TILE = 4  # The neurons that a thread serves at once, a warp's width apart, in two neighboring strips.
 ROWS = 3  # The arrays of `Work` that have an element for each neuron.
 
 

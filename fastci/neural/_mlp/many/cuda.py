@@ -54,7 +54,7 @@ def _quotient(a: int, b: int) -> Any:
 def _sum_tile(tile: int, sizes: tuple[int, int, int], a: Any, b: Any, sums: Floats) -> tuple[int, int]:
     """Sum a tile of the product of `a` and `b`, each (array, offset, stride, stride between terms).
 
-    A tile's rows and columns are spread out, so that neighbouring threads read neighbouring elements. Return
+    A tile's rows and columns are spread out, so that neighboring threads read neighboring elements. Return
     the first of each. Those past the end repeat the last.
     """
     rows, columns, terms = sizes

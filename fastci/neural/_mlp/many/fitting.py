@@ -166,7 +166,7 @@ def _record(model: MLP, settings: Settings, dtype: Any) -> tuple[Any, ...]:
 
 
 def _portions(nets: Array, most: int) -> Iterator[Array]:
-    """Yield indices of at most `most` networks that share a rule. Those with like budgets are neighbours."""
+    """Yield indices of at most `most` networks that share a rule. Those with like budgets are neighbors."""
     for rule in np.unique(nets["rule"]):
         members = np.flatnonzero(nets["rule"] == rule)
         members = members[np.argsort(nets["max_epochs"][members], kind="stable")]
