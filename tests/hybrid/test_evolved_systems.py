@@ -273,7 +273,7 @@ def test_genes_at_their_bounds_give_a_valid_system(sets, x):
 
 def test_the_binary_coding_drops_sets_that_leave_the_range():
     counts = set()
-    for result in members(sugeno(5, 4), sets="binary", bits=7, count=20):
+    for result in members(sugeno(5, 4), sets="binary", n_bits=7, count=20):
         assert len(result.x) == 7 * (3 * 9 + 3 * 20)
         assert_allclose(result.fun, error(result.system), 1e-9)
         sizes = [len(variable.terms) for variable in result.system.inputs.values()]
@@ -485,7 +485,7 @@ REFUSED = {
     "nothing": (table, {"sets": None, "rules": None}, ValueError, "nothing to evolve"),
     "too many": (table, {"n_rules": 10}, ValueError, "at most the 9"),
     "binary": (table, {"sets": "binary"}, ValueError, "Takagi-Sugeno"),
-    "bits": (table, {"bits": 4}, ValueError, "bits is for"),
+    "bits": (table, {"n_bits": 4}, ValueError, "n_bits is for"),
     "twice": (table, {"tradeoff": ["rules", "rules"]}, ValueError, "once"),
     "failure": (table, {"failure_cost": 1}, ValueError, "for a plant"),
     "algorithm": (table, {"algorithm": "GA"}, TypeError, "algorithm must be"),

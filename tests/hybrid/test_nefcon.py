@@ -44,28 +44,28 @@ def worst_angle(system, plant):
 @pytest.mark.parametrize(("terms", "forces"), [(3, 3), (5, 7), (7, 7)])
 def test_every_seed_balances_a_pendulum(method, terms, forces):
     plant, learner = pendulum(terms, forces, method=method)
-    assert max(worst_angle(learner.learn(plant, seed), plant) for seed in range(12)) < 0.01
+    assert max(worst_angle(learner.learn(plant, seed=seed), plant) for seed in range(12)) < 0.01
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_tuning_offsets_a_steady_wind(method):
     (plant, tuned), (_, plain) = (pendulum(wind=3.0, method=method, tuning_steps=n) for n in (20_000, 0))
     for seed in range(5):
-        assert worst_angle(tuned.learn(plant, seed), plant) < 0.2 * worst_angle(
-            plain.learn(plant, seed), plant
+        assert worst_angle(tuned.learn(plant, seed=seed), plant) < 0.2 * worst_angle(
+            plain.learn(plant, seed=seed), plant
         )
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_seed_finds_the_plain_rules(method):
     learner = NEFCON({"x": X}, {"u": X}, against, method=method, tuning_steps=0)
-    assert {learner.learn(drifting(), seed).rules for seed in range(20)} == {RULES}
+    assert {learner.learn(drifting(), seed=seed).rules for seed in range(20)} == {RULES}
 
 
 def test_trials_correct_a_guess_that_is_too_weak():
     """No mean error is near 1 here, so the guesses are not the strongest actions."""
     learner = NEFCON({"x": partition(0.5, 3)}, {"u": partition(1, 5)}, against, tuning_steps=0)
-    rules = learner.learn(Plant(drift, [[-0.5], [0.5]], 10, (0.0,)), 0).rules
+    rules = learner.learn(Plant(drift, [[-0.5], [0.5]], 10, (0.0,)), seed=0).rules
     assert [rule[-2:] for rule in rules] == ["t4", "t2", "t0"]
 
 
@@ -73,7 +73,7 @@ def test_trials_correct_a_guess_that_is_too_weak():
 def test_known_rules_stay_and_their_cases_get_no_others(method):
     known = "if angle is t0 then force is t0 with 0.9", "if speed is t2 and angle is t2 then force is t3"
     plant, learner = pendulum(method=method, rules=known)
-    system = learner.learn(plant, 0)
+    system = learner.learn(plant, seed=0)
     assert system.rules[:2] == known
     assert not [r for r in system.rules[2:] if "angle is t0" in r or "angle is t2 and speed is t2" in r]
     assert len({rule.split(" then ")[0] for rule in system.rules}) == len(system.rules) > 10
@@ -85,7 +85,7 @@ def test_rules_that_are_hardly_used_are_dropped(method):
     counts = [
         len(
             NEFCON({"x": partition(4, 9)}, {"u": X}, against, method=method, min_use=use)
-            .learn(plant, 0)
+            .learn(plant, seed=0)
             .rules
         )
         for use in (0, 0.5)
@@ -105,7 +105,7 @@ def test_tuning_follows_the_formulas():
     learner = NEFCON(
         {"x": x}, {"u": u}, against, rules=rules, method=None, tuning_steps=steps, learning_rate=rate
     )
-    system = learner.learn(Plant(drift, [state], 100, (0.1,)), 0)
+    system = learner.learn(Plant(drift, [state], 100, (0.1,)), seed=0)
     premises, conclusions = [0, 1, 2, 1], [2, 1, 0, 0]
     for step in range(steps):
         strengths = np.array([np.interp(state, inputs[p], [0, 1, 0]) for p in premises]) * [1, 1, 1, 0.5]
@@ -145,7 +145,7 @@ def test_the_system_acts_as_the_learner_did():
 @pytest.mark.parametrize("pull", [-0.3, 0.05, 0.3])
 def test_violent_tuning_keeps_the_cover_and_the_order(pull):
     five = partition(1, 5)
-    system = NEFCON({"x": five}, {"u": five}, against, learning_rate=1).learn(drifting(pull), 0)
+    system = NEFCON({"x": five}, {"u": five}, against, learning_rate=1).learn(drifting(pull), seed=0)
     degrees = [term(np.linspace(-1, 1, 401)) for term in system.inputs["x"].terms.values()]
     assert np.max(degrees, axis=0).min() > 0.1
     peaks = [term._given_corners()[1] for term in system.outputs["u"].terms.values()]
@@ -157,19 +157,19 @@ def test_the_error_may_be_a_system_and_is_then_saved(tmp_path):
     e = Variable((-1, 1), {"e": Linear([-1])})
     error = System({"x": X}, {"e": e}, ["if x is any then e is e"], defuzzifier="weighted_average")
     fastci.save(learner := NEFCON({"x": X}, {"u": X}, error), tmp_path / "learner")
-    first = learner.learn(drifting(), 3)
+    first = learner.learn(drifting(), seed=3)
     assert first.rules == RULES
     for again in fastci.load(tmp_path / "learner"), pickle.loads(pickle.dumps(learner)):
-        assert again.learn(drifting(), 3).outputs == first.outputs
-    assert learner.learn(drifting(), 4).outputs != first.outputs
+        assert again.learn(drifting(), seed=3).outputs == first.outputs
+    assert learner.learn(drifting(), seed=4).outputs != first.outputs
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_the_cuts_between_calls_change_no_bit(method, monkeypatch):
     plant, learner = pendulum(method=method, rule_steps=3000, tuning_steps=500)
-    whole = learner.learn(plant, 0)
+    whole = learner.learn(plant, seed=0)
     monkeypatch.setattr("fastci._core.progress.SLICE_SECONDS", 1e-6)
-    cut = learner.learn(plant, 0)
+    cut = learner.learn(plant, seed=0)
     assert (cut.rules, cut.inputs, cut.outputs) == (whole.rules, whole.inputs, whole.outputs)
 
 
@@ -177,21 +177,21 @@ def test_a_plant_of_unknown_speed_starts_with_a_few_steps(monkeypatch):
     """Ctrl-C is seen only between the calls."""
     lengths, learn = [], kernels.learn
     monkeypatch.setattr(kernels, "learn", lambda a, b, *rest: (lengths.append(b - a), learn(a, b, *rest)))
-    NEFCON({"x": X}, {"u": X}, against).learn(drifting(), 0)
+    NEFCON({"x": X}, {"u": X}, against).learn(drifting(), seed=0)
     assert (lengths[0], sum(lengths)) == (5, 120_000)
 
 
 def test_elimination_takes_many_inputs_of_one_term():
     inputs = {"x": X} | {f"k{j}": Variable((-1, 1), {"on": Triangle(-2, 0, 2)}) for j in range(70)}
     learner = NEFCON(inputs, {"u": X}, against, rules=RULES[:1], method="elimination", rule_steps=4000)
-    rules = learner.learn(Plant(drift, np.array([[-1], [1]]) * np.ones(71), 50, (0.0,)), 0).rules
+    rules = learner.learn(Plant(drift, np.array([[-1], [1]]) * np.ones(71), 50, (0.0,)), seed=0).rules
     assert [(rule[:10], rule[-2:]) for rule in rules] == [(rule[:10], rule[-2:]) for rule in RULES]
 
 
 def test_many_inputs_grow_only_the_rules_that_arise():
     inputs = {f"x{j}": X for j in range(40)}
     plant = Plant(drift, np.array([[-1], [1]]) * np.ones(40), 50, (0.0,))
-    assert 4 <= len(NEFCON(inputs, {"u": X}, against, rule_steps=2000).learn(plant, 0).rules) <= 6
+    assert 4 <= len(NEFCON(inputs, {"u": X}, against, rule_steps=2000).learn(plant, seed=0).rules) <= 6
     with pytest.raises(fastci.LimitError, match="incremental"):
         NEFCON(inputs, {"u": X}, against, method="elimination").learn(plant)
 

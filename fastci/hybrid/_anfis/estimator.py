@@ -159,9 +159,9 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
         out = evaluate(pack(model), self._table(X, reset=False, n_inputs=len(model.inputs)))
         return out[:, 0] if out.shape[1] == 1 else out
 
-    def gaps(self, level: float = 0.01) -> dict[str, Floats]:
-        """Return the intervals, (gaps, 2), in which no term reaches `level`, for each input that has any."""
-        level, inputs = as_float(level, "level", high=1, positive=True), self._model().inputs
+    def gaps(self, threshold: float = 0.01) -> dict[str, Floats]:
+        """Return the intervals, (gaps, 2), in which no term reaches `threshold`, for inputs with any."""
+        level, inputs = as_float(threshold, "threshold", high=1, positive=True), self._model().inputs
         return {name: gaps for name, variable in inputs.items() if len(gaps := gaps_of(variable, level))}
 
     @property

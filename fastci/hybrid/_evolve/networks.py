@@ -87,8 +87,8 @@ def evolve_network(
 
     Returns
     -------
-    evolution.Result
-        It also has `network`, a fitted copy in float64 whose score is `fun`.
+    EvolvedNetwork
+        An `evolution.Result` with a `network`, a fitted copy in float64 whose score is `fun`.
 
     Examples
     --------

@@ -39,7 +39,7 @@ def _rebuilt(kind: type[Evolved], fields: dict[str, Any]) -> Evolved:
     return kind._restored(**fields)
 
 
-@storable("hybrid.evolve_system.Result")
+@storable("hybrid.EvolvedSystem")
 class EvolvedSystem(Evolved):
     """An `evolution.Result` with a `system`."""
 
@@ -51,7 +51,7 @@ class EvolvedSystem(Evolved):
         return self._model
 
 
-@storable("hybrid.evolve_network.Result")
+@storable("hybrid.EvolvedNetwork")
 class EvolvedNetwork(Evolved):
     """An `evolution.Result` with a `network`."""
 

@@ -45,7 +45,7 @@ def evolve_system(
     n_rules: int | None = None,
     rule_penalty: float = 0.0,
     tradeoff: str | Sequence[str] = (),
-    bits: int | None = None,
+    n_bits: int | None = None,
     max_slope: float = 4.0,
     loss: str | None = None,
     failure_cost: float | None = None,
@@ -91,7 +91,7 @@ def evolve_system(
     tradeoff : "rules", "sets", "uncovered", or several of them
         Objectives beside the score: the number of rules, the number of the inputs' terms that they name, and
         the share of rows or steps in which no rule fires for some output.
-    bits : int, optional
+    n_bits : int, optional
         Of each number in the binary coding. The default is 8.
     max_slope : float
         Bounds a linear function: across an input's range it rises by at most so many times the output's.
@@ -106,9 +106,9 @@ def evolve_system(
 
     Returns
     -------
-    evolution.Result
-        It also has `system`, whose score is `fun`. With a trade-off, `fun` has a row for each point of the
-        front, and `system` is a tuple.
+    EvolvedSystem
+        An `evolution.Result` with a `system`, whose score is `fun`. With a trade-off, `fun` has a row for
+        each point of the front, and `system` is a tuple.
 
     References
     ----------
@@ -126,7 +126,7 @@ def evolve_system(
     """
     _check(system)
     objectives, penalty = _as_objectives(tradeoff), as_float(rule_penalty, "rule_penalty", 0)
-    options = _as_options(system, sets, rules, n_rules, bits, max_slope, bool(penalty or objectives[1:]))
+    options = _as_options(system, sets, rules, n_rules, n_bits, max_slope, bool(penalty or objectives[1:]))
     genome, setting = Genome(system, options), _as_setting(system, task, loss, failure_cost)
     if algorithm is None:
         algorithm = NSGA2() if objectives[1:] else GA()
@@ -212,7 +212,7 @@ def _as_objectives(tradeoff: Any) -> list[int]:
 
 
 def _as_options(
-    system: System, sets: Any, rules: Any, n_rules: Any, bits: Any, max_slope: Any, counted: bool
+    system: System, sets: Any, rules: Any, n_rules: Any, n_bits: Any, max_slope: Any, counted: bool
 ) -> Options:
     weighted = [name for name in system.outputs if system._settings[name].is_weighted]
     names = [name for name in (*system.inputs, *system.outputs) if name not in weighted]
@@ -230,8 +230,8 @@ def _as_options(
     else:
         codings = {} if sets is None else dict.fromkeys(names, as_choice(sets, "sets", CODINGS))
     if "binary" not in codings.values():
-        if bits is not None:
-            raise ValueError('bits is for sets="binary"')
+        if n_bits is not None:
+            raise ValueError('n_bits is for sets="binary"')
         return Options(codings, rules, counted or quota > 0, quota, 0, slope)
     if len(weighted) < len(system.outputs):
         raise ValueError('sets="binary" needs a Takagi-Sugeno system, with a weighted defuzzifier')
@@ -242,7 +242,7 @@ def _as_options(
         "table",
         False,
         0,
-        as_int(_USUAL_BITS if bits is None else bits, "bits", 1, _MOST_BITS),
+        as_int(_USUAL_BITS if n_bits is None else n_bits, "n_bits", 1, _MOST_BITS),
         slope,
     )
 

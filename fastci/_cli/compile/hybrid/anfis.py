@@ -20,4 +20,4 @@ def exercise() -> None:
     x = Variable((-1, 1), {"low": Triangle(-3, -1, 1), "high": Triangle(-1, 1, 3)})
     plant = Plant.from_model(_linear({"x": x, "u": x}, [1, 0.1]), [[-1], [1]], 10)
     learner = NEFCON({"x": x}, {"u": x}, _linear({"x": x}, [-1]), rule_steps=100, tuning_steps=10)
-    rule_network(learner.learn(plant, 0))([0.5])
+    rule_network(learner.learn(plant, seed=0))([0.5])
