@@ -37,7 +37,7 @@ def _neural():
             FRAME, Y
         ),
         "solvers": list(SOLVERS.values()),
-        "activation": neural.functions.Activation("leaky_relu", 0.2, 0.1),
+        "activation": neural.functions.Activation("leaky_relu", 0.2, lift=0.1),
         "descent": neural.optimizers.descend(np.square, 1.0, max_iter=2, trace=True),
         "options": neural.MLPRegressor(
             hidden_layer_sizes=(2,),

@@ -59,7 +59,7 @@ def prepare_relax(scale=1.0):
     places = rng.random((CITIES, 2))
     net = energy.tour_network(np.linalg.norm(places[:, None] - places, axis=2))
     starts = rng.uniform(-1, 1, (max(1, int(128 * scale)), CITIES**2))
-    return lambda: energy.relax(net, starts, (1, 20), sweeps=200)
+    return lambda: energy.relax(net, starts, (1, 20), max_sweeps=200)
 
 
 WORKLOADS = (

@@ -20,7 +20,7 @@ def prepare_fit(scale=1.0, *, rows=20_000, units=UNITS, **options):
     from fastci.neural import RBFClassifier
 
     X, y = data(rows * scale)
-    return lambda: RBFClassifier(centers=X[:units], tol=0, random_state=0, **options).fit(X, y)
+    return lambda: RBFClassifier(init=X[:units], tol=0, random_state=0, **options).fit(X, y)
 
 
 def prepare_predict(scale=1.0):
@@ -32,7 +32,7 @@ def prepare_delta_rule(scale=1.0):
     from fastci.neural.logic import delta_rule
 
     X, y = data(20_000 * scale)
-    return lambda: delta_rule(X, y % 2, max_epochs=100)
+    return lambda: delta_rule(X, y % 2, max_iter=100)
 
 
 WORKLOADS = (

@@ -241,11 +241,11 @@ class Deep(Estimator):
         return None
 
     def _stored(self) -> dict[str, Any]:
-        return super()._stored() | {"optimiser": self._resumable()}
+        return super()._stored() | {"training": self._resumable()}
 
     @classmethod
     def _restored(cls, **state: Any) -> Self:
-        optimiser, model = state.pop("optimiser", None), super()._restored(**state)
+        optimiser, model = state.pop("training", None), super()._restored(**state)
         if optimiser is not None:
             model._optimiser = checked_training_state(optimiser, model._weights())
         return model

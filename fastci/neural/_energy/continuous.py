@@ -36,14 +36,14 @@ class Relaxation:
         to their state, for the last `beta`.
     converged : ndarray of bool
         Whether it has settled.
-    sweeps : ndarray of int
+    n_iter : ndarray of int
         How many sweeps it made.
     """
 
     states: Floats
     energy: Any
     converged: Any
-    sweeps: Any
+    n_iter: Any
 
 
 def relax(
@@ -51,7 +51,7 @@ def relax(
     states: ArrayLike,
     beta: ArrayLike,
     *,
-    sweeps: int | None = None,
+    max_sweeps: int | None = None,
     step: float | None = None,
     tol: float = 1e-6,
 ) -> Relaxation:
@@ -67,8 +67,8 @@ def relax(
     beta : float, (float, float) or array-like of shape (sweeps,)
         The gain: one for all sweeps; the first and the last, between which it changes by a constant factor;
         or one for each. The larger it is, the nearer to -1 and +1 the states end.
-    sweeps : int, optional
-        The most sweeps. By default as many as `beta` has a number for, or else 1000.
+    max_sweeps : int, optional
+        By default as many as `beta` has a number for, or else 1000. A `beta` that changes spans them all.
     step : float, optional
         By default a sweep sets the neurons one by one, which at a constant gain never raises the energy. With
         a step of at most 1, it is a step of Euler's method for `du/dt = net input - threshold - u`, where the
@@ -80,7 +80,7 @@ def relax(
     Returns
     -------
     Relaxation
-        With the attributes `states`, `energy`, `converged` and `sweeps`.
+        With the attributes `states`, `energy`, `converged` and `n_iter`.
 
     Examples
     --------
@@ -95,7 +95,10 @@ def relax(
     check_shape(given, "states", net.n_neurons)
     if (largest := np.abs(given).max()) > 1:
         raise ValueError(f"states must lie between -1 and 1, got a size of {largest}")
-    rule, starts = _dynamics(net, as_schedule(beta, sweeps), step, tol), np.atleast_2d(given)
+    rule, starts = (
+        _dynamics(net, as_schedule(beta, max_sweeps, "max_sweeps"), step, tol),
+        np.atleast_2d(given),
+    )
     count = len(starts)
     check_memory(48.0 * (count + LANES) * net.n_neurons, f"{count} runs", "use fewer states")
     links, runs = links_of(net.weights), _started(starts, rule)
@@ -115,7 +118,7 @@ def relax(
 
 def _dynamics(net: Hopfield, gains: Floats, step: float | None, tol: float) -> Dynamics:
     if not len(gains):
-        raise ValueError("sweeps must be at least 1, got 0")
+        raise ValueError("max_sweeps must be at least 1, got 0")
     if len(odd := gains[(gains < 1e-300) | (gains == np.inf)]):
         raise ValueError(f"beta must be finite and at least 1e-300, got {odd[0]}")
     steady = int(np.flatnonzero(gains != gains[-1]).max(initial=-1)) + 1

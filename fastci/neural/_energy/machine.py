@@ -228,7 +228,7 @@ class BoltzmannMachine:
         max_iter: int = 100,
         batch_size: int = 64,
         solver: Any = "sgd",
-        learning_rate_init: float = 0.1,
+        learning_rate: float = 0.1,
         sweeps: int = 5,
         persistent: bool = True,
         start_temperature: float | None = None,
@@ -248,7 +248,7 @@ class BoltzmannMachine:
         batch_size : int
             The rows of a step, and the number of free chains.
         solver : str or an optimiser of `fastci.neural.optimizers`
-        learning_rate_init : float
+        learning_rate : float
         sweeps : int
             Each phase makes so many sweeps to near its equilibrium, and then counts in as many more.
         persistent : bool
@@ -271,7 +271,7 @@ class BoltzmannMachine:
             as_int(max_iter, "max_iter", 1),
             as_int(batch_size, "batch_size", 1),
             as_solver(solver),
-            as_float(learning_rate_init, "learning_rate_init", positive=True),
+            as_float(learning_rate, "learning_rate", positive=True),
             as_bool(persistent, "persistent"),
             Plan(cooling, self._temperature, 1, as_seed(seed), 0),
         )

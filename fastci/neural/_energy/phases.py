@@ -88,6 +88,6 @@ def trained(matrix: Any, thresholds: Floats, X: Floats, course: Course) -> tuple
                 step += 1
             progress.reach(epoch + 1)
     if not np.isfinite(parameters).all():
-        raise ValueError("training gave weights that are not finite; lower learning_rate_init")
+        raise ValueError("training gave weights that are not finite; lower learning_rate")
     weights = type(weights)((links.values, columns, starts), weights.shape)
     return weights.toarray() if isinstance(matrix, np.ndarray) else weights, thresholds

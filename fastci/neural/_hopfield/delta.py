@@ -50,7 +50,7 @@ def _present(
     return clean
 
 
-def delta_weights(patterns: Any, given: Any, margin: float, max_epochs: int) -> tuple[Floats, Floats]:
+def delta_weights(patterns: Any, given: Any, margin: float, max_iter: int) -> tuple[Floats, Floats]:
     """Return weights, and thresholds unless they are `given`, that keep the patterns stable."""
     states = np.atleast_2d(as_states(patterns, "patterns"))
     pack(states, "patterns")
@@ -65,13 +65,13 @@ def delta_weights(patterns: Any, given: Any, margin: float, max_epochs: int) -> 
         margin,
         np.empty(size),
     )
-    for start, stop in paced("delta rule", min(max_epochs * count, 2**62), 1e-9 * size * (size + 20)):
+    for start, stop in paced("delta rule", min(max_iter * count, 2**62), 1e-9 * size * (size + 20)):
         if (clean := _present(start, stop, *arguments, clean)) == count:
             return weights, thresholds
     from sklearn.exceptions import ConvergenceWarning
 
     warnings.warn(
-        f"the delta rule still made changes in the last of {max_epochs} epochs; raise max_epochs, lower the "
+        f"the delta rule still made changes in the last of {max_iter} epochs; raise max_iter, lower the "
         "margin, or store fewer patterns. Two that differ in one neuron only cannot both be stored",
         ConvergenceWarning,
         stacklevel=3,

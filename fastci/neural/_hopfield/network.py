@@ -89,7 +89,7 @@ class Hopfield:
         ties: Ties = "fire",
         rule: Literal["hebb", "delta"] = "hebb",
         margin: float = 0.0,
-        max_epochs: int = 1000,
+        max_iter: int = 1000,
     ) -> Self:
         """Return an associative memory of the patterns.
 
@@ -106,7 +106,7 @@ class Hopfield:
         margin : float
             For the delta rule: how far each net input must be from its threshold. A margin of a few times
             the number of neurons widens the patterns' basins.
-        max_epochs : int
+        max_iter : int
             For the delta rule: the passes over the patterns, after which it gives up with a
             `sklearn.exceptions.ConvergenceWarning`.
 
@@ -117,10 +117,10 @@ class Hopfield:
         >>> net.recall([-1, 1, 1, -1, -1, -1]).states
         array([ 1,  1,  1, -1, -1, -1])
         """
-        margin, max_epochs = as_float(margin, "margin", 0), as_int(max_epochs, "max_epochs", 1)
+        margin, max_iter = as_float(margin, "margin", 0), as_int(max_iter, "max_iter", 1)
         as_choice(ties, "ties", _TIES)
         if as_choice(rule, "rule", ("hebb", "delta")) == "delta":
-            return cls(*delta_weights(patterns, thresholds, margin, max_epochs), ties=ties)
+            return cls(*delta_weights(patterns, thresholds, margin, max_iter), ties=ties)
         if margin:
             raise ValueError("margin needs rule='delta'")
         net = cls.__new__(cls)
@@ -311,7 +311,7 @@ class Hopfield:
         Returns
         -------
         Recall
-            With the attributes `states`, `energy`, `converged`, `period` and `sweeps`.
+            With the attributes `states`, `energy`, `converged`, `period` and `n_iter`.
 
         Examples
         --------

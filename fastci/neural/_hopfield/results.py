@@ -22,7 +22,7 @@ class Recall:
         Whether it is stable: no update would change it.
     period : ndarray of int
         1 if it is stable, 2 if synchronous updates swap it with another for ever, 0 if the sweeps ran out.
-    sweeps : ndarray of int
+    n_iter : ndarray of int
         How many sweeps changed the state.
     """
 
@@ -30,7 +30,7 @@ class Recall:
     energy: Any
     converged: Any
     period: Any
-    sweeps: Any
+    n_iter: Any
 
 
 @storable("neural.Hopfield.Annealing")

@@ -47,7 +47,7 @@ def suitable_range(links: Links, thresholds: Floats) -> tuple[float, float]:
     return min(math.log(2) / 2 / strong, _EXTREME), min(math.log(100) / 2 / weak, _EXTREME)
 
 
-def as_schedule(beta: Any, sweeps: int | None) -> Floats:
+def as_schedule(beta: Any, sweeps: int | None, name: str = "sweeps") -> Floats:
     """Return a beta for each sweep, from one number, from the first and the last, or from all of them."""
     given = as_floats(beta, "beta", finite=False)
     if given.ndim > 1:
@@ -55,7 +55,7 @@ def as_schedule(beta: Any, sweeps: int | None) -> Floats:
     if not (given >= 0).all():
         raise ValueError(f"beta must be at least 0, got {given[~(given >= 0)][0]}")
     is_own = given.shape not in ((), (2,))
-    count = (len(given) if is_own else DEFAULT_SWEEPS) if sweeps is None else as_int(sweeps, "sweeps")
+    count = (len(given) if is_own else DEFAULT_SWEEPS) if sweeps is None else as_int(sweeps, name)
     check_memory(32.0 * count, f"a schedule of {count} sweeps", "use fewer sweeps")
     if given.shape in ((), (count,)):
         return np.full(count, given)

@@ -79,7 +79,7 @@ def _solver(value: object, name: str) -> str | Solver:
 @functools.lru_cache(256)
 def _named(name: str, momentum: float, nesterov: bool, *moments: float) -> Solver:
     if name in ("sgd", "momentum", "nesterov"):
-        return SGD(momentum, nesterov if name == "sgd" else name == "nesterov")
+        return SGD(momentum, nesterov=nesterov if name == "sgd" else name == "nesterov")
     if name in _WITH_BETAS:
         return _WITH_BETAS[name](*moments)
     return SOLVERS[name]

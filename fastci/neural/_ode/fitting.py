@@ -153,6 +153,11 @@ def fit(
         For the solvers of `optimizers`, which see the loss as a share of the first one.
     max_iter : int
 
+    Returns
+    -------
+    Fit
+        With `parameters`, `start`, the mean squared error `loss`, the fitted `values` of x, and `n_iter`.
+
     Examples
     --------
     >>> import numpy as np

@@ -34,7 +34,7 @@ class RBFClassifier(ClassifierMixin, RBF):
     ----------
     n_centers : int
         The number of hidden units, or fewer if the data have fewer distinct rows.
-    centers : {"k-means", "quantization", "sample", "all"} or array of shape (units, features)
+    init : {"k-means", "quantization", "sample", "all"} or array of shape (units, features)
         Batch or online `VectorQuantizer`, random rows, every row with biases of 0, or these centers. The last
         two ignore `n_centers`.
     sigma : {"neighbors", "diameter", "cluster"}, float or array
@@ -43,7 +43,7 @@ class RBFClassifier(ClassifierMixin, RBF):
         "mahalanobis" also covariances (units, features, features).
     basis : {"gaussian", "cosine", "triangle", "rectangle"}
         The radial function. A rectangle has no slope, so its centers and radii do not move.
-    metric : {"euclidean", "manhattan", "maximum", "mahalanobis"} or float
+    metric : {"euclidean", "manhattan", "chebyshev", "mahalanobis"} or float
         A number, at least 1, is Minkowski's exponent. "mahalanobis" gives each unit a trained covariance.
     alpha : float
         Half of it times the squared output weights is added to the summed loss.
@@ -86,7 +86,7 @@ class RBFClassifier(ClassifierMixin, RBF):
     --------
     >>> from fastci.neural import RBFClassifier
     >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], ["even", "odd", "odd", "even"]
-    >>> RBFClassifier(centers=[[0, 0], [1, 1]], sigma=0.5).fit(X, y).predict(X).tolist()
+    >>> RBFClassifier(init=[[0, 0], [1, 1]], sigma=0.5).fit(X, y).predict(X).tolist()
     ['even', 'odd', 'odd', 'even']
     """
 

@@ -27,7 +27,7 @@ class RBF(Estimator):
 
     n_centers: int = 20
     _: KW_ONLY
-    centers: Any = "k-means"
+    init: Any = "k-means"
     sigma: Any = "neighbors"
     basis: str = "gaussian"
     metric: str | float = "euclidean"
@@ -53,11 +53,11 @@ class RBF(Estimator):
             (basis, p), settings = form_of(self), settings_of(self)
             task, held_out = self._split(self._task(X, y, sample_weight), settings)
             X, n_outputs = task.X, task.targets.shape[1]
-            centers = start_centers(self.centers, self.n_centers, X, p, settings.seed)
+            centers = start_centers(self.init, self.n_centers, X, p, settings.seed)
             sizes = start_sizes(self.sigma, X, centers, p)
             start = Model(centers, sizes, np.zeros((n_outputs, len(centers))), np.zeros(n_outputs))
             net = pack(start, basis, p, X.dtype, settings.squared_radii)
-            with_biases = not (isinstance(self.centers, str) and self.centers == "all")
+            with_biases = not (isinstance(self.init, str) and self.init == "all")
             reached = solve_outputs(net, task, settings.alpha, with_biases)
             curve = train(net, task, held_out, settings)
             self.loss_curve_, self.n_iter_ = curve.losses, len(curve.losses)

@@ -9,7 +9,7 @@ from fastci._core.checks import MAX_INT, as_bool, as_choice, as_float, as_int, a
 from fastci.neural._rbf.layout import BASES, MAHALANOBIS
 from fastci.neural._training.solvers import SOLVERS, Solver, as_solver, below_one
 
-_METRICS = {"euclidean": 2.0, "manhattan": 1.0, "maximum": math.inf, "mahalanobis": MAHALANOBIS}
+_METRICS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": math.inf, "mahalanobis": MAHALANOBIS}
 
 
 class Settings(NamedTuple):

@@ -34,8 +34,8 @@ def start_centers(init: Any, count: Any, X: Floats, p: float, seed: int) -> Floa
     """Return centers in the type of `X`. Those that are drawn or clustered are distinct."""
     count = as_int(count, "n_centers", 1)
     if np.iterable(init) and not isinstance(init, str):
-        centers = as_matrix(init, "centers", n_columns=X.shape[1])
-    elif as_choice(init, "centers, if not an array,", [*_QUANTIZERS, "all"]) == "all":
+        centers = as_matrix(init, "init", n_columns=X.shape[1])
+    elif as_choice(init, "init, if not an array,", [*_QUANTIZERS, "all"]) == "all":
         centers = X
     else:
         from fastci.neural._lvq.quantizer import VectorQuantizer

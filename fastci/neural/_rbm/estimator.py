@@ -184,7 +184,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             )
         _check_size(values, max(-low, high), values[0].dtype)
         machine = machine_on(flat := flattened(values, values[0].dtype), *shape)
-        optimiser = resumed_optimiser(flat, shape, settings, past and past["optimiser"])
+        optimiser = resumed_optimiser(flat, shape, settings, past and past["optimizer"])
         work = new_work(machine, rule, rows, getattr(self, "h_samples_", None) if resumes else None)
         done, curve = (getattr(self, "n_iter_", 0), getattr(self, "loss_curve_", [])) if resumes else (0, [])
         losses = run_epochs(machine, optimiser, settings, work, X, done, epochs)
@@ -197,7 +197,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         )
         self.h_samples_ = work.chains[:, :size].copy() if rule.persistent else None
         self.n_iter_, self.loss_curve_ = done + epochs, [*curve, *losses]
-        self._past = {"seed": rule.seed, "optimiser": past_of(optimiser, shape)}
+        self._past = {"seed": rule.seed, "optimizer": past_of(optimiser, shape)}
 
     def _settings(self, past: dict[str, Any] | None) -> Settings:
         where = as_choice(self.probabilities, "probabilities", ("hidden", "all", "none"))
@@ -259,7 +259,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _restored(cls, **state: Any) -> Self:
         past, model = state.pop("training", None), super()._restored(**state)
         if past is not None:
-            model._past = {"seed": past["seed"], "optimiser": past["optimiser"]}
+            model._past = {"seed": past["seed"], "optimizer": past["optimizer"]}
         return model
 
     def __sklearn_is_fitted__(self) -> bool:

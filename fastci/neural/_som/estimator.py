@@ -218,14 +218,15 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         self,
         X: ArrayLike,
         radius: float | None = None,
-        function: Literal["gaussian", "rectangle", "triangle", "cosine"] = "gaussian",
+        *,
+        basis: Literal["gaussian", "rectangle", "triangle", "cosine"] = "gaussian",
     ) -> Floats:
         """Return how strongly each row of `X` activates each unit, in shape (samples, rows, columns).
 
-        `function` is one of those of `neighborhood`, here of the distance between the row and the unit. The
-        `radius` is in the data's units, and by default the mean of `u_matrix`, or 1 if that is 0.
+        `basis` is one of the functions of `neighborhood`, here of the distance between the row and the unit.
+        The `radius` is in the data's units, and by default the mean of `u_matrix`, or 1 if that is 0.
         """
-        kind = NEIGHBORHOODS.index(as_choice(function, "function", NEIGHBORHOODS))
+        kind = NEIGHBORHOODS.index(as_choice(basis, "basis", NEIGHBORHOODS))
         radius = (float(self.u_matrix().mean(dtype=np.float64)) or 1.0) if radius is None else radius
         radius, table = as_float(radius, "radius", positive=True), download_all(self._table(X))
         with np.errstate(over="ignore"):
@@ -238,7 +239,7 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         winners, grid = download_all(self._nearest(X)[0])[:, 0], self._map()[1]
         return np.bincount(winners, minlength=grid.rows * grid.columns).reshape(grid[:2])
 
-    def majority_labels(self, X: ArrayLike, y: ArrayLike, fill: bool = False) -> Array:
+    def majority_labels(self, X: ArrayLike, y: ArrayLike, *, fill: bool = False) -> Array:
         """Return the commonest label in `y` among the rows that each unit wins, in shape (rows, columns).
 
         Of equally common labels the smallest counts. The result is a masked array, in which units that win

@@ -1,6 +1,6 @@
 """Activations as users choose them, and their values on arrays."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,7 @@ class Activation:
 
     name: str
     leak: float | None = None
+    _: KW_ONLY
     lift: float = 0.0
 
     def __post_init__(self) -> None:

@@ -116,6 +116,11 @@ def descend(
     trace : bool
         Whether to keep all points of the best run.
 
+    Returns
+    -------
+    Descent
+        The best run, with `x`, `fun`, `nit`, `success`, `message` and `trace`.
+
     Examples
     --------
     >>> from fastci.neural.optimizers import descend

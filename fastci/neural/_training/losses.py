@@ -75,7 +75,7 @@ def softmax(scores: Any) -> Floats:
     return special.softmax(_rows(scores, "scores"), axis=-1)
 
 
-def entropy(probabilities: Any, base: float = 2) -> Floats:
+def entropy(probabilities: Any, *, base: float = 2) -> Floats:
     """Return each row's Shannon entropy, by default in bits.
 
     Examples
@@ -87,7 +87,7 @@ def entropy(probabilities: Any, base: float = 2) -> Floats:
     return _in_base(special.entr(_distributions(probabilities, "probabilities")), base)
 
 
-def cross_entropy(targets: Any, outputs: Any, base: float = 2) -> Floats:
+def cross_entropy(targets: Any, outputs: Any, *, base: float = 2) -> Floats:
     """Return each row's mean of -log(outputs) under the distribution `targets`, by default in bits.
 
     It is infinite where an output is 0 and its target is not. The networks' losses have the `base` e.
@@ -101,7 +101,7 @@ def cross_entropy(targets: Any, outputs: Any, base: float = 2) -> Floats:
     return _in_base(-special.xlogy(*_pair(_distributions, targets, outputs)), base)
 
 
-def kl_divergence(targets: Any, outputs: Any, base: float = 2) -> Floats:
+def kl_divergence(targets: Any, outputs: Any, *, base: float = 2) -> Floats:
     """Return each row's Kullback-Leibler divergence: `cross_entropy` less the `entropy` of `targets`.
 
     Examples

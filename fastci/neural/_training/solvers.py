@@ -75,6 +75,7 @@ class SGD(Solver):
     """
 
     momentum: float = 0.0
+    _: KW_ONLY
     nesterov: bool = False
     accumulate: str = "changes"
     lookahead: bool = False
@@ -179,6 +180,7 @@ class Quickprop(Solver):
     """
 
     max_growth: float = 1.75
+    _: KW_ONLY
     curvature_test: bool = True
     gradient_term: bool = True
 
@@ -249,6 +251,7 @@ class _Moments(Solver):
     beta_1: float = 0.9
     beta_2: float = 0.999
     epsilon: float = 1e-8
+    _: KW_ONLY
     bias_correction: bool | str = True
     _rule: ClassVar[int]
 

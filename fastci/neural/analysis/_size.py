@@ -28,8 +28,10 @@ def rule_of_thumb(n_inputs: int, n_outputs: int) -> int:
 def _size_parameter(model: Any) -> str:
     if isinstance(model, Pipeline):
         return f"{model.steps[-1][0]}__{_size_parameter(model[-1])}"
-    if not isinstance(centers := getattr(model, "centers", ""), str) or centers == "all":
-        raise ValueError("centers must not be 'all' or an array, as those fix the number of units")
+    if hasattr(model, "n_centers") and (
+        not isinstance(init := getattr(model, "init", ""), str) or init == "all"
+    ):
+        raise ValueError("init must not be 'all' or an array, as those fix the number of units")
     for name in ("hidden_layer_sizes", "n_centers"):
         if hasattr(model, name):
             return name

@@ -56,12 +56,12 @@ def boolean_network(X: Any, y: Any, form: str = "dnf") -> Network:
     return Network.from_layers(layers, activation=[*["step"] * (len(layers) - 1), output])
 
 
-def parity_network(n: int, layout: str = "tree", *, even: bool = True) -> Network:
-    """Return a network of 4n - 3 neurons that tells whether an even number of its `n` inputs are 1.
+def parity_network(n_inputs: int, layout: str = "tree", *, even: bool = True) -> Network:
+    """Return a network of 4n - 3 neurons that tells whether an even number of its n inputs are 1.
 
     Parameters
     ----------
-    n : int
+    n_inputs : int
         At least 2.
     layout : {"tree", "chain"}
         Exclusive ors of three units each form a balanced tree, or take in one input after the other.
@@ -74,7 +74,7 @@ def parity_network(n: int, layout: str = "tree", *, even: bool = True) -> Networ
     >>> parity_network(4)([[1, 1, 0, 0], [1, 0, 1, 1]]).ravel()
     array([1., 0.])
     """
-    n, even = as_int(n, "n", 2, _MOST_PARITY_INPUTS), as_bool(even, "even")
+    n, even = as_int(n_inputs, "n_inputs", 2, _MOST_PARITY_INPUTS), as_bool(even, "even")
     chain = as_choice(layout, "layout", ("tree", "chain")) == "chain"
     thresholds, links, waiting = [0] * n, [], list(range(n))
     for gate in range(n - 1):

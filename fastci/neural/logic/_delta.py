@@ -46,7 +46,7 @@ def delta_rule(
     learning_rate: float = 1.0,
     batch: bool = False,
     coding: str | None = None,
-    max_epochs: int = 1000,
+    max_iter: int = 1000,
 ) -> Training:
     """Train a threshold unit until an epoch has no error, which happens only if the classes are separable.
 
@@ -65,7 +65,8 @@ def delta_rule(
         Whether an epoch's changes are summed and made at its end.
     coding : {"binary", "bipolar"}, optional
         That of the outputs; "bipolar" gives ADALINE. By default that of `start`, or else that of `y`.
-    max_epochs : int
+    max_iter : int
+        The most epochs.
 
     Returns
     -------
@@ -81,7 +82,7 @@ def delta_rule(
     """
     X, truths = as_examples(X, y)
     n, rate = X.shape[1], as_float(learning_rate, "learning_rate", positive=True)
-    batch, max_epochs = as_bool(batch, "batch"), as_int(max_epochs, "max_epochs", 1)
+    batch, max_iter = as_bool(batch, "batch"), as_int(max_iter, "max_iter", 1)
     if start is None:
         start = ThresholdUnit(np.zeros(n), 0, coding_of(y))
     if not isinstance(start, ThresholdUnit):
@@ -91,8 +92,8 @@ def delta_rule(
     start = ThresholdUnit(start.weights, start.threshold, start.coding if coding is None else coding)
     step, targets = rate * (1 - FALSE_OF_CODING[start.coding]), for_kernel(truths, np.uint8)
     traces, counts = [np.append(start.weights, start.threshold)[None]], []
-    for first, stop in paced("delta rule", max_epochs, X.size * 2e-9 + 1e-6):
-        check_memory(16 * stop * (n + 2), "the trace of the epochs", "lower max_epochs")
+    for first, stop in paced("delta rule", max_iter, X.size * 2e-9 + 1e-6):
+        check_memory(16 * stop * (n + 2), "the trace of the epochs", "lower max_iter")
         trace, errors = np.empty((stop - first + 1, n + 1)), np.empty(stop - first, np.int64)
         trace[0] = traces[-1][-1]
         done = delta_epochs(X, targets, step, batch, trace, errors)

@@ -29,15 +29,15 @@ class Run:
         Every neuron's output after each step.
     outputs : ndarray
         Those of the output neurons after the last step.
-    stable : bool
-        Whether a whole round of updates changed nothing.
+    converged : bool
+        Whether the state is stable: a whole sweep changed nothing.
     period : int
-        1 if it is stable, the steps after which the states repeat if they cycle, 0 if the rounds ran out.
+        1 if it is stable, the steps after which the states repeat if they cycle, 0 if the sweeps ran out.
     """
 
     states: Floats
     outputs: Floats
-    stable: bool
+    converged: bool
     period: int
 
 
@@ -56,7 +56,7 @@ class Network:
         Each neuron's threshold, or its radius.
     inputs, outputs : sequence of int, optional
         By default all neurons.
-    net_input : {"sum", "euclidean", "manhattan", "maximum"} or callable
+    net_input : {"sum", "euclidean", "manhattan", "chebyshev"} or callable
         The weighted sum, a distance from the weights, or `f(inputs, weights)` of shapes (rows, links) and
         (links,). This and the next two may also be lists, with an entry for each neuron.
     activation : str or callable
@@ -75,7 +75,7 @@ class Network:
     --------
     >>> from fastci.neural.logic import Network
     >>> net = Network([[0, 0, 4], [1, 0, 0], [-2, 3, 0]], [1, 1, 1], inputs=[0, 1], outputs=[2])
-    >>> net.run([1, 0], order=[2, 0, 1]).stable, net.run([1, 0], order=[2, 1, 0]).period
+    >>> net.run([1, 0], order=[2, 0, 1]).converged, net.run([1, 0], order=[2, 1, 0]).period
     (True, 6)
     """
 
@@ -185,7 +185,7 @@ class Network:
         order: str | Sequence[int] = "synchronous",
         *,
         start: Any = 0,
-        max_rounds: int = 1000,
+        max_sweeps: int = 1000,
         tol: float = 0.0,
     ) -> Run:
         """Set the input neurons to `x`, and update until the state is stable or repeats.
@@ -194,27 +194,27 @@ class Network:
         ----------
         x : array of shape (inputs,)
         order : "synchronous", "topological" or sequence of int
-            A step updates all neurons at once, or the next one of an order that is gone through in rounds.
+            A step updates all neurons at once, or the next one of an order that is gone through in sweeps.
         start : float or array of shape (neurons,)
             The first activations of the other neurons.
-        max_rounds : int
+        max_sweeps : int
         tol : float
             A change of an activation up to this counts as none.
 
         Returns
         -------
         Run
-            With `states`, `outputs`, `stable` and `period`.
+            With `states`, `outputs`, `converged` and `period`.
         """
         size, tol, start = len(self._neurons), as_float(tol, "tol", 0), as_floats(start, "start")
         if start.shape not in ((), (size,)):
             raise ValueError(f"start must be a number or have the shape {(size,)}, got {start.shape}")
-        steps, max_rounds = self._steps(order), as_int(max_rounds, "max_rounds", 1)
+        steps, max_sweeps = self._steps(order), as_int(max_sweeps, "max_sweeps", 1)
         x = as_matrix(as_floats(x, "x", ndim=1)[None], "x", n_columns=len(self._inputs))
         activations, outputs = self._begin(x, start)
         states, seen, quiet, period = [], {(0, activations.tobytes()): 0}, 0, 0
-        for count in range(1, max_rounds * len(steps) + 1):
-            check_memory(count * (24 * size + 400), "the record of the states", "lower max_rounds")
+        for count in range(1, max_sweeps * len(steps) + 1):
+            check_memory(count * (24 * size + 400), "the record of the states", "lower max_sweeps")
             units = steps[(count - 1) % len(steps)]
             before = activations[units]
             updates = [self._neurons[unit].updated(activations[unit], outputs) for unit in units]

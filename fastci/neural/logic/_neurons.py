@@ -26,7 +26,7 @@ _NET_INPUTS: dict[str, Callable[..., Floats]] = {
     "sum": _weighted_sum,
     "euclidean": functools.partial(_distance, 2),
     "manhattan": functools.partial(_distance, 1),
-    "maximum": functools.partial(_distance, np.inf),
+    "chebyshev": functools.partial(_distance, np.inf),
 }
 _RADIAL: dict[str, Callable[..., Any]] = {
     "rectangle": lambda net, radius, _: net <= radius,

@@ -52,8 +52,8 @@ def separate(X: Any, y: Any) -> ThresholdUnit | None:
     return unit if solution.x[-1] > 1e-9 and np.array_equal(unit(X) > 0, truths) else None
 
 
-def count_separable(n: int) -> int:
-    """Return how many of the Boolean functions of `n` inputs, at most 6, one threshold unit can compute.
+def count_separable(n_inputs: int) -> int:
+    """Return how many of the Boolean functions of `n_inputs`, at most 6, one threshold unit can compute.
 
     Examples
     --------
@@ -61,8 +61,8 @@ def count_separable(n: int) -> int:
     >>> [count_separable(n) for n in (1, 2, 3, 4)]
     [4, 14, 104, 1882]
     """
-    if (n := as_int(n, "n")) >= len(_LARGEST_WEIGHT):
-        raise LimitError(f"n is {n}, above the limit of {len(_LARGEST_WEIGHT) - 1} inputs")
+    if (n := as_int(n_inputs, "n_inputs")) >= len(_LARGEST_WEIGHT):
+        raise LimitError(f"n_inputs is {n}, above the limit of {len(_LARGEST_WEIGHT) - 1} inputs")
     # Up to the order and the negation of its inputs, a function has weights that ascend from 0.
     corners = np.array(list(itertools.product((0, 1), repeat=n)), np.int64)
     weights = np.array(list(itertools.combinations_with_replacement(range(_LARGEST_WEIGHT[n] + 1), n)))

@@ -36,7 +36,7 @@ class ThresholdUnit:
     >>> both = ThresholdUnit([3, 2], 4)
     >>> both([[0, 0], [0, 1], [1, 0], [1, 1]])
     array([0, 0, 0, 1])
-    >>> both.form("explicit")
+    >>> both.to_form("explicit")
     (array([-1.5]), 2.0)
     """
 
@@ -72,7 +72,7 @@ class ThresholdUnit:
             return type(self)(weights / 2, threshold - weights.sum() / 2, coding)
         return type(self)(weights * 2, threshold + weights.sum(), coding)
 
-    def form(self, kind: str) -> tuple[Any, Any]:
+    def to_form(self, kind: str) -> tuple[Any, Any]:
         """Return the two parameters of one of the hyperplane's equations.
 
         - "explicit": (slopes, intercept) of `x[-1] = slopes @ x[:-1] + intercept`.
@@ -99,7 +99,7 @@ class ThresholdUnit:
 
     @classmethod
     def from_form(cls, kind: str, first: Any, second: Any) -> Self:
-        """Undo `form`. The unit fires above an explicit form, and to the left of a line's direction.
+        """Undo `to_form`. The unit fires above an explicit form, and to the left of a line's direction.
 
         >>> ThresholdUnit.from_form("point_direction", [0, 1], [1, 1]).side([[0, 2], [2, 0]])
         array([ 1, -1])

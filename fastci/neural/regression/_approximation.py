@@ -13,7 +13,7 @@ from fastci.neural.logic import Network
 _KINDS = "steps", "intervals", "linear", "rectangles", "triangles"
 
 
-def approximate(function: Callable[[Floats], Any] | Any, knots: Any, kind: str = "linear") -> Network:
+def approximate(f: Callable[[Floats], Any] | Any, knots: Any, kind: str = "linear") -> Network:
     """Return a network with one input and one output that follows a function between knots.
 
     | `kind` | Hidden units | Between two knots | Outside all knots |
@@ -26,7 +26,7 @@ def approximate(function: Callable[[Floats], Any] | Any, knots: Any, kind: str =
 
     Parameters
     ----------
-    function : callable or array
+    f : callable or array
         Takes a vector of places and returns the values there. Or those values: one for each knot under
         "linear" and "triangles", and else one for each interval.
     knots : array of shape (intervals + 1,)
@@ -45,9 +45,9 @@ def approximate(function: Callable[[Floats], Any] | Any, knots: Any, kind: str =
         raise ValueError(f"knots must be at least 2 numbers in strictly ascending order, got {knots}")
     places = knots if kind in ("linear", "triangles") else middles
     try:
-        values = function(places.copy()) if callable(function) else function
+        values = f(places.copy()) if callable(f) else f
     except (TypeError, ValueError) as error:
-        error.add_note("function is called on a vector of places; wrap one of single numbers in np.vectorize")
+        error.add_note("f is called on a vector of places; wrap one of single numbers in np.vectorize")
         raise
     if (values := as_floats(values, "the function's values")).shape != places.shape:
         raise ValueError(f"{kind!r} needs the function's values at {len(places)} places, got {values.shape}")
@@ -69,5 +69,7 @@ def approximate(function: Callable[[Floats], Any] | Any, knots: Any, kind: str =
     else:
         raise ValueError("'triangles' needs evenly spaced knots; 'linear' takes any")
     return Network.from_layers(
-        [(places[:, None], radii), weighted], net_input=["maximum", "sum"], activation=[kind[:-1], "identity"]
+        [(places[:, None], radii), weighted],
+        net_input=["chebyshev", "sum"],
+        activation=[kind[:-1], "identity"],
     )

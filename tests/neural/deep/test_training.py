@@ -215,7 +215,7 @@ def test_a_wrong_input_shape_is_named(model, shape):
 )
 def test_a_damaged_optimiser_is_not_loaded(model, damage, tmp_path, monkeypatch):
     stored = model.fit(X, Y)._stored()
-    damage(stored["optimiser"])
+    damage(stored["training"])
     monkeypatch.setattr(type(model), "_stored", lambda _: stored)
     fastci.save(model, tmp_path / "model")
     with pytest.raises(fastci.FormatError, match="the optimiser's"):

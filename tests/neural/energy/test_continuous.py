@@ -24,7 +24,7 @@ def test_updates_one_by_one(form):
             expected[:, i] = np.tanh(gain * (expected @ WEIGHTS[i] - THRESHOLDS[i]))
     result = relax(Hopfield(form(WEIGHTS), THRESHOLDS), STARTS, gains)
     assert_allclose(result.states, expected, atol=1e-14)
-    assert (result.sweeps.tolist(), result.converged.any()) == ([3] * 19, False)
+    assert (result.n_iter.tolist(), result.converged.any()) == ([3] * 19, False)
 
 
 def test_short_steps_follow_the_differential_equation():
@@ -35,19 +35,21 @@ def test_short_steps_follow_the_differential_equation():
         rtol=1e-9,
     )
     assert_allclose(
-        relax(NET, STARTS[0], 0.8, sweeps=20_000, step=1e-4).states, np.tanh(0.8 * flow.y[:, -1]), atol=2e-4
+        relax(NET, STARTS[0], 0.8, max_sweeps=20_000, step=1e-4).states,
+        np.tanh(0.8 * flow.y[:, -1]),
+        atol=2e-4,
     )
 
 
 @pytest.mark.parametrize("step", [None, 0.1])
 def test_the_energy_falls_until_its_gradient_vanishes(step):
-    energies = [relax(NET, STARTS, 0.6, sweeps=sweeps, step=step).energy for sweeps in range(1, 20)]
+    energies = [relax(NET, STARTS, 0.6, max_sweeps=sweeps, step=step).energy for sweeps in range(1, 20)]
     assert (np.diff(energies, axis=0) < 1e-12).all()
-    result = relax(NET, STARTS, 0.6, sweeps=10_000, step=step, tol=1e-10)
+    result = relax(NET, STARTS, 0.6, max_sweeps=10_000, step=step, tol=1e-10)
     assert result.converged.all()
     assert_allclose(result.states, np.tanh(0.6 * (result.states @ WEIGHTS - THRESHOLDS)), atol=1e-9)
     nudged = result.states[0] + 1e-5 * np.concatenate([np.eye(7), -np.eye(7)])
-    around = relax(NET, nudged, 0.6, sweeps=1, step=1e-300).energy
+    around = relax(NET, nudged, 0.6, max_sweeps=1, step=1e-300).energy
     assert_allclose((around[:7] - around[7:]) / 2e-5, 0, atol=1e-5)
     assert (around > result.energy[0]).all()
 
@@ -58,16 +60,16 @@ def test_a_high_gain_gives_the_discrete_network(gain):
     result, discrete = relax(NET, probes, gain), NET.recall(probes)
     assert_array_equal(result.states, discrete.states)
     assert_allclose(result.energy, discrete.energy)
-    assert_array_equal(result.sweeps, discrete.sweeps + 1)
+    assert_array_equal(result.n_iter, discrete.n_iter + 1)
 
 
 def test_long_steps_oscillate_and_say_so():
     result = relax(Hopfield([[0, 1], [1, 0]]), [-1, 1], 5, step=1)
-    assert (result.converged, result.sweeps) == (False, 1000)
+    assert (result.converged, result.n_iter) == (False, 1000)
 
 
 def test_no_run_stops_while_the_gain_changes():
-    assert relax(NET, STARTS, (0.01, 0.02), sweeps=50, tol=0.1).sweeps.tolist() == [50] * 19
+    assert relax(NET, STARTS, (0.01, 0.02), max_sweeps=50, tol=0.1).n_iter.tolist() == [50] * 19
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -78,7 +80,7 @@ def test_a_run_depends_on_no_other(threads):
     for row in 0, 17, 98:
         alone = relax(net, starts[row], 2)
         assert_array_equal(alone.states, result.states[row])
-        assert alone.sweeps == result.sweeps[row]
+        assert alone.n_iter == result.n_iter[row]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +92,7 @@ def test_a_run_depends_on_no_other(threads):
         ({"states": np.full(7, np.nan)}, ValueError, "states must be finite"),
         ({"beta": 0}, ValueError, "beta must be finite and at least"),
         ({"beta": np.inf}, ValueError, "beta must be finite and at least"),
-        ({"sweeps": 0}, ValueError, "sweeps must be at least 1"),
+        ({"max_sweeps": 0}, ValueError, "sweeps must be at least 1"),
         ({"step": 1.5}, ValueError, "step must be at most 1"),
         ({"tol": -1}, ValueError, "tol must be at least 0"),
     ],

@@ -100,7 +100,7 @@ def test_a_step_is_the_gradient_of_the_likelihood(persistent):
         return (up - down) / 2e-6
 
     options = {"max_iter": 2, "batch_size": 30_001, "sweeps": 10, "persistent": persistent, "seed": 0}
-    after, units = MACHINE.fit(rows.repeat(9000, 0), learning_rate_init=5e-4, **options), np.eye(5)
+    after, units = MACHINE.fit(rows.repeat(9000, 0), learning_rate=5e-4, **options), np.eye(5)
     pairs = [[slope(np.outer(a, b) + np.outer(b, a)) if a @ b == 0 else 0 for a in units] for b in units]
     assert_allclose((after.weights - WEIGHTS) / 1e-3, pairs, atol=3e-3)
     assert_allclose((after.thresholds - THRESHOLDS) / 1e-3, [slope(0, unit) for unit in units], atol=3e-3)
@@ -108,7 +108,7 @@ def test_a_step_is_the_gradient_of_the_likelihood(persistent):
 
 def test_only_hidden_neurons_can_learn_parity():
     rows = np.array([[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]])
-    options = {"max_iter": 1500, "solver": "adam", "learning_rate_init": 0.03, "seed": 0}
+    options = {"max_iter": 1500, "solver": "adam", "learning_rate": 0.03, "seed": 0}
     plain, hidden = (
         BoltzmannMachine.random(3, n, scale=1, seed=0).fit(rows.repeat(16, 0), **options) for n in (0, 3)
     )

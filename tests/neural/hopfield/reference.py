@@ -42,7 +42,7 @@ def assert_follows_definition(net, weights, probes, order, max_sweeps=100, thres
     for row, probe in enumerate(probes):
         state, period, sweeps = recall(weights, thresholds, probe, order, max_sweeps, net.ties, 5, row)
         assert_array_equal(result.states[row], state)
-        assert (result.period[row], result.sweeps[row], result.converged[row]) == (
+        assert (result.period[row], result.n_iter[row], result.converged[row]) == (
             period,
             sweeps,
             period == 1,

@@ -59,7 +59,7 @@ def check_anneal(net, *arguments, **options):
     ],
 )
 def test_recall_gives_the_cpus_result(gpu, kind, order):
-    assert check_recall(NETWORKS[kind](13), spins((3, 13)), order).sweeps.any()
+    assert check_recall(NETWORKS[kind](13), spins((3, 13)), order).n_iter.any()
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
@@ -85,7 +85,7 @@ def test_rounds_and_global_memory_change_nothing(gpu, monkeypatch):
     monkeypatch.setattr(launches, "SHARED_BYTES", 0)
     result = check_recall(NETWORKS["sparse"](10), spins((6, 10)), "synchronous", max_sweeps=10**15)
     assert 2 in result.period
-    assert len(set(result.sweeps)) > 1
+    assert len(set(result.n_iter)) > 1
     check_anneal(NETWORKS["dense"](10), 2, beta=[0.1, 0.5, 2, 0.01])
 
 

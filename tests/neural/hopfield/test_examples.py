@@ -13,7 +13,7 @@ def test_two_neurons_swap_for_ever_when_updated_at_once():
     net = Hopfield([[0, 1], [1, 0]])
     first, last = (net.recall([-1, 1], "synchronous", max_sweeps=sweeps) for sweeps in (1, 100))
     assert (first.states.tolist(), first.period, first.converged) == ([1, -1], 0, False)
-    assert (last.states.tolist(), last.period, last.converged, last.sweeps) == ([-1, 1], 2, False, 2)
+    assert (last.states.tolist(), last.period, last.converged, last.n_iter) == ([-1, 1], 2, False, 2)
 
 
 def test_two_neurons_settle_as_the_first_update_decides():

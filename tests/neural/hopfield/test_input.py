@@ -50,7 +50,7 @@ def test_states_keep_their_type_and_the_input_is_left_alone(dtype):
 def test_one_probe_gives_scalars():
     net = Hopfield(PAIR)
     result = net.recall([1, 1])
-    assert (result.states.shape, result.energy, result.period, result.sweeps) == ((2,), -1.0, 1, 0)
+    assert (result.states.shape, result.energy, result.period, result.n_iter) == ((2,), -1.0, 1, 0)
     assert result.converged is True
     assert isinstance(net.energy([1, 1]), float)
 

@@ -98,7 +98,7 @@ def test_the_delta_rule_stores_digits_that_hebbs_cannot():
 
 def test_the_delta_rule_reports_what_it_cannot_store():
     with pytest.warns(ConvergenceWarning, match="last of 50 epochs"):
-        Hopfield.from_patterns([[1, 1, 1], [1, 1, -1]], rule="delta", max_epochs=50)
+        Hopfield.from_patterns([[1, 1, 1], [1, 1, -1]], rule="delta", max_iter=50)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_the_delta_rule_reports_what_it_cannot_store():
         ({"rule": "oja"}, "rule must be one of"),
         ({"margin": 1}, "margin needs rule='delta'"),
         ({"rule": "delta", "margin": -1}, "margin must be at least 0"),
-        ({"rule": "delta", "max_epochs": 0}, "max_epochs must be at least 1"),
+        ({"rule": "delta", "max_iter": 0}, "max_iter must be at least 1"),
         ({"rule": "delta", "patterns": [0, 1]}, "only -1 and"),
         ({"rule": "delta", "thresholds": [0, 1, 2]}, "each of the 2 neurons"),
     ],

@@ -117,7 +117,7 @@ def test_a_change_that_travels_one_neuron_a_sweep(order, size, monkeypatch):
     chain = diags_array([np.ones(size - 1)] * 2, offsets=[-1, 1])
     net, probe = Hopfield(chain, np.r_[np.zeros(size - 1), -5]), np.r_[-np.ones(size - 1, int), 1]
     result = net.recall(probe, order, max_sweeps=10**15)
-    assert (result.converged, result.sweeps, result.states.min()) == (True, size - 1, 1)
+    assert (result.converged, result.n_iter, result.states.min()) == (True, size - 1, 1)
     assert (net.recall(probe, order, max_sweeps=256).states == 1).sum() == 257
 
 
@@ -152,5 +152,5 @@ def test_stable_states_of_real_weights_stay_stable():
     first = net.recall(spins((50, 200)))
     again = net.recall(first.states)
     assert first.converged.all()
-    assert not again.sweeps.any()
+    assert not again.n_iter.any()
     assert_array_equal(net.energy(first.states), first.energy)

@@ -369,7 +369,7 @@ def test_the_gpu_refuses_each_option_by_name(gpu, options):
     [
         ("classes", {"activation": ["relu"]}, "one entry for each of the 3"),
         ("classes", {"activation": ["relu", "relu", "softmax"]}, r"activation\[2\]"),
-        ("classes", {"solver": optimizers.SGD(0.9, True, lookahead=True)}, "lookahead"),
+        ("classes", {"solver": optimizers.SGD(0.9, nesterov=True, lookahead=True)}, "lookahead"),
         ("classes", {"dropout": 1}, "dropout must be below 1"),
         ("classes", {"dropout": 0.1, "solver": "lbfgs"}, "cannot have dropout"),
         ("classes", {"input_noise": -1}, "input_noise"),

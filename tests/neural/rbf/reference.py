@@ -2,7 +2,7 @@
 
 import numpy as np
 
-EXPONENTS = {"euclidean": 2, "manhattan": 1, "maximum": np.inf}
+EXPONENTS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 FUNCTIONS = {
     "gaussian": lambda r: np.exp(-(r**2) / 2),
     "rectangle": lambda r: (r <= 1) * 1.0,

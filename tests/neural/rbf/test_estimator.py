@@ -44,7 +44,7 @@ def test_a_search_over_a_pipeline():
 
 
 def test_one_gaussian_a_pattern():
-    model = RBFRegressor(centers="all", sigma="diameter", **SOLVED).fit(SQUARE, EQUAL)
+    model = RBFRegressor(init="all", sigma="diameter", **SOLVED).fit(SQUARE, EQUAL)
     assert_allclose(model.sigmas_, 0.5)
     assert_allclose(model.coef_, [[1.056668275, -0.2808647827, -0.2808647827, 1.056668275]], atol=1e-8)
     assert model.intercept_ == 0
@@ -52,7 +52,7 @@ def test_one_gaussian_a_pattern():
 
 
 def test_two_gaussians_by_the_pseudo_inverse():
-    model = RBFRegressor(centers=[[0, 0], [1, 1]], sigma=0.5, **SOLVED).fit(SQUARE, EQUAL)
+    model = RBFRegressor(init=[[0, 0], [1, 1]], sigma=0.5, **SOLVED).fit(SQUARE, EQUAL)
     assert_allclose(
         [*-model.intercept_, *model.coef_[0]], [0.3620308305, 1.337533058, 1.337533058], atol=1e-8
     )
@@ -65,10 +65,10 @@ def test_two_gaussians_by_the_pseudo_inverse():
 
 def test_three_gaussians_on_iris():
     X, centers = IRIS[:, 2:], [[1.462, 0.246], [4.2692, 1.3423], [5.5958, 2.0375]]
-    model = RBFClassifier(centers=centers, sigma=1, **SOLVED).fit(X, SPECIES)
+    model = RBFClassifier(init=centers, sigma=1, **SOLVED).fit(X, SPECIES)
     assert (model.predict(X) != SPECIES).sum() == 5
     assert_allclose(((model.decision_function(X) - np.eye(3)[SPECIES]) ** 2).sum(), 10.1583225, atol=1e-6)
-    sigmas = RBFClassifier(centers="all", sigma="diameter", **SOLVED).fit(X, SPECIES).sigmas_
+    sigmas = RBFClassifier(init="all", sigma="diameter", **SOLVED).fit(X, SPECIES).sigmas_
     assert_allclose(sigmas, 0.3615706478, atol=1e-6)
     assert_allclose(sigmas * np.sqrt(300), 6.262587325, atol=1e-6)
 
@@ -76,7 +76,7 @@ def test_three_gaussians_on_iris():
 @pytest.mark.filterwarnings("ignore:.*activate no unit")
 @given(
     st.sampled_from(list(reference.FUNCTIONS)),
-    st.sampled_from(["euclidean", "manhattan", "maximum", 1.2, 4, 60, "mahalanobis"]),
+    st.sampled_from(["euclidean", "manhattan", "chebyshev", 1.2, 4, 60, "mahalanobis"]),
     st.sampled_from([np.float32, np.float64]),
     st.tuples(st.integers(1, 300), st.integers(1, 20), st.integers(1, 40), st.integers(2, 18)),
 )
@@ -87,7 +87,7 @@ def test_activations_and_outputs_match_the_definition(basis, metric, dtype, size
     if metric == "mahalanobis":
         roots = rng.normal(size=(units, features, features))
         sigma = roots @ roots.transpose(0, 2, 1) + features * np.eye(features)
-    model = RBFRegressor(centers=centers, sigma=sigma, basis=basis, metric=metric, alpha=0.1, max_iter=0)
+    model = RBFRegressor(init=centers, sigma=sigma, basis=basis, metric=metric, alpha=0.1, max_iter=0)
     model.fit(X, y := rng.normal(size=(rows, outputs)))
     hidden, tolerance = (
         reference.activations(X, centers, sigma, basis, metric),
@@ -99,7 +99,7 @@ def test_activations_and_outputs_match_the_definition(basis, metric, dtype, size
 
 def test_a_simple_network_interpolates_as_scipy_does():
     X, probes = np.random.default_rng(0).uniform(0, 10, (2, 60, 3))
-    model = RBFRegressor(centers="all", sigma=2, **SOLVED).fit(X, y := np.sin(X).sum(axis=1))
+    model = RBFRegressor(init="all", sigma=2, **SOLVED).fit(X, y := np.sin(X).sum(axis=1))
     peer = RBFInterpolator(X, y, kernel="gaussian", epsilon=8**-0.5, degree=-1)
     assert_allclose(model.predict(probes), peer(probes), atol=1e-10)
 
@@ -108,7 +108,7 @@ def test_a_simple_network_interpolates_as_scipy_does():
 def test_radii_under_minkowskis_exponents_of_any_size(size):
     centers, options = size * np.array([[0, 0], [3, 4]]), {"sigma": "neighbors", **SOLVED}
     for p, distance in (3, 91 ** (1 / 3)), (1000, 4):
-        model = RBFRegressor(centers=centers, metric=p, **options).fit(centers, [0, 1])
+        model = RBFRegressor(init=centers, metric=p, **options).fit(centers, [0, 1])
         assert_allclose(model.sigmas_, size * distance)
 
 
@@ -122,20 +122,20 @@ def test_a_rate_far_too_large_gets_a_warning():
         RBFRegressor(solver="sgd", learning_rate_init=100, random_state=0).fit(IRIS, SPECIES)
 
 
-@pytest.mark.parametrize("setting", [{"centers": 10}, {"centers": None}, {"sigma": None}], ids=str)
+@pytest.mark.parametrize("setting", [{"init": 10}, {"init": None}, {"sigma": None}], ids=str)
 def test_a_setting_of_the_wrong_kind_gets_the_choices(setting):
     with pytest.raises(ValueError, match=f"{next(iter(setting))}, if not .* must be one of"):
         RBFClassifier(**setting).fit(IRIS, SPECIES)
 
 
 def test_one_weight_stands_for_all_rows():
-    weighted = RBFRegressor(centers=IRIS[::50], alpha=2, max_iter=0).fit(IRIS, SPECIES, sample_weight=2)
-    plain = RBFRegressor(centers=IRIS[::50], alpha=1, max_iter=0).fit(IRIS, SPECIES)
+    weighted = RBFRegressor(init=IRIS[::50], alpha=2, max_iter=0).fit(IRIS, SPECIES, sample_weight=2)
+    plain = RBFRegressor(init=IRIS[::50], alpha=1, max_iter=0).fit(IRIS, SPECIES)
     assert_allclose(weighted.coef_, plain.coef_)
 
 
 def test_repeated_centers_share_their_weight():
-    model = RBFRegressor(centers=[[0, 0], [0, 0], [1, 1]], sigma=0.5, **SOLVED).fit(SQUARE, EQUAL)
+    model = RBFRegressor(init=[[0, 0], [0, 0], [1, 1]], sigma=0.5, **SOLVED).fit(SQUARE, EQUAL)
     assert_allclose(model.coef_, [[0.668766529, 0.668766529, 1.337533058]], atol=1e-8)
 
 
@@ -145,15 +145,15 @@ def test_many_rows_are_solved_in_blocks():
     assert_allclose(model.coef_[0], Ridge(0.5).fit(model.activations(X), y).coef_, atol=1e-9)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "maximum"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 @pytest.mark.parametrize("radius", [0.1, 0.3, 7, 49])
 def test_a_rectangle_includes_its_border(metric, radius):
     X = [[-radius], [radius], [np.nextafter(radius, 99) * (1 + 1e-15)]]
-    model = RBFRegressor(centers=[[0]], sigma=radius, basis="rectangle", metric=metric).fit(X, [1, 1, 0])
+    model = RBFRegressor(init=[[0]], sigma=radius, basis="rectangle", metric=metric).fit(X, [1, 1, 0])
     assert model.activations(X).ravel().tolist() == [1, 1, 0]
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "maximum", 3, "mahalanobis"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", 3, "mahalanobis"])
 def test_a_distant_sample_activates_nothing(metric):
     model = RBFRegressor(3, metric=metric, sigma="cluster", max_iter=0).fit(IRIS.astype(np.float32), SPECIES)
     for far in (np.float32([[3e38, -3e38, 3e38, 0]]), [[1e308, -1e308, 0, 1e200]]):
@@ -164,14 +164,14 @@ def test_a_distant_sample_activates_nothing(metric):
 def test_clustered_centers_find_the_clouds(init):
     means = np.array([[0, 0], [10, 0], [20, 10]])
     X = means.repeat(100, axis=0) + np.random.default_rng(0).normal(0, 0.5, (300, 2))
-    centers = RBFRegressor(3, centers=init, max_iter=0, random_state=0).fit(X, X[:, 0]).centers_
+    centers = RBFRegressor(3, init=init, max_iter=0, random_state=0).fit(X, X[:, 0]).centers_
     assert_allclose(centers[centers[:, 0].argsort()], X.reshape(3, 100, 2).mean(axis=1), atol=0.1)
 
 
 @pytest.mark.parametrize(("metric", "p"), [("euclidean", 2), ("manhattan", 1), (3, 3)])
 def test_the_rules_for_radii(metric, p):
     def fitted(sigma):
-        model = RBFClassifier(6, centers="sample", sigma=sigma, metric=metric, max_iter=0, random_state=0)
+        model = RBFClassifier(6, init="sample", sigma=sigma, metric=metric, max_iter=0, random_state=0)
         return model.fit(X, SPECIES)
 
     X = IRIS + np.random.default_rng(0).normal(0, 0.01, IRIS.shape)
@@ -204,8 +204,8 @@ def test_only_the_cross_entropy_gives_probabilities():
     ("options", "message"),
     [
         ({"n_centers": 0}, "n_centers must be at least 1"),
-        ({"centers": "grid"}, "centers, if not an array, must be one of"),
-        ({"centers": [[1, 2]]}, "centers must have 4 columns"),
+        ({"init": "grid"}, "init, if not an array, must be one of"),
+        ({"init": [[1, 2]]}, "init must have 4 columns"),
         ({"sigma": 0}, "sigma must be positive"),
         ({"sigma": [1, 2]}, "sigma must be one radius or 20"),
         ({"sigma": -np.eye(4), "metric": "mahalanobis"}, "positive definite"),
@@ -240,7 +240,7 @@ def test_assigned_attributes_are_checked(name):
 
 def test_too_many_units_are_refused():
     with pytest.raises(fastci.LimitError, match="use fewer centers"):
-        RBFRegressor(centers="all").fit(np.zeros((10**6, 1)), np.zeros(10**6))
+        RBFRegressor(init="all").fit(np.zeros((10**6, 1)), np.zeros(10**6))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "mahalanobis"])

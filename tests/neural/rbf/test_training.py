@@ -10,7 +10,7 @@ from fastci.neural import RBFClassifier, RBFRegressor, optimizers
 from tests.interrupts import ended_by_ctrl_c
 from tests.neural.rbf import reference
 
-METRICS = ["euclidean", "manhattan", "maximum", 1.5, 3, "mahalanobis"]
+METRICS = ["euclidean", "manhattan", "chebyshev", 1.5, 3, "mahalanobis"]
 PETALS, SPECIES = load_iris().data[:, 2:], load_iris().target
 IRIS_CENTERS = [[1.462, 0.246], [4.2692, 1.3423], [5.5958, 2.0375]]
 
@@ -103,7 +103,7 @@ def test_batches_follow_the_books_rules(batch):
 def test_half_the_books_rates_settle_on_iris(trained):
     rates = 150 * np.array([0.02, 0.01, 0.001]) / 2  # The book's error is a sum.
     options = {"solver": "sgd", "learning_rate_init": rates, "max_iter": 10_000, "n_iter_no_change": 10_000}
-    model = RBFClassifier(centers=IRIS_CENTERS, sigma=1, alpha=0, radius_parameter=trained, **options)
+    model = RBFClassifier(init=IRIS_CENTERS, sigma=1, alpha=0, radius_parameter=trained, **options)
     assert (model.fit(PETALS, SPECIES).predict(PETALS) != SPECIES).sum() == 5
     assert model.n_iter_ == 10_000
     assert (np.diff(model.loss_curve_[-100:]) < 1e-12).all()
@@ -155,7 +155,7 @@ def test_lbfgs_does_not_depend_on_the_units_of_the_data(metric):
 def test_samples_on_the_centers_and_long_steps_leave_a_valid_network(metric, basis):
     X, y = problem(12)
     options = {"solver": "manhattan", "learning_rate_init": (1e-3, 50, 1e-3), "max_iter": 5}
-    model = RBFRegressor(centers=X[:6], metric=metric, basis=basis, **options).fit(X, y)
+    model = RBFRegressor(init=X[:6], metric=metric, basis=basis, **options).fit(X, y)
     assert np.isfinite(model.predict(X)).all()
     sizes = (
         np.linalg.cholesky(model.covariances_).diagonal(0, 1, 2) if metric == "mahalanobis" else model.sigmas_
@@ -165,13 +165,13 @@ def test_samples_on_the_centers_and_long_steps_leave_a_valid_network(metric, bas
 
 def test_one_trained_ellipse_separates_the_biimplication():
     X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [1, 0, 0, 1]
-    model = RBFRegressor(centers=[[0.5, 0.5]], sigma=[[1, 0.1], [0.1, 1]], metric="mahalanobis").fit(X, y)
+    model = RBFRegressor(init=[[0.5, 0.5]], sigma=[[1, 0.1], [0.1, 1]], metric="mahalanobis").fit(X, y)
     assert_allclose(model.predict(X), y, atol=0.01)
 
 
 def test_a_weight_counts_as_repeated_rows():
     (X, y), counts = problem(40), np.random.default_rng(0).integers(4, size=40)
-    model = RBFRegressor(centers=X[:5], max_iter=5)
+    model = RBFRegressor(init=X[:5], max_iter=5)
     expected = model.fit(X.repeat(counts, axis=0), y.repeat(counts, axis=0)).predict(X)
     assert_allclose(model.fit(X, y, counts).predict(X), expected, atol=1e-8)
 
@@ -199,9 +199,7 @@ def test_a_shared_batch_takes_the_same_step_as_a_serial_one(monkeypatch):
 def test_float32_trains_alike_even_far_from_the_origin(metric):
     X, y = problem()
     X = (X + 300).astype(np.float32)
-    model = RBFRegressor(
-        centers=X[:5] + 0.25, metric=metric, solver="sgd", learning_rate_init=0.1, max_iter=3
-    )
+    model = RBFRegressor(init=X[:5] + 0.25, metric=metric, solver="sgd", learning_rate_init=0.1, max_iter=3)
     narrow = clone(model).fit(X, y)
     assert narrow.centers_.dtype == narrow.coef_.dtype == narrow.predict(X).dtype == np.float32
     assert_allclose(narrow.predict(X), model.fit(X.astype(float), y).predict(X), atol=1e-3)

@@ -177,8 +177,8 @@ def test_activation_map(function, dtype):
     som, table = map_of(weights), reference.distances(X, weights).reshape(-1, 3, 5)
     for given_radius, radius in (0.7, 0.7), (None, som.u_matrix().mean()):
         expected = NEIGHBORHOODS[function](table / radius).astype(dtype)
-        assert_allclose(som.activation_map(X, given_radius, function), expected, atol=1e-6, strict=True)
-    assert not som.activation_map(X, 1e-300, function).any()
+        assert_allclose(som.activation_map(X, given_radius, basis=function), expected, atol=1e-6, strict=True)
+    assert not som.activation_map(X, 1e-300, basis=function).any()
     with pytest.raises(ValueError, match="radius must be positive"):
         som.activation_map(X, 0)
 

@@ -127,7 +127,7 @@ def test_bad_input_is_named():
         sensitivity(np.sin, IRIS[0])
     for centers in "all", IRIS[:3]:
         with pytest.raises(ValueError, match="fix the number of units"):
-            choose_size(RBFClassifier(centers=centers), IRIS, SPECIES)
+            choose_size(RBFClassifier(init=centers), IRIS, SPECIES)
     with pytest.raises(TypeError, match="sizes must be a list"):
         choose_size(RBFClassifier(), IRIS, SPECIES, 5)
     with pytest.raises(ValueError, match="not fitted"):

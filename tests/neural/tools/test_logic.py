@@ -47,7 +47,7 @@ def test_the_forms_of_a_line():
         "point_direction": ([1.2, 1.6], [[0.8, -0.6]]),
         "normal": ([1.2, 1.6], [0.6, 0.8]),
     }.items():
-        assert_allclose(np.append(*unit.form(kind)), np.append(*expected))
+        assert_allclose(np.append(*unit.to_form(kind)), np.append(*expected))
     assert unit.side([[0, 0], [2, 1], [3, 4]]).tolist() == [-1, 0, 1]
     assert_allclose(unit.distance([[0, 0], [2, 1], [3, 4]]), [-2, 0, 3])
     assert unit([2, 1]) == 1
@@ -59,7 +59,9 @@ def test_a_form_gives_the_hyperplane_back(kind, n):
     for weights in np.random.default_rng(n).normal(size=(10, n)):
         unit, X = ThresholdUnit(weights, weights[0] - 1), np.random.default_rng(0).normal(size=(9, n))
         sign = np.sign(weights[-1]) if kind == "explicit" else 1
-        assert_allclose(ThresholdUnit.from_form(kind, *unit.form(kind)).distance(X), sign * unit.distance(X))
+        assert_allclose(
+            ThresholdUnit.from_form(kind, *unit.to_form(kind)).distance(X), sign * unit.distance(X)
+        )
 
 
 def test_the_counts_of_separable_functions():
@@ -133,7 +135,7 @@ def test_parity(layout, n):
          [[1], [1], [0], [0], [-1], [-1], [-1]], [2, 1, 2, 1, 1, 1, 0]),
         ([0, 0, 0, 1], ([0, 0], 0), {}, [0, 1, 2, 2, 3, 3], [[1, 1], [2, 1], [2, 1], [2, 2], [2, 1], [2, 1]],
          [2, 3, 3, 2, 1, 0]),
-        ([1, 0, 0, 1], ([0, 0], 0), {"max_epochs": 5}, [0, 1, 1, 1, 1], [[1, 0]] * 5, [2, 3, 4, 4, 4]),
+        ([1, 0, 0, 1], ([0, 0], 0), {"max_iter": 5}, [0, 1, 1, 1, 1], [[1, 0]] * 5, [2, 3, 4, 4, 4]),
     ],
     ids=["negation-online", "negation-batch", "conjunction", "biimplication"],
 )  # fmt: skip
@@ -148,30 +150,30 @@ def test_adaline_is_scikit_learns_perceptron():
     X = np.random.default_rng(0).normal(size=(200, 5))
     y = np.where(X[:, 0] + X[:, 1] ** 2 > 1, 1, -1)
     start = ThresholdUnit(np.full(5, 0.1), 0, "bipolar")
-    unit = logic.delta_rule(X, y, start, learning_rate=0.25, max_epochs=7).unit
+    unit = logic.delta_rule(X, y, start, learning_rate=0.25, max_iter=7).unit
     peer = Perceptron(eta0=0.5, shuffle=False, max_iter=7, tol=None).fit(X, y, coef_init=np.full(5, 0.1))
     assert_allclose([*unit.weights, -unit.threshold], [*peer.coef_[0], *peer.intercept_])
-    assert set(logic.delta_rule(X, y, max_epochs=1).unit(X)) == {-1, 1}
+    assert set(logic.delta_rule(X, y, max_iter=1).unit(X)) == {-1, 1}
 
 
 @pytest.mark.parametrize("batch", [False, True])
 def test_the_delta_rule_learns_setosa(batch):
     X, y = load_iris(return_X_y=True)
-    training = logic.delta_rule(X, y == 0, batch=batch, max_epochs=10**15)
+    training = logic.delta_rule(X, y == 0, batch=batch, max_iter=10**15)
     assert training.converged
     assert_array_equal(training.unit(X), y == 0)
 
 
 def test_a_long_trace_joins_its_slices(monkeypatch):
     X, y = load_iris(return_X_y=True)
-    whole = logic.delta_rule(X, y == 1, max_epochs=40)
+    whole = logic.delta_rule(X, y == 1, max_iter=40)
     monkeypatch.setattr("fastci._core.progress.SLICE_SECONDS", 1e-5)
-    assert_array_equal(logic.delta_rule(X, y == 1, max_epochs=40).weights, whole.weights)
+    assert_array_equal(logic.delta_rule(X, y == 1, max_iter=40).weights, whole.weights)
 
 
 def test_the_order_of_updates_decides():
     run = LOOP.run([1, 0], [2, 0, 1])
-    assert (run.states.tolist(), run.stable, run.period) == ([[1, 0, 0]] + [[0, 0, 0]] * 4, True, 1)
+    assert (run.states.tolist(), run.converged, run.period) == ([[1, 0, 0]] + [[0, 0, 0]] * 4, True, 1)
     run = LOOP.run([1, 0], [2, 1, 0])
     assert run.states.tolist() == [
         [1, 0, 0],
@@ -182,9 +184,9 @@ def test_the_order_of_updates_decides():
         [1, 0, 1],
         [1, 0, 0],
     ]
-    assert (run.stable, run.period, run.outputs.tolist()) == (False, 6, [0])
-    cut = LOOP.run([1, 0], [2, 1, 0], max_rounds=1)
-    assert (len(cut.states), cut.stable, cut.period) == (3, False, 0)
+    assert (run.converged, run.period, run.outputs.tolist()) == (False, 6, [0])
+    cut = LOOP.run([1, 0], [2, 1, 0], max_sweeps=1)
+    assert (len(cut.states), cut.converged, cut.period) == (3, False, 0)
 
 
 @given(st.integers(0, 10**6))
@@ -222,7 +224,7 @@ def test_each_neuron_has_its_own_functions():
 def test_an_activation_may_feed_back():
     net = Network([[0, 0], [1, 0]], [0, 0], inputs=[0], activation=lambda net, _, last: (net + last) / 2)
     run = net.run([8], start=4, tol=0.5)
-    assert (run.states[:, 1].tolist(), run.stable) == ([6, 7, 7.5], True)
+    assert (run.states[:, 1].tolist(), run.converged) == ([6, 7, 7.5], True)
 
 
 @pytest.mark.parametrize(
@@ -263,7 +265,7 @@ def test_the_fredkin_gate():
         (lambda: ThresholdUnit([1, np.nan], 0), "weights must be finite"),
         (lambda: ThresholdUnit([1, 2], 0)([[1, 2, 3]]), "X must have 2 columns"),
         (lambda: ThresholdUnit([0, 0], 0).distance([1, 2]), "no hyperplane"),
-        (lambda: ThresholdUnit([1, 0], 0).form("explicit"), "no explicit form"),
+        (lambda: ThresholdUnit([1, 0], 0).to_form("explicit"), "no explicit form"),
         (lambda: ThresholdUnit.from_form("point_direction", [1, 2], [0, 0]), "linearly independent"),
         (lambda: ThresholdUnit.from_form("normal", [1, 2], [1]), "the point's shape"),
         (lambda: logic.count_separable(7), "above the limit of 6"),
@@ -272,7 +274,7 @@ def test_the_fredkin_gate():
         (lambda: logic.delta_rule([[0], [1]], [1, 0], ThresholdUnit([1, 1], 0)), "each of the 1 columns"),
         (lambda: logic.delta_rule([[1e308], [1e308]], [0, 1], learning_rate=9), "overflowed"),
         (lambda: logic.boolean_network([[0], [1], [0]], [0, 1, 1]), "row 2 of X repeats"),
-        (lambda: logic.parity_network(1), "n must be at least 2"),
+        (lambda: logic.parity_network(1), "n_inputs must be at least 2"),
         (lambda: Network(np.eye(2), [1]), "square"),
         (lambda: Network(np.eye(2), [1, 1], inputs=[2]), "from 0 to 1, got 2"),
         (lambda: Network(np.eye(2), [1, 0], activation="gaussian"), "radius of neuron 1"),

@@ -46,7 +46,7 @@ def test_a_parametric_relu():
 def test_the_measures_of_information_agree_with_scipy_and_each_other():
     p, q = functions.softmax(np.random.default_rng(0).normal(size=(2, 5, 4)))
     assert_allclose(functions.entropy(p), stats.entropy(p, base=2, axis=1))
-    assert_allclose(functions.kl_divergence(p, q, np.e), stats.entropy(p, q, axis=1))
+    assert_allclose(functions.kl_divergence(p, q, base=np.e), stats.entropy(p, q, axis=1))
     assert_allclose(functions.cross_entropy(p, q), functions.entropy(p) + functions.kl_divergence(p, q))
     assert functions.cross_entropy([1, 0], [0, 1]) == np.inf
 
@@ -60,7 +60,7 @@ def test_the_measures_of_information_agree_with_scipy_and_each_other():
         (lambda: functions.softmax([]), "scores"),
         (lambda: functions.softmax([np.nan]), "finite"),
         (lambda: functions.entropy([0.5, 0.6]), "sum to 1"),
-        (lambda: functions.entropy([1], 1), "base"),
+        (lambda: functions.entropy([1], base=1), "base"),
         (lambda: functions.squared_error([[1], [2]], [1, 2]), "one shape"),
     ],
 )

@@ -45,8 +45,8 @@ def test_ten_steps_on_a_polynomial(solver, rate, points):
         ("manhattan", [-0.7, 0.8]),
         ("momentum", [0.7313065008, 0.2062050338]),
         (o.SGD(0.9, accumulate="gradients"), [0.7313065008, 0.2062050338]),
-        (o.SGD(0.9, True, lookahead=True), [0.6825273824, 0.4498447165]),
-        (o.SGD(0.9, True, "gradients"), [0.729102513, 0.504380376]),
+        (o.SGD(0.9, nesterov=True, lookahead=True), [0.6825273824, 0.4498447165]),
+        (o.SGD(0.9, nesterov=True, accumulate="gradients"), [0.729102513, 0.504380376]),
         ("rprop", [-0.6620050551, 0.5031161188]),
         ("adagrad", [-0.5741931353, 0.9273404241]),
         ("rmsprop", [-0.1750792277, 0.08611816307]),
@@ -79,7 +79,7 @@ def steps(solver, gradients, rates=None, start=0.0):
 @pytest.mark.parametrize("gradient_term", [False, True])
 def test_quickprop_follows_its_definition(curvature_test, gradient_term):
     gradients = np.random.default_rng(0).integers(-3, 4, (8, 101)) * np.pi  # With zeros and repeats.
-    changes = steps(o.Quickprop(2, curvature_test, gradient_term), gradients)
+    changes = steps(o.Quickprop(2, curvature_test=curvature_test, gradient_term=gradient_term), gradients)
     for column, found in zip(gradients.T, changes.T):
         old = change = 0
         for new, actual in zip(column, found):
@@ -150,7 +150,7 @@ def test_a_state_of_another_size_is_refused():
 @pytest.mark.parametrize(
     ("solver", "name", "options"),
     [
-        (o.SGD(0.8, True, "gradients"), "SGD", {"momentum": 0.8, "nesterov": True}),
+        (o.SGD(0.8, nesterov=True, accumulate="gradients"), "SGD", {"momentum": 0.8, "nesterov": True}),
         (o.Rprop(), "Rprop", {}),
         (o.AdaGrad(), "Adagrad", {"eps": 1e-6}),
         (o.RMSProp(0.9), "RMSprop", {"alpha": 0.9, "eps": 1e-6}),
