@@ -53,7 +53,7 @@ def idle_controller():
 
 def plant(shares, seconds):
     """Return the episodes whose starts are these shares of `FARTHEST_START`."""
-    return Plant(cart_pole, np.multiply(shares, FARTHEST_START), steps=round(seconds / DT))
+    return Plant(cart_pole, np.multiply(shares, FARTHEST_START), n_steps=round(seconds / DT))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ def track_nefcon_cost(name):
     plant, learner = anfis.pendulum(rule_steps=100_000, tuning_steps=20_000)
     for seed in range(4):
         run = simulate(learner.learn(plant, seed=seed), plant, record=False)
-        yield (run.cost + 0.8**2 * (plant.steps - run.lengths)).mean()
+        yield (run.cost + 0.8**2 * (plant.n_steps - run.lengths)).mean()
 
 
 @tracked("mean squared error", "evolve-rules")

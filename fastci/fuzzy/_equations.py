@@ -104,7 +104,12 @@ def greatest_solution(
 
 
 def minimal_solutions(
-    A: ArrayLike, B: ArrayLike, tnorm: NormName = "min", *, limit: int = 100_000, tol: float = TOLERANCE
+    A: ArrayLike,
+    B: ArrayLike,
+    tnorm: NormName = "min",
+    *,
+    max_solutions: int = 100_000,
+    tol: float = TOLERANCE,
 ) -> Floats:
     """Return every minimal R for which `compose(A, R, tnorm)` is `B`.
 
@@ -116,7 +121,7 @@ def minimal_solutions(
         As for `greatest_solution`.
     tnorm : str or Weber
         A continuous t-norm, so neither "drastic" nor "nilpotent".
-    limit : int
+    max_solutions : int
         With more solutions, or a search of 1000 times as many steps, `LimitError` is raised. The columns of
         `B` multiply their numbers of solutions, so it pays to ask for one column at a time.
 
@@ -132,7 +137,7 @@ def minimal_solutions(
            [0.6, 0. , 0.4],
            [0. , 0.6, 0. ]])
     """
-    limit, equations = as_int(limit, "limit", 1, 2**50), _Equations(A, B, tnorm, tol)
+    limit, equations = as_int(max_solutions, "max_solutions", 1, 2**50), _Equations(A, B, tnorm, tol)
     if tnorm == "nilpotent":
         raise ValueError("tnorm cannot be 'nilpotent', under which solutions need not have a minimal one")
     if len(equations.solve()):
@@ -179,13 +184,16 @@ def _column_solutions(equations: _Equations, column: int, most: int, limit: int)
         while start < stop and state[covers.DEPTH] >= 0 and state[covers.FOUND] <= most:
             if state[covers.FOUND] == len(found):
                 more = min(len(found) + 16, most + 1 - len(found))
-                check_memory(16 * (len(found) + more) * len(greatest), "the solutions", "lower limit")
+                check_memory(16 * (len(found) + more) * len(greatest), "the solutions", "lower max_solutions")
                 found = np.pad(found, ((0, more), (0, 0)))
             start += covers.search(stop - start, meets, values, table, needed, bans, state, found)
         if state[covers.FOUND] > most:
             raise LimitError(
-                f"there are more than {limit} minimal solutions; raise limit, or solve each column of B apart"
+                f"there are more than {limit} minimal solutions; raise max_solutions, or solve each column "
+                "of B apart"
             )
         if state[covers.DEPTH] < 0:
             return found[: state[covers.FOUND]]
-    raise LimitError(f"the search passed {STEPS_A_SOLUTION} steps for each of limit={limit}; raise limit")
+    raise LimitError(
+        f"the search passed {STEPS_A_SOLUTION} steps for each of max_solutions={limit}; raise it"
+    )

@@ -1,7 +1,8 @@
 """Norms as users name them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from fastci._core.checks import as_float
 from fastci._core.stored import storable
@@ -30,6 +31,14 @@ class Weber:
 
 NormName = str | Weber
 
+# Kernels look for norms and implications in one namespace, where "lukasiewicz" is taken by the t-norm.
+_KEYS: dict[NormName, str] = {"bounded_difference": "lukasiewicz", "lukasiewicz": "lukasiewicz_implication"}
+_NAMES: dict[str, Any] = {key: key for key in (*T_NORMS, *IMPLICATIONS)} | {
+    key: name for name, key in _KEYS.items()
+}
+PATCHES = [_NAMES[key] for key in T_NORMS]
+CONSTRAINTS = [_NAMES[key] for key in IMPLICATIONS]
+
 
 def _as_norm(value: object, name: str, names: Collection[str]) -> NormName:
     if isinstance(value, Weber) or (isinstance(value, str) and value in names):
@@ -54,4 +63,19 @@ def as_aggregation(value: object, name: str) -> NormName:
 
 def as_implication(value: object, name: str) -> NormName:
     """Return a logical implication, or a t-norm."""
-    return _as_norm(value, name, [*T_NORMS, *IMPLICATIONS])
+    return _as_norm(value, name, [*PATCHES, *CONSTRAINTS])
+
+
+def as_patch(value: object, name: str) -> NormName:
+    """Return a t-norm that stands for an implication."""
+    return _as_norm(value, name, PATCHES)
+
+
+def implication_key(implication: NormName) -> NormName:
+    """Return the kernels' name for an implication."""
+    return _KEYS.get(implication, implication)
+
+
+def as_implications(t_norms: Mapping[str, str]) -> dict[str, str]:
+    """Return a file format's words for t-norms, each with the name that it has as an implication."""
+    return {word: _NAMES[t_norm] for word, t_norm in t_norms.items()}

@@ -12,6 +12,7 @@ from fastci.fuzzy._cornered import point_of, points_of
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._kernels.norms import IMPLICATIONS
 from fastci.fuzzy._mamdani import merging
+from fastci.fuzzy._norms import implication_key
 from fastci.fuzzy._rules import Conclusion, Is, Parser, Rule, statements
 from fastci.fuzzy._settings import Settings
 from fastci.fuzzy._terms import Expression, FuzzySet, IntervalTerm, Linear, Term
@@ -65,7 +66,8 @@ class RuleBase:
         self.order = _in_order({name: named.get(name, []) for name in outputs}, outputs, "formulas")
 
     def implication(self, rule: int) -> Any:
-        return self.blocks[self.owners[rule]].implication
+        """Return the kernels' name for a rule's implication."""
+        return implication_key(self.blocks[self.owners[rule]].implication)  # type: ignore[arg-type]
 
     # Reading
 
@@ -192,7 +194,9 @@ class RuleBase:
 
 
 def _unknown_name(term: Expression, allowed: str, *known: Any) -> str | None:
-    if isinstance(term, Formula) and (name := term._shadowed(*known)):
+    if not isinstance(term, Formula):
+        return None
+    if name := term._shadowed(*known):
         return (
             f"names {name}, a variable and a constant; write {name!r} for the one, or {name}() for the other"
         )

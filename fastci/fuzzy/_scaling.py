@@ -70,12 +70,12 @@ class Scaling:
 
     @classmethod
     def from_function(
-        cls, function: Callable[[Floats], ArrayLike], range: tuple[float, float], pieces: int = _PIECES
+        cls, function: Callable[[Floats], ArrayLike], range: tuple[float, float], *, n_pieces: int = _PIECES
     ) -> Self:
         """Return the means of `function`, which takes an array, on equal pieces of `range`; 0 outside it."""
         if not callable(function):
             raise TypeError(f"function must be callable, got {function!r:.80}")
-        span, pieces = _as_span(range), as_int(pieces, "pieces", 1, 10**6)
+        span, pieces = _as_span(range), as_int(n_pieces, "n_pieces", 1, 10**6)
         breaks, (nodes, weights) = np.linspace(*span, pieces + 1), np.polynomial.legendre.leggauss(4)
         x = (breaks[:-1, None] + np.diff(breaks)[:, None] * (nodes + 1) / 2).ravel()
         values = as_table(np.atleast_1d(function(x)), "function's values", 1, high=LARGEST).values
@@ -85,7 +85,7 @@ class Scaling:
         return cls(breaks.tolist(), [0, *means.tolist(), 0], span)
 
     @classmethod
-    def from_sets(
+    def from_terms(
         cls,
         terms: Variable | Mapping[str, FuzzySet] | Iterable[FuzzySet],
         range: tuple[float, float] | None = None,
@@ -96,7 +96,7 @@ class Scaling:
         terms must be equally steep where they overlap. Curved terms need a range, and are sampled in it.
 
         >>> from fastci.fuzzy import Triangle
-        >>> Scaling.from_sets([Triangle(0, 0, 4), Triangle(0, 4, 6), Triangle(4, 6, 6)], (0, 6)).factors
+        >>> Scaling.from_terms([Triangle(0, 0, 4), Triangle(0, 4, 6), Triangle(4, 6, 6)], (0, 6)).factors
         (0.0, 0.25, 0.5, 0.0)
         """
         span = None if range is None else _as_span(range)
@@ -134,19 +134,19 @@ class Scaling:
         breaks, factors, *_ = self._pieces
         return _plain(factors[np.searchsorted(breaks, as_floats(x, "x"), "right")])
 
-    def distance(self, x: ArrayLike, y: ArrayLike) -> Any:
-        """Return the integral of the factor between `x` and `y`, which broadcast."""
-        start, end = self._stretched(x, "x"), self._stretched(y, "y")
+    def distance(self, a: ArrayLike, b: ArrayLike) -> Any:
+        """Return the integral of the factor between `a` and `b`, which broadcast."""
+        start, end = self._stretched(a, "a"), self._stretched(b, "b")
         try:
             shape = np.broadcast_shapes(start.shape, end.shape)
         except ValueError:
-            raise ValueError(f"x and y must broadcast, got shapes {start.shape} and {end.shape}") from None
+            raise ValueError(f"a and b must broadcast, got shapes {start.shape} and {end.shape}") from None
         check_memory(16 * math.prod(shape), f"a table of shape {shape}", "compare fewer at a time")
         return _plain(abs(start - end))
 
-    def similarity(self, x: ArrayLike, y: ArrayLike) -> Any:
+    def similarity(self, a: ArrayLike, b: ArrayLike) -> Any:
         """Return 1 - min(distance, 1). For a matrix, pass a column and a row."""
-        return _plain(1 - np.minimum(self.distance(x, y), 1))
+        return _plain(1 - np.minimum(self.distance(a, b), 1))
 
     def _stretched(self, values: ArrayLike, name: str) -> Floats:
         x, (breaks, factors, places, positions) = as_floats(values, name), self._pieces
@@ -209,7 +209,7 @@ def to_points(system: "System") -> tuple[Floats, dict[str, Scaling], dict[str, S
     """Return a Mamdani controller as points on its graph, and the scalings of its inputs and its outputs.
 
     A rule gives a row, with a column for each input and output, and NaN for those that it leaves out. Rules
-    must join plain terms by "and", and `Scaling.from_sets` must accept each variable.
+    must join plain terms by "and", and `Scaling.from_terms` must accept each variable.
 
     >>> system = from_points([[0, 3], [4, 0]], {"x": Scaling([], [0.25])}, {"y": Scaling([], [0.5])})
     >>> points, inputs, outputs = to_points(system)
@@ -223,7 +223,7 @@ def to_points(system: "System") -> tuple[Floats, dict[str, Scaling], dict[str, S
     variables, scalings, peaks = {**system.inputs, **system.outputs}, {}, {}
     for column, (name, variable) in enumerate(variables.items()):
         try:
-            scalings[name] = Scaling.from_sets(variable)
+            scalings[name] = Scaling.from_terms(variable)
         except (TypeError, ValueError) as error:
             raise ValueError(f"in {name!r}, {error}") from None
         for label, term in variable.terms.items():

@@ -55,10 +55,12 @@ class System(Runnable):
     rules : sequence of str or RuleBlock
         Such as "if service is poor or food is not fresh then tip is low with 0.5". A premise may name an
         output's term, and is then as true as the rules that conclude that term.
-    conjunction, implication : str or Weber
-        A t-norm: "min", "product", "lukasiewicz", "drastic", "einstein", "hamacher" or "nilpotent". With the
-        implication "lukasiewicz_implication", "goedel", "goguen", "zadeh", "kleene_dienes" or "reichenbach",
-        rules are constraints, and min joins their sets. Plain "lukasiewicz" is always the t-norm.
+    conjunction : str or Weber
+        A t-norm: "min", "product", "lukasiewicz", "drastic", "einstein", "hamacher" or "nilpotent".
+    implication : str or Weber
+        A t-norm, of which Łukasiewicz's is here called "bounded_difference". Or a logical implication:
+        "lukasiewicz", "goedel", "goguen", "zadeh", "kleene_dienes" or "reichenbach". Rules are then
+        constraints, and min joins their sets.
     disjunction, aggregation : str or Weber
         A t-conorm: "max", "algebraic_sum", "bounded_sum", "drastic", "einstein", "hamacher" or "nilpotent".
         The aggregation may also be "sum".

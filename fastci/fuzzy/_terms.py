@@ -134,11 +134,6 @@ class Scaled(FuzzySet):
 class Expression(abc.ABC):
     """A term that is any function of a row."""
 
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The variables that it names."""
-        return ()
-
     @abc.abstractmethod
     def _value(self, program: Program, registers: Mapping[str, int], needed: int) -> int:
         """Return the register of its value, which counts only where the register `needed` is not 0."""

@@ -16,7 +16,7 @@ from fastci._core.errors import LimitError
 from fastci._core.typing import Floats
 from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._kernels.degrees import both_ways
-from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
+from fastci.fuzzy._norms import CONSTRAINTS, NormName, as_t_conorm, as_t_norm, implication_key
 from fastci.fuzzy._sets import aggregates, axioms
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect
 from fastci.fuzzy._sets.formulas import LOGICS, Formula, least_truth, truth
@@ -75,10 +75,10 @@ def evaluate(formula: str, values: Mapping[str, Any], logic: str = "lukasiewicz"
     return label(np.require(truth(parsed, checked, logic), requirements="W"))
 
 
-def truth_table(formula: str, logic: str = "classical", levels: int | None = None) -> Any:
+def truth_table(formula: str, logic: str = "classical", *, n_levels: int | None = None) -> Any:
     """Return a DataFrame with a row for each valuation, a column for each name, and last the formula's truth.
 
-    Łukasiewicz's and Gödel's logics take `levels` evenly spaced truth values, by default 3.
+    Łukasiewicz's and Gödel's logics take `n_levels` evenly spaced truth values, by default 3.
 
     >>> truth_table("a or not a", "kleene").to_numpy()
     array([[0. , 1. ],
@@ -88,24 +88,24 @@ def truth_table(formula: str, logic: str = "classical", levels: int | None = Non
     import pandas as pd
 
     parsed = _parsed(formula, logic)
-    columns = np.broadcast_arrays(*_table(parsed, logic, _levels(logic, levels)))
+    columns = np.broadcast_arrays(*_table(parsed, logic, _levels(logic, n_levels)))
     return pd.DataFrame(np.column_stack([each.ravel() for each in columns]), columns=[*parsed.names, formula])
 
 
-def is_tautology(formula: str, logic: str = "classical", levels: int | None = None) -> bool:
+def is_tautology(formula: str, logic: str = "classical", *, n_levels: int | None = None) -> bool:
     """Return whether a formula is fully true under every valuation.
 
-    Łukasiewicz's and Gödel's logics are decided on the whole unit interval, unless `levels` is given. In the
-    former, a truth within 1e-6 of 1 then counts as 1.
+    Łukasiewicz's and Gödel's logics are decided on the whole unit interval, unless `n_levels` is given. In
+    the former, a truth within 1e-6 of 1 then counts as 1.
 
     >>> is_tautology("a or not a"), is_tautology("a or not a", "lukasiewicz")
     (True, False)
     """
     parsed = _parsed(formula, logic)
-    if logic == "lukasiewicz" and levels is None:
+    if logic == "lukasiewicz" and n_levels is None:
         return least_truth(parsed) > 1 - 1e-6
-    values = _levels(logic, levels)
-    if logic == "goedel" and levels is None:  # Only the order counts, so a value for each name is enough.
+    values = _levels(logic, n_levels)
+    if logic == "goedel" and n_levels is None:  # Only the order counts, so a value for each name is enough.
         fixed = sorted({0.0, 1.0, *parsed.constants})
         values = np.unique(np.linspace(fixed[:-1], fixed[1:], len(parsed.names) + 2))
     return bool(_table(parsed, logic, values)[-1].min() > 1 - 1e-12)
@@ -129,18 +129,16 @@ def disjunction(a: ArrayLike, b: ArrayLike, tconorm: _Norm = "max") -> Any:
     return _applied(_function(tconorm, "tconorm"), a, b)
 
 
-def implication(a: ArrayLike, b: ArrayLike, kind: NormName = "lukasiewicz") -> Any:
+def implication(a: ArrayLike, b: ArrayLike, implication: str = "lukasiewicz") -> Any:
     """Return the truth of "if a then b".
 
-    `kind` is "lukasiewicz", "goedel", "goguen", "zadeh", "kleene_dienes" or "reichenbach".
+    `implication` is "lukasiewicz", "goedel", "goguen", "zadeh", "kleene_dienes" or "reichenbach".
 
     >>> implication(0.75, 0.5), implication(0.75, 0.5, "goedel")
     (0.75, 0.5)
     """
-    name = as_choice(kind, "kind", ["lukasiewicz", *norms.IMPLICATIONS])
-    return _applied(
-        _compiled(norms.implication("lukasiewicz_implication" if name == "lukasiewicz" else name)), a, b
-    )
+    name = as_choice(implication, "implication", CONSTRAINTS)
+    return _applied(_compiled(norms.implication(implication_key(name))), a, b)
 
 
 def residuum(a: ArrayLike, b: ArrayLike, tnorm: _Norm = "min") -> Any:
@@ -264,11 +262,11 @@ def _truth_values(values: ArrayLike, name: str, logic: str) -> Floats:
     return degrees
 
 
-def _levels(logic: str, levels: int | None) -> Floats:
+def _levels(logic: str, n_levels: int | None) -> Floats:
     own = LOGICS[logic].levels
-    if own and levels not in (None, own):
-        raise ValueError(f"the {logic} logic has {own} truth values, got levels={levels!r}")
-    count = own or (3 if levels is None else as_int(levels, "levels", 2, _MAX_VALUATIONS))
+    if own and n_levels not in (None, own):
+        raise ValueError(f"the {logic} logic has {own} truth values, got n_levels={n_levels!r}")
+    count = own or (3 if n_levels is None else as_int(n_levels, "n_levels", 2, _MAX_VALUATIONS))
     return np.arange(count) / (count - 1)
 
 

@@ -18,7 +18,7 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy._equations import greatest_solution, is_solvable, minimal_solutions
 from fastci.fuzzy._kernels import closure, norms
-from fastci.fuzzy._norms import NormName, Weber, as_implication, as_t_norm
+from fastci.fuzzy._norms import NormName, as_implication, as_t_norm, implication_key
 from fastci.fuzzy._tabular import Table, as_square, as_table, implied, labelled, product
 
 __all__ = [
@@ -79,11 +79,11 @@ def from_rules(premises: ArrayLike, conclusions: ArrayLike, implication: NormNam
     conclusions : array of shape (rules, y), or (y,) for one rule
         Both may have more axes, for several inputs or outputs.
     implication : str or Weber
-        Under "goedel", "goguen", "lukasiewicz_implication", "zadeh", "kleene_dienes" or "reichenbach", each
+        Under "goedel", "goguen", "lukasiewicz", "zadeh", "kleene_dienes" or "reichenbach", each
         rule is a constraint, and the relation is their minimum; for the residuum of any t-norm, use
         `greatest_solution` with `check=False`. Under a t-norm, each rule is a patch, and the relation is
-        their maximum: the fuzzy graph. One rule under "min" is the Cartesian product. A bare
-        "lukasiewicz" could mean either and is refused; his t-norm is `Weber(0)`.
+        their maximum: the fuzzy graph. One rule under "min" is the Cartesian product. Łukasiewicz's t-norm
+        is here called "bounded_difference".
 
     Returns
     -------
@@ -97,7 +97,7 @@ def from_rules(premises: ArrayLike, conclusions: ArrayLike, implication: NormNam
            [0.2, 1. ]])
     """
     left, right = _as_rules(premises, conclusions)
-    values = _relation(left.values, right.values, _as_implication(implication))
+    values = _relation(left.values, right.values, implication_key(as_implication(implication, "implication")))
     return labelled(values, left.labels[1:] + right.labels[1:])
 
 
@@ -116,7 +116,10 @@ def infer(
     >>> infer([0.3, 1, 0.6], premises=[0, 0.5, 1], conclusions=[0, 0.2, 1])
     array([0.3, 0.3, 1. ])
     """
-    implication, tnorm = _as_implication(implication), as_t_norm(tnorm, "tnorm")
+    implication, tnorm = (
+        implication_key(as_implication(implication, "implication")),
+        as_t_norm(tnorm, "tnorm"),
+    )
     facts, (left, right) = as_table(fact, "fact"), _as_rules(premises, conclusions)
     axes = left.values.ndim - 1
     if not axes or (extra := facts.values.ndim - axes) not in (0, 1):
@@ -137,15 +140,6 @@ def infer(
         for part in np.split(support, range(step, len(support), step)):
             result = product(F[..., part], _relation(P[:, part], right.values, implication), tnorm, result)
     return labelled(result, facts.labels[:extra] + right.labels[1:])
-
-
-def _as_implication(given: NormName) -> NormName:
-    if (name := as_implication(given, "implication")) == "lukasiewicz":
-        raise ValueError(
-            "implication 'lukasiewicz' is ambiguous: use 'lukasiewicz_implication' for min(1, 1 - a + b), "
-            "or Weber(0) for patches under his t-norm, max(0, a + b - 1)"
-        )
-    return "lukasiewicz" if name == Weber(0) else name
 
 
 def _as_rules(premises: ArrayLike, conclusions: ArrayLike) -> tuple[Table, Table]:

@@ -17,7 +17,7 @@ from fastci._core.typing import Floats
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import lines
-from fastci.fuzzy._sets.combined import Combined, connective_of, excess, hedged, hedged_degrees, joined
+from fastci.fuzzy._sets.combined import connective_of, excess, hedged, hedged_degrees, joined
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, Range, as_range, as_term, outline_of, profile
 from fastci.fuzzy._sets.phrases import Phrases
@@ -25,7 +25,6 @@ from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
 __all__ = [
-    "Combined",
     "complement",
     "cut",
     "from_cuts",
@@ -76,7 +75,7 @@ def cut(fuzzy_set: Any, alpha: ArrayLike) -> Any:
     return cuts if levels.ndim else cuts[0]
 
 
-def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, steps: bool = False) -> Piecewise:
+def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, stepwise: bool = False) -> Piecewise:
     """Return a term that has the given cuts.
 
     Parameters
@@ -85,14 +84,14 @@ def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, steps: bool = Fal
         Different numbers from 0 to 1, in any order.
     cuts : list
         For each level an interval (low, high), or a list of intervals. Higher cuts lie within lower ones.
-    steps : bool
+    stepwise : bool
         If true, a degree is the highest level whose cut holds the point. Otherwise lines join the cuts' ends.
 
     Examples
     --------
     >>> from_cuts([0, 1], [(0, 6), (2, 3)])
     Piecewise(points=((0.0, 0.0), (2.0, 1.0), (3.0, 1.0), (6.0, 0.0)))
-    >>> from_cuts([0.5, 1], [(0, 6), (2, 3)], steps=True)([-1, 1, 2])
+    >>> from_cuts([0.5, 1], [(0, 6), (2, 3)], stepwise=True)([-1, 1, 2])
     array([0. , 0.5, 1. ])
     """
     if not isinstance(cuts, Iterable):
@@ -101,7 +100,9 @@ def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, steps: bool = Fal
     rising, order = np.unique(heights, return_index=True)
     if not len(given) == len(heights) == len(rising):
         raise ValueError(f"each cut needs a level of its own, got {len(given)} cuts at {levels!r:.80}")
-    return lines.stacked(rising, lines.nested(rising, [given[i] for i in order]), as_bool(steps, "steps"))
+    return lines.stacked(
+        rising, lines.nested(rising, [given[i] for i in order]), as_bool(stepwise, "stepwise")
+    )
 
 
 def support(fuzzy_set: Any) -> Any:
@@ -146,8 +147,8 @@ def is_convex(fuzzy_set: Any) -> bool:
 def intersection(*sets: Any, tnorm: NormName = "min") -> Any:
     """Return the set whose degrees are the t-norm of those of `sets`, which are all terms or all degrees.
 
-    Terms give a `Piecewise`, `Triangle` or `Trapezoid` if that is exact, and else a `Combined`. Arrays
-    broadcast, labels are matched, and NaN stays NaN.
+    Terms give a `Piecewise`, `Triangle` or `Trapezoid` if that is exact, and else a term that keeps its
+    parts. Arrays broadcast, labels are matched, and NaN stays NaN.
 
     >>> intersection(Trapezoid(0, 2, 9, 9), Triangle(0, 2, 6))
     Triangle(a=0.0, b=2.0, c=6.0)

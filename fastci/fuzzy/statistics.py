@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_float, as_floats, as_int
+from fastci._core.checks import as_float, as_floats
 from fastci._core.threads import run_blocks
 from fastci._core.typing import Floats
 from fastci.fuzzy._cornered import Piecewise
@@ -29,7 +29,7 @@ __all__ = ["distance", "distribution", "distribution_bounds", "mean", "probabili
 
 
 def probability(
-    data: ArrayLike, at_least: Any = 0.0, at_most: Any = 1.0, weights: ArrayLike | None = None
+    data: ArrayLike, at_least: Any = 0.0, at_most: Any = 1.0, *, weights: ArrayLike | None = None
 ) -> float:
     """Return the probability that a fuzzy set on a finite universe lies between two others.
 
@@ -78,15 +78,15 @@ def mean(data: Any, weights: ArrayLike | None = None) -> FuzzySet:
 
 
 def variance(
-    data: Any, weights: ArrayLike | None = None, *, levels: int | ArrayLike = 33, tol: float = TOLERANCE
+    data: Any, weights: ArrayLike | None = None, *, levels: ArrayLike | None = None, tol: float = TOLERANCE
 ) -> Piecewise:
     """Return the set of variances that precise values behind the data could have. It divides by n.
 
     Parameters
     ----------
     data, weights
-    levels : int or array
-        The levels whose cuts are found, or how many, evenly from 0 to 1. Straight lines join them.
+    levels : array or None
+        The levels whose cuts are found; by default 33, evenly from 0 to 1. Straight lines join them.
     tol : float
         The share by which a cut's upper end may fall short. To find it is NP-hard, but it takes little more
         than a sort unless many cuts have nearly the same middle. `LimitError` ends a search that passes ten
@@ -100,9 +100,7 @@ def variance(
     """
     sample, tol = Observations(data), as_float(tol, "tol", 0, 1)
     shares = sample.weights(weights)
-    if isinstance(levels, numbers.Real):
-        levels = np.linspace(0, 1, as_int(levels, "levels", 2, 10**6))
-    heights = np.unique(as_table(levels, "levels", 1).values)
+    heights = np.linspace(0, 1, 33) if levels is None else np.unique(as_table(levels, "levels", 1).values)
     if not len(heights):
         raise ValueError("levels is empty; there must be at least one")
     ends = np.empty((len(heights), 2))
@@ -137,7 +135,7 @@ def distribution(data: Any, x: float, weights: ArrayLike | None = None) -> Piece
 
 
 def distribution_bounds(
-    data: Any, x: ArrayLike, alpha: float = 0.0, weights: ArrayLike | None = None
+    data: Any, x: ArrayLike, alpha: float = 0.0, *, weights: ArrayLike | None = None
 ) -> Floats:
     """Return the lower and the upper distribution function of the cuts at `alpha`, on a last axis.
 
@@ -156,7 +154,7 @@ def _share_up_to(values: Floats, shares: Floats, limits: Floats, side: Any) -> F
     return totals[np.searchsorted(values[order], limits, side)] / totals[-1]
 
 
-def distance(first: Any, second: Any) -> Any:
+def distance(a: Any, b: Any) -> Any:
     """Return the Hausdorff distance of two sets' cuts, averaged over all levels.
 
     Each argument is a term or data. All pairs are compared, and the result has an axis for each that is data.
@@ -166,7 +164,7 @@ def distance(first: Any, second: Any) -> Any:
     >>> distance(Trapezoid(50, 50, 60, 60), Trapezoid(40, 70, 70, 80))
     16.25
     """
-    pair = Observations(first, "first"), Observations(second, "second")
+    pair = Observations(a, "a"), Observations(b, "b")
     out = all_distances(*pair)
     kept = [not sample.single for sample in pair]
     labels = itertools.compress((sample.rows for sample in pair), kept)

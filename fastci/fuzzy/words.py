@@ -69,7 +69,7 @@ def meaning(
 
 def mean(
     variable: Variable,
-    sample: Iterable[str | float | FuzzySet],
+    data: Iterable[str | float | FuzzySet],
     *,
     conjunction: NormName = "min",
     disjunction: NormName = "max",
@@ -86,31 +86,27 @@ def mean(
     Triangle(a=20.0, b=45.0, c=70.0)
     """
     (low, high), tol = _as_variable(variable).range, as_float(tol, "tol", 1e-9, 0.1)
-    if (
-        isinstance(sample, str | Mapping)
-        or not isinstance(sample, Iterable)
-        or getattr(sample, "ndim", 1) != 1
-    ):
-        raise TypeError(f"sample must be a list of expressions, got {sample!r:.80}")
+    if isinstance(data, str | Mapping) or not isinstance(data, Iterable) or getattr(data, "ndim", 1) != 1:
+        raise TypeError(f"data must be a list of expressions, got {data!r:.80}")
     try:
-        tally = collections.Counter(iter(sample))
+        tally = collections.Counter(iter(data))
     except TypeError as error:
-        raise TypeError(f"sample must hold expressions, numbers and terms: {error}") from None
+        raise TypeError(f"data must hold expressions, numbers and terms: {error}") from None
     if not tally:
-        raise ValueError("sample is empty; a mean needs at least one value")
+        raise ValueError("data is empty; a mean needs at least one value")
     read = functools.partial(meaning, conjunction=conjunction, disjunction=disjunction, vagueness=vagueness)
     counts, universe = collections.Counter[FuzzySet](), Trapezoid(low, low, high, high)
     for value, count in tally.items():
-        term = read(variable, value) if isinstance(value, str) else as_operand(value, "a value in sample")
+        term = read(variable, value) if isinstance(value, str) else as_operand(value, "a value in data")
         outline = outline_of(term)
         if not outline.within(variable.range).y.any():
-            raise ValueError(f"sample has {value!r:.80}, which holds nowhere in the range {variable.range}")
+            raise ValueError(f"data has {value!r:.80}, which holds nowhere in the range {variable.range}")
         inside = low <= outline.x[0] and outline.x[-1] <= high and outline.y[0] == outline.y[-1] == 0
         counts[term if inside else joined("intersection", [term, universe], "min")] += count
     return sum_of(counts, counts.total(), tol)
 
 
-def describe(variable: Variable, fuzzy_set: FuzzySet | float, max_terms: int = 3) -> str:
+def describe(variable: Variable, fuzzy_set: FuzzySet | float, *, max_terms: int = 3) -> str:
     """Return a short expression whose `meaning` is near a fuzzy set, within the variable's range.
 
     It joins up to `max_terms` terms by "and" and "or", each of them plain or under "very", "more or less",

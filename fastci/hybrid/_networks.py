@@ -158,7 +158,7 @@ class _Builder:
                 each.strength_hedges, f"({quoted(name)} is {_hedged(each.set_hedges, label)})"
             )
             text = f"if {stem}{rules[index]} is true then {conclusion}"
-            texts.setdefault(system._base.implication(index), []).append(text)
+            texts.setdefault(system._blocks[system._base.owners[index]].implication, []).append(text)
         if not sources:
             raise ValueError(f"no rule concludes anything about {name!r}, so its neuron would have no links")
         inputs = {f"{stem}{source}": sources[source] for source in sorted(sources)}

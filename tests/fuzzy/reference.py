@@ -85,9 +85,10 @@ T_CONORMS = {
     "hamacher": lambda a, b: np.maximum(1 - T_NORMS["hamacher"](1 - a, 1 - b), np.maximum(a, b)),
     "nilpotent": lambda a, b: np.where(a + b < 1, np.maximum(a, b), 1),
 }
+PATCHES = {"bounded_difference" if name == "lukasiewicz" else name: norm for name, norm in T_NORMS.items()}
 AGGREGATIONS = {**T_CONORMS, "sum": np.add}
 IMPLICATIONS = {
-    "lukasiewicz_implication": lambda a, b: np.minimum(1 - a + b, 1),
+    "lukasiewicz": lambda a, b: np.minimum(1 - a + b, 1),
     "goedel": lambda a, b: np.where(a <= b, 1, b),
     "goguen": lambda a, b: np.where(a <= b, 1, b / np.maximum(a, 1e-300)),
     "zadeh": lambda a, b: np.maximum(1 - a, np.minimum(a, b)),
@@ -124,7 +125,9 @@ def output_set(terms, heights, y, implication="min", aggregation="max"):
 
 
 def joined(sets, heights, implications, aggregation):
-    implied = [(IMPLICATIONS.get(i) or t_norm(i))(h, v) for v, h, i in zip(sets, heights, implications)]
+    implied = [
+        ((IMPLICATIONS | PATCHES).get(i) or t_norm(i))(h, v) for v, h, i in zip(sets, heights, implications)
+    ]
     return functools.reduce(np.minimum if implications[0] in IMPLICATIONS else t_conorm(aggregation), implied)
 
 

@@ -46,7 +46,7 @@ def test_a_loop_is_what_python_makes_of_it(kind, n_inputs):
     plant, system, dt = new_cart(), controller(n_inputs), 0.5
     setpoint, noise = np.repeat([1.0, -1], 15), np.random.default_rng(0).normal(0, 0.1, 30)
     wanted = {} if kind == "state" else {"setpoint": setpoint}
-    result = simulate(system, plant, kind, dt=dt, limits=(-0.8, 1), disturbance=noise, **wanted)
+    result = simulate(system, plant, kind, dt=dt, bounds=(-0.8, 1), disturbance=noise, **wanted)
     for episode, state in enumerate(plant.starts.copy()):
         errors, u, cost = [0, 0], 0, 0
         for t in range(30):
@@ -93,7 +93,7 @@ def test_a_long_run_starts_with_one_step(monkeypatch):
 
 
 def test_a_limit_may_be_missing():
-    pushed = [simulate(None, new_cart(), limits=limits).actions for limits in ((1, None), (None, -2))]
+    pushed = [simulate(None, new_cart(), bounds=bounds).actions for bounds in ((1, None), (None, -2))]
     assert [np.unique(actions).tolist() for actions in pushed] == [[1], [-2]]
 
 
@@ -132,7 +132,7 @@ def test_a_model_of_rates_follows_the_matrix_exponential():
         (lambda: simulate(controller(1), new_cart(), "pd"), "2 inputs"),
         (lambda: simulate(controller(1), new_cart(), setpoint=1), "needs the kind"),
         (lambda: simulate(controller(1), new_cart(), "p", setpoint=[1, 2]), r"\(30,\)"),
-        (lambda: simulate(controller(1), new_cart(), limits=(1, 0)), "limits"),
+        (lambda: simulate(controller(1), new_cart(), bounds=(1, 0)), "bounds"),
         (lambda: simulate(abs, new_cart()), "as_kernel"),
         (lambda: simulate(None, new_cart(steps=10**13)), "record=False"),
         (lambda: simulate(controller(1), Plant.from_model(controller(3), [0], 1)), "takes 2 actions"),
@@ -147,7 +147,9 @@ def test_a_model_of_rates_follows_the_matrix_exponential():
         (lambda: simulate(None, Plant(cart, [0], 1, n_actions=10**13)), "lower n_actions"),
         (lambda: gaps("system"), "must be a System"),
         (
-            lambda: gaps(controller(2).replace(rules=["if a is plus or b is plus then u is plus"]), 0, 10**5),
+            lambda: gaps(
+                controller(2).replace(rules=["if a is plus or b is plus then u is plus"]), n_points=10**5
+            ),
             "above the limit",
         ),
     ],

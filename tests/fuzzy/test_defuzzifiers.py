@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from fastci import fuzzy
 from fastci.fuzzy import Gaussian, Piecewise, System, Trapezoid, Triangle, Variable
 from fastci.fuzzy._kernels.quadrature import KEPT_AREAS
-from tests.fuzzy.reference import AGGREGATIONS, T_NORMS, defuzzified, dials, midpoints, output_set, partition
+from tests.fuzzy.reference import AGGREGATIONS, PATCHES, defuzzified, dials, midpoints, output_set, partition
 from tests.fuzzy.test_terms import SETS
 
 MAXIMA = [f"{which}_of_maxima" for which in ("mean", "smallest", "largest")]
@@ -18,7 +18,7 @@ MAXIMA += [f"{which}_magnitude_of_maxima" for which in ("smallest", "largest")]
 STRAIGHT = [Triangle(-4, -2, 1), Trapezoid(-1, 0.5, 1.5, 4), Triangle(0, 3, 7), Triangle(2, 2.5, 3)]
 SMOOTH = [Gaussian(-2, 0.8), fuzzy.Bell(0.5, 1, 2), Gaussian(3, 0.3), fuzzy.Sigmoid(4, 3)]
 BOUNDS = (-3, 5)
-NORM_PAIRS = [*zip(T_NORMS, itertools.repeat("max")), *zip(itertools.repeat("min"), list(AGGREGATIONS)[1:])]
+NORM_PAIRS = [*zip(PATCHES, itertools.repeat("max")), *zip(itertools.repeat("min"), list(AGGREGATIONS)[1:])]
 NORM_PAIRS += [("product", "sum"), ("einstein", "einstein")]
 
 
@@ -147,13 +147,15 @@ def test_faint_rules_reach_far_into_the_tails():
 
 @pytest.mark.parametrize("height", [1e-3, 1e-6, 1e-9])
 def test_the_tips_that_lukasiewicz_leaves_of_faint_rules(height):
-    system = dials([Triangle(1, 2, 3), Triangle(4, 6, 8)], (0, 10), implication="lukasiewicz")
+    system = dials([Triangle(1, 2, 3), Triangle(4, 6, 8)], (0, 10), implication="bounded_difference")
     assert system.evaluate([[height, height]]) == pytest.approx((2 + 2 * 6) / 3, abs=1e-13 / height)
 
 
 @pytest.mark.parametrize("height", [0.015, 1e-3, 1e-4])
 def test_a_faint_rules_tip_beside_a_peak_that_is_1_already(height):
-    system = dials([Triangle(0, 0, 1)] * 2, (0, 1), implication="lukasiewicz", aggregation="bounded_sum")
+    system = dials(
+        [Triangle(0, 0, 1)] * 2, (0, 1), implication="bounded_difference", aggregation="bounded_sum"
+    )
     area, moment = 1 / 2 + height**2 / 4, 1 / 6 + height**3 / 8
     assert system(1, height) == pytest.approx(moment / area, abs=1e-11)
 

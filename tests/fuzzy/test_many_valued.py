@@ -133,7 +133,7 @@ def test_infinite_valued_logics():
     ],
 )
 def test_precedence(formula, bracketed):
-    assert_array_equal(*(logic.truth_table(each, "lukasiewicz", 5) for each in (formula, bracketed)))
+    assert_array_equal(*(logic.truth_table(each, "lukasiewicz", n_levels=5) for each in (formula, bracketed)))
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,7 @@ def test_tautologies(formula, holds_in):
 
 
 def test_a_tautology_of_three_values_can_fail_between_them():
-    assert logic.is_tautology("a * a -> a * a * a", "lukasiewicz", levels=3)
+    assert logic.is_tautology("a * a -> a * a * a", "lukasiewicz", n_levels=3)
     assert not logic.is_tautology("a * a -> a * a * a", "lukasiewicz")
 
 
@@ -170,7 +170,9 @@ formulas = st.recursive(
 @given(formulas, formulas)
 def test_lukasiewicz_tautologies_agree_with_a_fine_table(left, right):
     formula = f"{left} -> {right}"
-    assert logic.is_tautology(formula, "lukasiewicz") == logic.is_tautology(formula, "lukasiewicz", 121)
+    assert logic.is_tautology(formula, "lukasiewicz") == logic.is_tautology(
+        formula, "lukasiewicz", n_levels=121
+    )
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 7, 33, 128, 129])
@@ -209,7 +211,7 @@ MISTAKES = {
     "has no 'b'": lambda: logic.evaluate("a or b", {"a": 1}),
     "no truth value of the kleene": lambda: logic.evaluate("a", {"a": 0.3}, "kleene"),
     "logic must be": lambda: logic.evaluate("a", {"a": 1}, "fuzzy"),
-    "has 3 truth values": lambda: logic.truth_table("a", "kleene", 4),
+    "has 3 truth values": lambda: logic.truth_table("a", "kleene", n_levels=4),
     "from 0 to 1, got 1.5": lambda: logic.conjunction(1.5, 1),
     "must return degrees": lambda: logic.conjunction(1, 1, lambda a, b: a + b),
     "from 0 to 1, got 3": lambda: logic.gamma([3, 1], 0.5),

@@ -15,6 +15,7 @@ from tests.fuzzy.reference import (
     AGGREGATIONS,
     HEDGES,
     IMPLICATIONS,
+    PATCHES,
     T_CONORMS,
     T_NORMS,
     TERMS,
@@ -276,14 +277,14 @@ CLOSED = [
 ]
 OTHERS = [
     ("einstein", "einstein", "einstein", "einstein"),
-    ("min", "max", "lukasiewicz_implication", "max"),
+    ("min", "max", "lukasiewicz", "max"),
     ("product", "max", "product", "bounded_sum"),
 ]
 EVERY = [
     *CLOSED,
-    *((t, s, t, s) for t, s in zip(T_NORMS, T_CONORMS) if t != "min"),
+    *((t, s, p, s) for t, s, p in zip(T_NORMS, T_CONORMS, PATCHES) if t != "min"),
     *(("product", "max", "product", each) for each in list(AGGREGATIONS)[1:-1]),
-    *(("min", "max", each, "max") for each in [*list(T_NORMS)[2:], *IMPLICATIONS]),
+    *(("min", "max", each, "max") for each in [*list(PATCHES)[2:], *IMPLICATIONS]),
     (Weber(2),) * 4,
 ]
 

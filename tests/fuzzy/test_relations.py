@@ -23,7 +23,7 @@ T_NORMS = {
 }
 IMPLICATIONS = {
     "goedel": lambda a, b: np.where(a <= b, 1, b),
-    "lukasiewicz_implication": lambda a, b: np.minimum(1 - a + b, 1),
+    "lukasiewicz": lambda a, b: np.minimum(1 - a + b, 1),
     "zadeh": lambda a, b: np.maximum(1 - a, np.minimum(a, b)),
     "goguen": lambda a, b: np.where(a <= b, 1, b / np.maximum(a, 1e-300)),
     "kleene_dienes": lambda a, b: np.maximum(1 - a, b),
@@ -91,7 +91,7 @@ def test_rules_as_constraints():
     y = [0, 0.125, 0.25, 0.5, 1]
     rules = [0.75, 0.25], [Triangle(-1, 0, 1)(y), Triangle(0, 1, 2)(y)]
     assert_allclose(from_rules(*rules), [0, 0.125, 1, 0.5, 0])
-    assert_allclose(from_rules(*rules, "lukasiewicz_implication"), [0.75, 0.875, 1, 0.75, 0.25])
+    assert_allclose(from_rules(*rules, "lukasiewicz"), [0.75, 0.875, 1, 0.75, 0.25])
 
 
 @pytest.mark.parametrize("tnorm", quick_and_slow(T_NORMS, 3))
@@ -128,13 +128,11 @@ def test_inference_is_the_image_under_the_rules(implication, monkeypatch):
     assert_array_equal(infer(0 * facts[0], P, C, implication), np.zeros(7))
 
 
-def test_lukasiewicz_must_be_told_from_his_t_norm():
-    assert from_rules([0.75], [0.5], "lukasiewicz_implication").tolist() == [[0.75]]
-    assert from_rules([0.75], [0.5], Weber(0)).tolist() == [[0.25]]
-    assert infer([1], [0.75], [0.5], Weber(0), "lukasiewicz").tolist() == [0.25]
-    for call in from_rules, lambda *rule: infer([1], *rule):
-        with pytest.raises(ValueError, match="ambiguous"):
-            call([0.75], [0.5], "lukasiewicz")
+def test_lukasiewicz_means_the_implication_wherever_one_is_wanted():
+    assert from_rules([0.75], [0.5], "lukasiewicz").tolist() == [[0.75]]
+    assert from_rules([0.75], [0.5], "bounded_difference").tolist() == [[0.25]]
+    assert infer([1], [0.75], [0.5], "bounded_difference", "lukasiewicz").tolist() == [0.25]
+    assert infer([1], [0.75], [0.5], "lukasiewicz", "lukasiewicz").tolist() == [0.75]
 
 
 def test_the_fuzzy_graph_is_the_union_of_patches():
@@ -290,9 +288,9 @@ def test_minimal_solutions_are_those_of_an_exhaustive_search(tnorm):
 
 def test_many_minimal_solutions_and_their_limit():
     A = np.repeat(np.eye(12), 2, axis=1)
-    assert len(np.unique(minimal_solutions(A, np.ones(12), "product", limit=4096), axis=0)) == 4096
+    assert len(np.unique(minimal_solutions(A, np.ones(12), "product", max_solutions=4096), axis=0)) == 4096
     with pytest.raises(fastci.LimitError, match="more than 4095"):
-        minimal_solutions(A, np.ones(12), limit=4095)
+        minimal_solutions(A, np.ones(12), max_solutions=4095)
     with pytest.raises(fastci.LimitError, match="more than 100000"):
         minimal_solutions(np.ones(50), np.ones(50))
 

@@ -14,7 +14,7 @@ NEIGHBORS = [Triangle(-1, 0, 1), Triangle(0, 1, 2)]
 
 @pytest.mark.parametrize(
     ("implication", "expected"),
-    [("goedel", [0, 0.125, 1, 0.5, 0]), ("lukasiewicz_implication", [0.75, 0.875, 1, 0.75, 0.25])],
+    [("goedel", [0, 0.125, 1, 0.5, 0]), ("lukasiewicz", [0.75, 0.875, 1, 0.75, 0.25])],
 )
 def test_the_logic_based_controller_of_section_19_4_1(implication, expected):
     system = dials(NEIGHBORS, (-1, 2), implication=implication)
@@ -42,7 +42,7 @@ def test_every_implication(implication, terms):
     )
 
 
-@pytest.mark.parametrize("implication", ["goedel", "goguen", "lukasiewicz_implication"])
+@pytest.mark.parametrize("implication", ["goedel", "goguen", "lukasiewicz"])
 def test_the_maximum_of_constraints_on_partitions_interpolates(implication):
     x, options = np.linspace(0, 1, 21), {"implication": implication, "defuzzifier": "mean_of_maxima"}
     assert_allclose(dials(NEIGHBORS, (-1, 2), **options).evaluate(np.c_[1 - x, x])[:, 0], x, atol=1e-9)
@@ -69,7 +69,7 @@ def test_silent_or_contradicting_constraints_give_the_default(defuzzifier, resol
         ({"aggregation": "sum"}, (0.75 * 1 + 0.6 * 7) / 1.35),
         ({"defuzzifier": "weighted_average"}, (0.75 * 1 + 0.6 * 7) / 1.35),
         ({"defuzzifier": "mean_of_maxima"}, 7),
-        ({"implication": "lukasiewicz_implication"}, (0.4 * 1 + 0.5 * 7) / 0.9),
+        ({"implication": "lukasiewicz"}, (0.4 * 1 + 0.5 * 7) / 0.9),
     ],
     ids=str,
 )

@@ -95,7 +95,7 @@ def test_a_set_comes_back_from_its_cuts(term):
 def test_steps_take_the_highest_level_that_holds(term):
     levels = np.array([0.23, 0.51, 0.79])
     expected = (levels[:, None] * (term(X) >= levels[:, None])).max(axis=0)
-    assert_array_equal(sets.from_cuts(levels, sets.cut(term, levels), steps=True)(X), expected)
+    assert_array_equal(sets.from_cuts(levels, sets.cut(term, levels), stepwise=True)(X), expected)
 
 
 @given(terms, terms, st.sampled_from(list(NORMS)), st.booleans())

@@ -80,9 +80,9 @@ def test_the_coarsest_similarity_of_a_partition():
     assert not similarity.are_hulls(A / 2)
     point = pd.Series([0, 0, 1, 0, 0], x[::-1])
     assert similarity.hull(point, E).to_dict() == A.loc["medium"].to_dict()
-    assert Scaling.from_sets(INPUT) == Scaling([0, 4, 6], [0, 0.25, 0.5, 0], (0, 6))
-    assert Scaling.from_sets(INPUT.terms, (0, 6)) == Scaling.from_sets(INPUT)
-    assert Scaling.from_sets(INPUT).similarity(1, 5) == 0
+    assert Scaling.from_terms(INPUT) == Scaling([0, 4, 6], [0, 0.25, 0.5, 0], (0, 6))
+    assert Scaling.from_terms(INPUT.terms, (0, 6)) == Scaling.from_terms(INPUT)
+    assert Scaling.from_terms(INPUT).similarity(1, 5) == 0
 
 
 def test_the_air_conditioner():
@@ -113,7 +113,7 @@ def test_hulls_are_similarities_and_give_their_scaling_back():
     for _ in range(30):
         scaling = Scaling(np.sort(rng.uniform(0, 10, 6)), rng.random(7) * (rng.random(7) < 0.7))
         points = rng.uniform(0, 10, 5)
-        found = Scaling.from_sets(hulls := [scaling.hull(point) for point in points], (0, 10))
+        found = Scaling.from_terms(hulls := [scaling.hull(point) for point in points], (0, 10))
         for point, hull in zip(points, hulls):
             assert_allclose(hull(x), scaling.similarity(point, x), atol=1e-12)
             assert_allclose(found.hull(point)(x), hull(x), atol=1e-9)
@@ -123,9 +123,9 @@ def test_smooth_scalings():
     assert Scaling.from_function(np.exp, (0, 2)).distance(0.3, 1.7) == pytest.approx(
         math.exp(1.7) - math.exp(0.3)
     )
-    assert Scaling.from_function(lambda x: 2, (0, 1), 3).distance(-1, 5) == pytest.approx(2)
+    assert Scaling.from_function(lambda x: 2, (0, 1), n_pieces=3).distance(-1, 5) == pytest.approx(2)
     terms, x = [PiShape(0, 2, 2, 5), PiShape(2, 5, 6, 7)], np.linspace(0, 7, 99)
-    assert_allclose(Scaling.from_sets(terms, (0, 7)).hull(5.5)(x), terms[1](x), atol=1e-5)
+    assert_allclose(Scaling.from_terms(terms, (0, 7)).hull(5.5)(x), terms[1](x), atol=1e-5)
 
 
 def test_a_controller_as_points_and_back():
@@ -168,15 +168,15 @@ def test_a_rule_may_leave_an_input_out():
         (lambda: HEAT.similarity(np.ones((10**6, 1)), np.ones(10**6)), "above the limit"),
         (lambda: HEAT.hull(2, 1), "high must be at least"),
         (lambda: Scaling.from_function(np.sin, (0, 9)), "function's values"),
-        (lambda: Scaling.from_sets([]), "empty"),
+        (lambda: Scaling.from_terms([]), "empty"),
         (
-            lambda: Scaling.from_sets([Triangle(0, 1, 2), Triangle(1, 3, 4)]),
+            lambda: Scaling.from_terms([Triangle(0, 1, 2), Triangle(1, 3, 4)]),
             "from 1 to 2, but are not equally",
         ),
-        (lambda: Scaling.from_sets([Triangle(0, 0, 2)]), "jumps at 0"),
-        (lambda: Scaling.from_sets([Piecewise([(0, 1), (1, 0), (2, 1)])]), "rise to 1 and then fall"),
-        (lambda: Scaling.from_sets([Gaussian(0, 1)]), "need a range"),
-        (lambda: Scaling.from_sets([Gaussian(0, 1), Gaussian(1, 1)], (0, 1)), "not equally steep"),
+        (lambda: Scaling.from_terms([Triangle(0, 0, 2)]), "jumps at 0"),
+        (lambda: Scaling.from_terms([Piecewise([(0, 1), (1, 0), (2, 1)])]), "rise to 1 and then fall"),
+        (lambda: Scaling.from_terms([Gaussian(0, 1)]), "need a range"),
+        (lambda: Scaling.from_terms([Gaussian(0, 1), Gaussian(1, 1)], (0, 1)), "not equally steep"),
         (lambda: similarity.coarsest([1], "drastic"), "drastic"),
         (lambda: similarity.from_distances([[-1]]), "distances must lie"),
         (lambda: similarity.to_points(controller(["if x is big or y is big then z is neg"])), "rule 0 is no"),

@@ -118,12 +118,16 @@ def test_the_variance_where_cuts_have_gaps():
     data, weights = [HUMPS, Triangle(3, 4, 6), HUMPS, 7], np.array([0.1, 0.2, 0.3, 0.4])
     humps = np.r_[np.linspace(0.5, 1.5, 11), np.linspace(8.5, 9.5, 11)]
     found = variances(np.array(list(itertools.product(humps, np.linspace(3.5, 5, 16), humps, [7]))), weights)
-    assert_allclose(ends(statistics.variance(data, weights, levels=3), 0.5), [found.min(), found.max()])
-    assert ends(statistics.variance([HUMPS, 4], levels=2), 1).tolist() == pytest.approx([2.25, 6.25])
+    assert_allclose(
+        ends(statistics.variance(data, weights, levels=[0, 0.5, 1]), 0.5), [found.min(), found.max()]
+    )
+    assert ends(statistics.variance([HUMPS, 4], levels=[0, 1]), 1).tolist() == pytest.approx([2.25, 6.25])
 
 
 def test_many_ties_do_not_explode(monkeypatch):
-    assert ends(statistics.variance([(-1, 1)] * 1001, levels=2), 1)[1] == pytest.approx(1 - 1001**-2, 1e-12)
+    assert ends(statistics.variance([(-1, 1)] * 1001, levels=[0, 1]), 1)[1] == pytest.approx(
+        1 - 1001**-2, 1e-12
+    )
     data = np.random.default_rng(2).random((60, 1)) * [-1, 1]
     assert ends(statistics.variance(data, levels=[1]), 1)[1] == pytest.approx(np.mean(data**2), 1e-9)
     monkeypatch.setattr(_variance, "MOST_STATES", 10_000)
@@ -135,7 +139,7 @@ def test_many_ties_do_not_explode(monkeypatch):
 def test_an_odd_number_of_readings_that_differ_in_their_tolerance(count):
     """The sides cannot cancel, so the best corner sets the narrower half and one more against the rest."""
     halves = np.sort(1 + 0.01 * np.random.default_rng(count).random(count))
-    found = statistics.variance(20 + halves[:, None] * [-1, 0, 1], levels=2)
+    found = statistics.variance(20 + halves[:, None] * [-1, 0, 1], levels=[0, 1])
     best = np.where(np.arange(count) <= count // 2, halves, -halves)
     assert ends(found, 0)[1] == pytest.approx(best.var(), 1e-9)
 
@@ -205,7 +209,7 @@ def test_large_samples_on_any_number_of_threads():
     data, results = trapezoids(20_000), []
     for threads in 1, 2, 5:
         with fastci.set_options(threads=threads):
-            results.append(statistics.variance(data, levels=9))
+            results.append(statistics.variance(data, levels=np.linspace(0, 1, 9)))
     assert results[0] == results[1] == results[2]
     low, high = cuts_of(data, 0.5).T
     attained = max(np.where(low + high > 2 * m, high, low).var() for m in np.linspace(-0.02, 0.02, 41))
@@ -217,7 +221,7 @@ def test_the_distribution_function():
     lines = [Piecewise(list(zip(row, (0, 1, 1, 0)))) for row in data]
     for x, alpha in itertools.product((-9, -0.5, 0.3, 9), (0, 0.3, 0.77, 1)):
         expected = weights @ (cuts_of(data, alpha)[:, ::-1] <= x)
-        assert_allclose(statistics.distribution_bounds(data, x, alpha, weights), expected, atol=1e-12)
+        assert_allclose(statistics.distribution_bounds(data, x, alpha, weights=weights), expected, atol=1e-12)
         for given in data, lines:
             assert_allclose(ends(statistics.distribution(given, x, weights), alpha), expected, atol=1e-12)
     assert_allclose(ends(statistics.distribution(CLOUDS, 60), 1), [2 / 3, 2 / 3])
@@ -253,7 +257,7 @@ def test_distances_are_integrals():
         (lambda: statistics.mean([Piecewise([(0, 0), (1, 0.5), (2, 0)])]), "reach 1"),
         (lambda: statistics.mean([1, 2], [1, -1]), "weights must lie"),
         (lambda: statistics.mean([HUMPS] * 20, 0.4 ** np.arange(20)), "over 10000 intervals"),
-        (lambda: statistics.variance([1], levels=1), "levels must be at least 2"),
+        (lambda: statistics.variance([1], levels=33), "levels"),
         (lambda: statistics.variance([0, 1e90]), "variance must be at most"),
         (lambda: statistics.probability([[1]], {"x": 1}), "not in the universe"),
     ],

@@ -79,7 +79,8 @@ CASES = {
     "Einstein": ("Lmoic", system_of(conjunction="einstein", aggregation="algebraic_sum", resolution=50)),
     "Weber": ("", system_of(conjunction=fuzzy.Weber(2))),
     "idle Weber": (ALL, system_of(RULES[:1], conjunction=fuzzy.Weber(2))),
-    "constraints": ("", system_of(implication="goedel")),
+    "constraints": ("", system_of(implication="lukasiewicz")),
+    "bounded difference": ("Lmoic", system_of(implication="bounded_difference", resolution=50)),
     "leftmost": (ALL, system_of(defuzzifier="smallest_of_maxima")),
     "nearest to 0": (
         "m",

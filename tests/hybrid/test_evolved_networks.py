@@ -107,7 +107,7 @@ def test_a_controller_evolves_that_never_fails():
     for generations in 1, 60:
         result = evolve_network(template, PLANT, n_inputs=2, generations=generations, seed=0)
         run = simulate(result.network, PLANT)
-        assert_allclose(result.fun, np.mean(run.cost + 1e6 * (PLANT.steps - run.lengths)))
+        assert_allclose(result.fun, np.mean(run.cost + 1e6 * (PLANT.n_steps - run.lengths)))
     assert not run.failed.any()
     assert abs(run.final[:, 0]).max() < 0.05
     assert abs(run.actions).max() <= 2

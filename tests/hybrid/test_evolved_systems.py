@@ -109,7 +109,7 @@ def plant(episodes=11, limit=1.5):
 
 def cost(system, plant, failure_cost=1e6):
     run = simulate(system, plant)
-    return np.mean(run.cost + failure_cost * (plant.steps - run.lengths))
+    return np.mean(run.cost + failure_cost * (plant.n_steps - run.lengths))
 
 
 # Scores

@@ -19,6 +19,7 @@ def local_models(
     inputs: Mapping[str, Variable],
     outputs: Sequence[str],
     models: Mapping[str, Any],
+    *,
     conjunction: NormName = "product",
 ) -> System:
     """Return the system whose outputs are the mean of matrices times the inputs, weighted by premises.

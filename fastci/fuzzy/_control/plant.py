@@ -49,7 +49,7 @@ class Plant:
     starts : array of shape (episodes, size) or (size,)
         Each episode's first state. A controller with n inputs sees the first n entries of the state; the
         others are the plant's own, such as a clock.
-    steps : int
+    n_steps : int
         The length of an episode that does not fail.
     args : tuple
         Numbers, arrays, models' kernels, and tuples of them. Arrays are copied, and read-only; lists and
@@ -64,13 +64,13 @@ class Plant:
     ... def tank(state, action, leak):
     ...     state[0] += action[0] - leak * state[0]
     ...     return (state[0] - 1) ** 2
-    >>> Plant(tank, [[0.0], [2.0]], steps=50, args=(0.1,))
+    >>> Plant(tank, [[0.0], [2.0]], n_steps=50, args=(0.1,))
     <Plant tank: 2 episodes of 50 steps>
     """
 
     step: Callable[..., float]
     starts: Any
-    steps: int
+    n_steps: int
     args: tuple[Any, ...] = ()
     _: KW_ONLY
     n_actions: int | None = None
@@ -82,13 +82,13 @@ class Plant:
             raise TypeError(f"args must be a tuple, got {type(self.args).__name__}")
         vars(self).update(
             starts=as_matrix(np.array(as_floats(self.starts, "starts"), ndmin=2), "starts"),
-            steps=as_int(self.steps, "steps", 1),
+            n_steps=as_int(self.n_steps, "n_steps", 1),
             args=tuple(_constant(value, f"args[{i}]") for i, value in enumerate(self.args)),
             n_actions=None if self.n_actions is None else as_int(self.n_actions, "n_actions"),
         )
 
     @classmethod
-    def from_model(cls, model: Any, starts: ArrayLike, steps: int, dt: float | None = None) -> Self:
+    def from_model(cls, model: Any, starts: ArrayLike, n_steps: int, *, dt: float | None = None) -> Self:
         """Return the plant that a model describes. A step costs the new state's sum of squares.
 
         Parameters
@@ -96,7 +96,7 @@ class Plant:
         model : System, or anything else with `as_kernel`
             Its inputs are the state and then the action. Its outputs are the next state, or with `dt`, the
             state's rate of change.
-        starts, steps
+        starts, n_steps
             As for the constructor.
         dt : float or None
             The time of a step, which is one of the classical Runge-Kutta method with the action held.
@@ -105,17 +105,17 @@ class Plant:
         if row.n_inputs < row.n_outputs:
             raise ValueError(f"model has {row.n_outputs} outputs, so it needs at least as many inputs")
         dt = 0.0 if dt is None else as_float(dt, "dt", positive=True)
-        plant = cls(follow_model, starts, steps, (row, dt), n_actions=row.n_inputs - row.n_outputs)
+        plant = cls(follow_model, starts, n_steps, (row, dt), n_actions=row.n_inputs - row.n_outputs)
         if plant.starts.shape[1] != row.n_outputs:
             raise ValueError(f"starts must have {row.n_outputs} columns, got {plant.starts.shape[1]}")
         return plant
 
     def __repr__(self) -> str:
-        return f"<Plant {self.step.__name__}: {len(self.starts)} episodes of {self.steps} steps>"
+        return f"<Plant {self.step.__name__}: {len(self.starts)} episodes of {self.n_steps} steps>"
 
     def __reduce__(self) -> Any:
         """Leave out the addresses."""
-        return _rebuilt, (self.step, self.starts, self.steps, self.args, self.n_actions)
+        return _rebuilt, (self.step, self.starts, self.n_steps, self.args, self.n_actions)
 
     def _handle(self, n_inputs: int, n_outputs: int) -> Handle:
         """Check a controller's sizes, and return what `advance` takes. It is good while this plant lives."""
@@ -138,5 +138,5 @@ class Plant:
         return run, address_of(run, (pointer, _ROW, _ROW, _ROW)), block
 
 
-def _rebuilt(step: Any, starts: Any, steps: int, args: tuple[Any, ...], n_actions: int | None) -> Plant:
-    return Plant(step, starts, steps, args, n_actions=n_actions)
+def _rebuilt(step: Any, starts: Any, n_steps: int, args: tuple[Any, ...], n_actions: int | None) -> Plant:
+    return Plant(step, starts, n_steps, args, n_actions=n_actions)

@@ -28,7 +28,7 @@ def _as_system(system: object) -> System:
     return system
 
 
-def gaps(system: System, threshold: float = 0.0, n_points: int = 0) -> dict[str, Floats]:
+def gaps(system: System, threshold: float = 0.0, *, n_points: int = 0) -> dict[str, Floats]:
     """Return inputs, within their ranges, at which no rule about an output is stronger than `threshold`.
 
     Each input is tried at its range's ends, wherever a term has a corner or meets the threshold, and halfway

@@ -56,7 +56,7 @@ def simulate(
     *,
     setpoint: ArrayLike | None = None,
     dt: float = 1.0,
-    limits: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+    bounds: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
     disturbance: ArrayLike = 0.0,
     record: bool = True,
 ) -> Simulation:
@@ -76,11 +76,11 @@ def simulate(
         None is 0.
     dt : float
         The time of a step, by which rates are reckoned.
-    limits : (low, high)
+    bounds : (low, high)
         Each a number, one for each action, or None.
         They bound the controller's action, and so its windup.
     disturbance : number, or array of shape (steps,) or (steps, actions)
-        Added to the action after the limits.
+        Added to the action after the bounds.
     record : bool
         Whether to keep all states and actions.
 
@@ -91,7 +91,7 @@ def simulate(
     >>> x = Variable((0, 1), {"any": Trapezoid(-math.inf, 0, 1, math.inf)})
     >>> tank = local_models({"level": x, "inflow": x}, ["next"], {"level is any": [[0.9, 1]]})
     >>> pi = local_models({"e": x, "de": x}, ["du"], {"e is any": [[0.2, 0.5]]})
-    >>> simulate(pi, Plant.from_model(tank, [0], steps=60), "pi", setpoint=2).final.round(6)
+    >>> simulate(pi, Plant.from_model(tank, [0], n_steps=60), "pi", setpoint=2).final.round(6)
     array([[2.]])
     """
     if not isinstance(plant, Plant):
@@ -115,15 +115,15 @@ def simulate(
         kind != "state",
         kind in ("pi", "pid"),
         as_float(dt, "dt", positive=True),
-        _by_step(0.0 if setpoint is None else setpoint, "setpoint", plant.steps, 1).ravel(),
-        _by_step(disturbance, "disturbance", plant.steps, n_actions),
-        *_as_limits(limits, n_actions),
+        _by_step(0.0 if setpoint is None else setpoint, "setpoint", plant.n_steps, 1).ravel(),
+        _by_step(disturbance, "disturbance", plant.n_steps, n_actions),
+        *_as_bounds(bounds, n_actions),
     )
     handle = plant._handle(n_inputs if kind == "state" else 1, n_actions)
     kept = _new_record(plant, n_actions, as_bool(record, "record"))
-    _run(row, handle, wiring, kept, plant.steps)
+    _run(row, handle, wiring, kept, plant.n_steps)
     paths = (kept.states, kept.actions) if record else (None, None)
-    return Simulation(kept.cost, kept.lengths, kept.lengths < plant.steps, kept.final, *paths)
+    return Simulation(kept.cost, kept.lengths, kept.lengths < plant.n_steps, kept.final, *paths)
 
 
 def _run(controller: Any, handle: Handle, wiring: Wiring, record: Record, steps: int) -> None:
@@ -159,20 +159,20 @@ def _by_step(values: ArrayLike, name: str, steps: int, columns: int) -> Floats:
     return for_kernel(np.broadcast_to(table, (len(table), columns)))
 
 
-def _as_limits(limits: Any, n_actions: int) -> tuple[Floats, Floats]:
+def _as_bounds(bounds: Any, n_actions: int) -> tuple[Floats, Floats]:
     try:
-        ends = [far if end is None else end for end, far in zip(limits, (-math.inf, math.inf), strict=True)]
-        low, high = (np.broadcast_to(as_floats(end, "limits", finite=False), n_actions) for end in ends)
+        ends = [far if end is None else end for end, far in zip(bounds, (-math.inf, math.inf), strict=True)]
+        low, high = (np.broadcast_to(as_floats(end, "bounds", finite=False), n_actions) for end in ends)
     except (TypeError, ValueError):
-        raise ValueError(f"limits must be (low, high), each one number or {n_actions}") from None
+        raise ValueError(f"bounds must be (low, high), each one number or {n_actions}") from None
     if not (low <= high).all():
-        raise ValueError(f"limits must have low at most high, got {limits!r}")
+        raise ValueError(f"bounds must have low at most high, got {bounds!r}")
     return for_kernel(low), for_kernel(high)
 
 
 def _new_record(plant: Plant, n_actions: int, whole: bool) -> Record:
     episodes, size = plant.starts.shape
-    paths, steps = (episodes, plant.steps) if whole else (0, 0)
+    paths, steps = (episodes, plant.n_steps) if whole else (0, 0)
     check_memory(8 * paths * (steps + 1) * (size + n_actions), "the record", "pass record=False")
     states, actions = np.full((paths, steps + 1, size), np.nan), np.full((paths, steps, n_actions), np.nan)
     states[:, 0] = plant.starts[:paths]

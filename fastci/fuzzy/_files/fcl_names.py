@@ -1,6 +1,7 @@
 """What the keywords in an FCL file stand for."""
 
 from fastci.fuzzy._files.notes import Habits
+from fastci.fuzzy._norms import as_implications
 
 HABITS = {"jfuzzylogic": Habits(1000, "left"), "fuzzylite": Habits(100, "midpoints")}
 
@@ -41,7 +42,7 @@ CHOICES = {
     "fuzzylite": {
         "AND": _FUZZYLITE_T_NORMS,
         "OR": _FUZZYLITE_T_CONORMS,
-        "ACT": _FUZZYLITE_T_NORMS,
+        "ACT": as_implications(_FUZZYLITE_T_NORMS),
         "ACCU": _FUZZYLITE_T_CONORMS | {"UnboundedSum": "sum"},
         "METHOD": _STANDARD_METHODS | {"COGSS": "weighted_sum"},
     },

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from fastci.fuzzy import _cornered, _curves
 from fastci.fuzzy._files import shapes
 from fastci.fuzzy._files.notes import Habits
+from fastci.fuzzy._norms import as_implications
 from fastci.fuzzy._terms import Constant, Linear, Term
 
 T_NORMS = {
@@ -18,6 +19,7 @@ T_NORMS = {
     "hamacher_product": "hamacher",
     "nilpotent_minimum": "nilpotent",
 }
+IMPLICATIONS = as_implications(T_NORMS)
 T_CONORMS = {
     "max": "max",
     "probor": "algebraic_sum",

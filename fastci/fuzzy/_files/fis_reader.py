@@ -143,7 +143,7 @@ class _Reader:
             options={  # A method that is left out is as in MATLAB.
                 "conjunction": self._choice("AndMethod", names.T_NORMS, "prod" if sugeno else "min"),
                 "disjunction": self._choice("OrMethod", names.T_CONORMS, "probor" if sugeno else "max"),
-                "implication": self._choice("ImpMethod", names.T_NORMS, "prod" if sugeno else "min"),
+                "implication": self._choice("ImpMethod", names.IMPLICATIONS, "prod" if sugeno else "min"),
             }
         )
         draft.blocks.append(block)

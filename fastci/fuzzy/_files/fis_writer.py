@@ -24,7 +24,7 @@ _FUZZYLITE_IN_ORDER: dict[type, str] = {
 _NORMS = {
     "AndMethod": ("conjunction", names.T_NORMS),
     "OrMethod": ("disjunction", names.T_CONORMS),
-    "ImpMethod": ("implication", names.T_NORMS),
+    "ImpMethod": ("implication", names.IMPLICATIONS),
 }
 # Octave has only the long names for its algebraic sum, and MATLAB only the short one.
 _OCTAVE_WORDS = {"probor": "algebraic_sum"}

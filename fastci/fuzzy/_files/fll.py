@@ -177,7 +177,7 @@ class _Reader:
         elif key == "activation":
             block.options[key] = _activation(value or "none")
         elif key != "description":
-            choices = _T_CONORMS if key == "disjunction" else _T_NORMS
+            choices = fuzzylite.norm_choices(_T_NORMS, _T_CONORMS)[key]
             block.options[key] = chosen(value or "none", key, choices | _NONE)
 
 

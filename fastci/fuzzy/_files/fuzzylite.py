@@ -15,6 +15,7 @@ from fastci.fuzzy._files.plan import RULE_WORDS, Entry, Plan
 from fastci.fuzzy._files.text import Unwritable, as_numbers, chosen, norm_keyword, spaced
 from fastci.fuzzy._formula import Formula
 from fastci.fuzzy._kernels.arithmetic import ARITIES
+from fastci.fuzzy._norms import as_implications
 from fastci.fuzzy._rules import Anything, Conclusion, Hedge, Hedged, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._terms import Constant, FuzzySet, Linear, Scaled, Term
 
@@ -270,6 +271,11 @@ def written_rules(entry: Entry) -> list[Rule]:
     return [Rule(premise, tuple(group), entry.rule.weight) for group in groups]
 
 
+def norm_choices(t_norms: Mapping[str, str], t_conorms: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """Return the keywords for each of a block's norms."""
+    return {"conjunction": {**t_norms}, "disjunction": {**t_conorms}, "implication": as_implications(t_norms)}
+
+
 def blocks(
     plan: Plan, t_norms: Mapping[str, str], t_conorms: Mapping[str, str]
 ) -> Iterator[tuple[dict[str, str], Activation | None, list[str]]]:
@@ -283,6 +289,6 @@ def blocks(
                     texts.append(speller.rule(rule))
                     used |= plan.used_norms(rule)
         block, keywords = entries[0].block, {}
-        for name, choices in ("conjunction", t_norms), ("disjunction", t_conorms), ("implication", t_norms):
+        for name, choices in norm_choices(t_norms, t_conorms).items():
             keywords[name] = norm_keyword(getattr(block, name), name, choices, name in used)
         yield keywords, block.activation, texts

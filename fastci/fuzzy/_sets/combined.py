@@ -46,12 +46,6 @@ class Combined(FuzzySet):
         A hedge has one.
     by : str, float or Weber
         The t-norm, the t-conorm, or the hedge: an exponent, "not", "extremely" or "seldom".
-
-    Examples
-    --------
-    >>> from fastci.fuzzy import Triangle
-    >>> Combined("hedge", [Triangle(0, 2, 4)], 2)(1)
-    0.25
     """
 
     operation: str

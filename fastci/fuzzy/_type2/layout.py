@@ -14,6 +14,7 @@ from fastci.fuzzy._firing import Firing, Vote
 from fastci.fuzzy._kernels import reduction
 from fastci.fuzzy._kernels.machine import pack
 from fastci.fuzzy._mamdani import merging, sample_grid
+from fastci.fuzzy._norms import implication_key
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rules import Hedged, Hedges, Is, Joined, Premise, Rule
 from fastci.fuzzy._sets.combined import hedged_degrees
@@ -192,13 +193,14 @@ class Layout:
 
     def _samples(self, name: str, votes: Mapping[Concluded, Votes]) -> list[Item]:
         system, variable = self._system, self._system.outputs[name]
-        groups, joining = list(votes.items()), merging(system.implication, system.aggregation)
+        implication = implication_key(system.implication)
+        groups, joining = list(votes.items()), merging(implication, system.aggregation)
         if not joining:
             groups = [(concluded, [vote]) for concluded, group in groups for vote in group]
         count = system.resolution or SET_POINTS
         check_samples(count * (len(groups) + 20) * 4, name, "lower the resolution")
         y, _ = sample_grid(*variable.range, count, "midpoints")
-        operation = reduction.implied(system.implication, system.aggregation)
+        operation = reduction.implied(implication, system.aggregation)
         for label, hedges in votes:
             _check_seen(_sampled(variable.terms[label], hedges, UPPER, y), name, label)
         bounds: list[list[int]] = [[], []]

@@ -13,7 +13,7 @@ from fastci.fuzzy._blocks import as_rules
 from fastci.fuzzy._cells import check_samples
 from fastci.fuzzy._explanation import Explanation, split_strengths
 from fastci.fuzzy._frozen import as_named, derived
-from fastci.fuzzy._norms import NormName, as_aggregation, as_t_conorm, as_t_norm
+from fastci.fuzzy._norms import NormName, as_aggregation, as_patch, as_t_conorm, as_t_norm
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rules import Parser, Rule
 from fastci.fuzzy._runnable import Runnable
@@ -82,7 +82,7 @@ class Type2System(Runnable):
             rules=as_rules(self.rules),
             conjunction=as_t_norm(self.conjunction, "conjunction"),
             disjunction=as_t_conorm(self.disjunction, "disjunction"),
-            implication=as_t_norm(self.implication, "implication"),
+            implication=as_patch(self.implication, "implication"),
             aggregation=as_aggregation(self.aggregation, "aggregation"),
             reduction=as_choice(self.reduction, "reduction", ("center_of_sets", "centroid", "nie_tan")),
             resolution=None if self.resolution is None else as_int(self.resolution, "resolution", 2),

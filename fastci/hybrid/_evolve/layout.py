@@ -41,7 +41,7 @@ class Layout:
 
     def __init__(self, genome: Genome, width: int) -> None:
         self._genome, self._system, self._address = genome, genome.system, machine.addresses(width)
-        self._implication: Any = self._system._blocks[0].implication
+        self._implication: Any = self._system._base.implication(0)
         evolved = (each for each in genome.inputs if each.coding != genes.FIXED)
         given = [Is(each.name, label) for each in evolved for label in each.labels]
         self._firing = Firing(self._system.inputs, "min", "max", given=given)

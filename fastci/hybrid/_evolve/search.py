@@ -133,7 +133,7 @@ def search(
         table=for_kernel(setting.table),
         loss=setting.loss,
         plant=handle,
-        steps=0 if plant is None else plant.steps,
+        steps=0 if plant is None else plant.n_steps,
         failure_cost=setting.failure_cost,
     )
 

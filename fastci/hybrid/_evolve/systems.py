@@ -19,7 +19,7 @@ from fastci.evolution._result import Result
 from fastci.fuzzy._batch import is_named, named_arrays
 from fastci.fuzzy._control.plant import Plant
 from fastci.fuzzy._cornered import point_of
-from fastci.fuzzy._kernels.norms import IMPLICATIONS
+from fastci.fuzzy._norms import CONSTRAINTS
 from fastci.fuzzy._sugeno import function_of
 from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import FuzzySet
@@ -183,7 +183,7 @@ def _check(system: System) -> None:
         (any(block.activation for block in system._blocks), "a block with an activation"),
         (any(each.set_hedges or each.strength_hedges for each in conclusions), "a hedge in a conclusion"),
         (len(implications) > 1, "blocks with different implications"),
-        (implications & IMPLICATIONS.keys(), "a logical implication"),
+        (implications.intersection(CONSTRAINTS), "a logical implication"),
     ):
         if found:
             raise ValueError(f"the system has {what}, so it cannot be evolved")

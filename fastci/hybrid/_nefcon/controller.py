@@ -150,7 +150,7 @@ class NEFCON:
         if not isinstance(plant, Plant):
             raise TypeError(f"plant must be a Plant, got {type(plant).__name__}")
         seed, (sets, labels), size = as_seed(seed), self._sets(), plant.starts.shape[1]
-        world = plant._handle(len(self.inputs), 1), plant.starts, plant.steps, _critic(self.error, size)
+        world = plant._handle(len(self.inputs), 1), plant.starts, plant.n_steps, _critic(self.error, size)
         (rules, count), step_seconds = self._first_rules(labels), _UNTIMED_STEP
 
         def run(phase: int, first: int, end: int) -> None:

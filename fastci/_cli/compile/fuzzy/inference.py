@@ -79,7 +79,7 @@ def exercise() -> None:
                 outputs = {"y": _variable(terms)}
                 _ask(joined.replace(outputs=outputs, rules=rules[-count:], defuzzifier=defuzzifier))
         joined(_SETS[0], 1)
-    for implication, resolution in itertools.product(("goedel", "lukasiewicz_implication"), (None, 10)):
+    for implication, resolution in itertools.product(("goedel", "lukasiewicz"), (None, 10)):
         _ask(table.replace(implication=implication, resolution=resolution))
     table.output_set([[1, 1]], "y", [1])
     _conclusions_and_blocks(grid)
