@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -32,7 +31,7 @@ from fastci.hybrid._premises import ANY, grid, numbered, table_of, texts_of
 
 MAX_GRID = 1_000_000
 _SPARE_ROUNDS, _MOST_STEPS = 4, 10**15
-_UNTIMED_STEP = 0.02  # Seconds: a user's plant may be slow, so the first call takes only a few steps.
+_UNTIMED_STEP = 0.02  # Seconds: a user's plant may be slow, so a phase's first call takes only a few steps.
 _INFERENCE: dict[str, Any] = {"conjunction": "min", "implication": "product", "aggregation": "sum"}
 
 
@@ -151,14 +150,12 @@ class NEFCON:
             raise TypeError(f"plant must be a Plant, got {type(plant).__name__}")
         seed, (sets, labels), size = as_seed(seed), self._sets(), plant.starts.shape[1]
         world = plant._handle(len(self.inputs), 1), plant.starts, plant.n_steps, _critic(self.error, size)
-        (rules, count), step_seconds = self._first_rules(labels), _UNTIMED_STEP
+        rules, count = self._first_rules(labels)
 
         def run(phase: int, first: int, end: int) -> None:
-            nonlocal step_seconds
-            for start, stop in paced("NEFCON", end - first, step_seconds):
-                settings, began = (phase, seed, self.learning_rate, end), time.perf_counter()
+            settings = phase, seed, self.learning_rate, end
+            for start, stop in paced("NEFCON", end - first, _UNTIMED_STEP):
                 kernels.learn(first + start, first + stop, *settings, *world, sets, rules, memory)
-                step_seconds = (time.perf_counter() - began) / (stop - start)
 
         memory = _new_memory(sets, rules, count, size)
         if self.method is not None:
