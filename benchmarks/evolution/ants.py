@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.workload import Workload
 
 CITIES, ANTS, GENERATIONS, EVAPORATION = 442, 25, 100, 0.5
-ANT_SYSTEM = {"rule": "ant_system", "evaporation": EVAPORATION, "candidates": None, "local_search": None}
+ANT_SYSTEM = {"method": "ant_system", "evaporation": EVAPORATION, "n_candidates": None, "local_search": None}
 
 
 def random_distances():
@@ -32,7 +32,7 @@ def prepare_improve(scale=1.0):
 
 WORKLOADS = (
     Workload("ants", functools.partial(prepare_colony, **ANT_SYSTEM)),
-    Workload("ants-listed", functools.partial(prepare_colony, **ANT_SYSTEM | {"candidates": 16})),
+    Workload("ants-listed", functools.partial(prepare_colony, **ANT_SYSTEM | {"n_candidates": 16})),
     Workload("ants-max-min", prepare_colony),
     Workload("tours-improve", prepare_improve),
 )

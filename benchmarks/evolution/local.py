@@ -17,7 +17,7 @@ def on_rastrigin(algorithm, **budget):
 def prepare_annealing(scale=1.0):
     from fastci.evolution import LocalSearch, acceptance
 
-    rule = acceptance.Annealing(TEMPERATURES, steps=STEPS)
+    rule = acceptance.Annealing(TEMPERATURES, horizon=STEPS)
     return on_rastrigin(LocalSearch(rule, population=max(round(scale), 1)), generations=STEPS)
 
 
@@ -35,7 +35,7 @@ def prepare_tour(scale=1.0):
 
     cities = np.random.default_rng(0).random((CITIES, 2))
     distances = np.linalg.norm(cities[:, None] - cities, axis=2)
-    search = LocalSearch(acceptance.Annealing(steps=STEPS), population=max(round(scale), 1))
+    search = LocalSearch(acceptance.Annealing(horizon=STEPS), population=max(round(scale), 1))
     setting = problems.tour_length, Permutation(CITIES), search
     return lambda seed=0: minimize(*setting, args=(distances,), generations=STEPS, seed=seed)
 
@@ -66,7 +66,7 @@ def prepare_cellular(scale=1.0):
 def prepare_memetic(scale=1.0):
     from fastci.evolution import GA, Memetic
 
-    return on_rastrigin(Memetic(GA(round(POPULATION * scale)), 20, 0.25), generations=4 * GENERATIONS)
+    return on_rastrigin(Memetic(GA(round(POPULATION * scale)), 20, share=0.25), generations=4 * GENERATIONS)
 
 
 WORKLOADS = (

@@ -1,7 +1,7 @@
 """Searches that learn nothing from the values: at random, and through all points."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numba.core import types
@@ -73,7 +73,7 @@ class Exhaustive(Algorithm):
         for each in turn. Whole genes take all their values.
     population : int
         The most points in a generation.
-    limit : int
+    max_points : int
         A space with more points is refused.
 
     Examples
@@ -85,8 +85,9 @@ class Exhaustive(Algorithm):
     """
 
     grid: int | tuple[int, ...] | None = None
+    _: KW_ONLY
     population: int = 1000
-    limit: int = 10**10
+    max_points: int = 10**10
 
     def __post_init__(self) -> None:
         if isinstance(self.grid, tuple | list | np.ndarray):
@@ -94,7 +95,7 @@ class Exhaustive(Algorithm):
         elif self.grid is not None:
             object.__setattr__(self, "grid", as_int(self.grid, "grid", 2))
         object.__setattr__(self, "population", as_size(self.population, "population"))
-        object.__setattr__(self, "limit", as_int(self.limit, "limit", 1))
+        object.__setattr__(self, "max_points", as_int(self.max_points, "max_points", 1))
 
     def _levels(self, space: Space) -> Ints:
         """Return numbers whose product is that of the points, unless it is far above any limit."""
@@ -123,11 +124,11 @@ class Exhaustive(Algorithm):
         check_pool(space, 2, 1)
         levels = self._levels(space)
         total = math.prod(levels[levels > 1][:64].tolist())
-        if total > self.limit:
+        if total > self.max_points:
             points = f"{total:,}" if total < 2**63 else "more than 2**63"
             raise LimitError(
-                f"the space has {points} points, above the limit of {self.limit:,}; "
-                "pass a higher limit, or use a smaller space or grid"
+                f"the space has {points} points, above the limit of {self.max_points:,}; "
+                "pass a higher max_points, or use a smaller space or grid"
             )
         count = min(self.population, total)
         check_pool(space, 2 * count, count)

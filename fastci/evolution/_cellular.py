@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import as_bool, as_choice, as_int
+from fastci._core.checks import as_choice, as_int
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
@@ -48,8 +48,8 @@ class Cellular(Algorithm):
         Chooses the mate among the neighbors. The default is the best of them.
     crossover, mutation
         As in `GA`.
-    elitist : bool
-        Whether a cell stays as it is when it is better than both children.
+    survival : {"plus", "comma"}
+        Whether a cell stays as it is when it is better than both children, or always takes a child.
 
     Examples
     --------
@@ -60,11 +60,12 @@ class Cellular(Algorithm):
 
     shape: tuple[int, ...] = (10, 10)
     neighborhood: str = "von_neumann"
+    _: KW_ONLY
     radius: int = 1
     selection: Selection | Callable[..., Any] | None = None
     crossover: Crossover | Callable[..., Any] | None = None
     mutation: Mutation | Callable[..., Any] | None = None
-    elitist: bool = True
+    survival: str = "plus"
 
     def __post_init__(self) -> None:
         sides = self.shape if isinstance(self.shape, tuple | list) or np.ndim(self.shape) else [self.shape]
@@ -73,7 +74,7 @@ class Cellular(Algorithm):
         as_size(math.prod(self.shape), "the number of cells", 2)
         as_choice(self.neighborhood, "neighborhood", ("von_neumann", "moore", "linear"))
         object.__setattr__(self, "radius", as_int(self.radius, "radius", 1))
-        object.__setattr__(self, "elitist", as_bool(self.elitist, "elitist"))
+        as_choice(self.survival, "survival", ("plus", "comma"))
         for operator, kind in (
             (self.selection, Selection),
             (self.crossover, Crossover),
@@ -108,7 +109,7 @@ class Cellular(Algorithm):
         ]
         if self.selection is not None:
             operators.append(bind_selection(self.selection, neighbors.shape[1]))
-        settings = [self.elitist, self.selection is not None]
+        settings = [self.survival == "plus", self.selection is not None]
         integers = np.concatenate([settings, np.zeros(2 * cells, np.int64), neighbors.ravel()])
         reals, seconds = np.zeros(cells + neighbors.shape[1]), 1e-8 * neighbors.size
         return Plan(

@@ -48,7 +48,7 @@ class CMAES(Algorithm):
         at `x0` if that is given, and else at random.
     bipop : bool
         Spend as many evaluations again, between the doublings, on small populations with short steps.
-    tolerance : float
+    tol : float
         A run has converged when its deviations have shrunk by this factor and are below it, or when its best
         values agree within this share for some generations. At 0 it goes on as long as floats tell a change.
 
@@ -67,14 +67,14 @@ class CMAES(Algorithm):
     diagonal: bool = False
     restarts: int = 0
     bipop: bool = False
-    tolerance: float = 1e-12
+    tol: float = 1e-12
 
     def __post_init__(self) -> None:
         checked = {
             "sigma": as_sigma(self.sigma),
             "population": None if self.population is None else as_size(self.population, "population", 2),
             "restarts": as_int(self.restarts, "restarts"),
-            "tolerance": as_float(self.tolerance, "tolerance", 0, 1),
+            "tol": as_float(self.tol, "tol", 0, 1),
             **{name: as_bool(getattr(self, name), name) for name in ("active", "diagonal", "bipop")},
         }
         for name, value in checked.items():
@@ -95,7 +95,7 @@ class CMAES(Algorithm):
             "use diagonal=True, a smaller population or fewer restarts",
         )
         reals, integers = aligned_zeros(s.HEAD + layout.end), np.zeros(s.COUNTS + n + 4 * most, np.int64)
-        reals[s.TOLERANCE] = self.tolerance
+        reals[s.TOLERANCE] = self.tol
         self._describe(genes, _table(reals, n, s.VECTORS))
         # Level values say less where genes change seldom, and waiting is not worth it if a restart follows.
         window = 15 if genes.whole.any() else 1 if self.restarts else 3
@@ -115,7 +115,7 @@ class CMAES(Algorithm):
         vectors[s.WHOLE], vectors[s.ORIGIN] = whole * least * _NEAR, np.nan
         vectors[s.FLOOR], vectors[s.CAP], vectors[s.START], vectors[s.MARGIN] = floor, cap, start, margin
         np.divide(0.25, margin, out=vectors[s.BEND], where=margin > 0)
-        enough = np.maximum(self.tolerance * np.minimum(start, 1), floor)
+        enough = np.maximum(self.tol * np.minimum(start, 1), floor)
         vectors[s.ENOUGH] = np.where(whole, -np.inf if whole.all() and span.any() else np.inf, enough)
 
     def _begin(self, run: Run, space: Space, given: int) -> None:

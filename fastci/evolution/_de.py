@@ -12,6 +12,7 @@ from fastci.evolution._kernels import de, trials
 from fastci.evolution._kernels.state import STEP, Run
 from fastci.evolution._operators import Bound
 from fastci.evolution._spaces import Integer, Real, Space, as_size, check_pool
+from fastci.evolution._spans import as_span
 
 # Each kind of mutant, and how many other members it draws.
 _MUTANTS = {
@@ -84,13 +85,12 @@ class DE(Algorithm):
         as_choice(self.strategy, "strategy", (*STRATEGIES, "shade"))
         if self.boundary is not None:
             as_choice(self.boundary, "boundary", _BOUNDARIES)
-        given = np.array(self.weight, object)
-        weights = sorted(as_float(weight, "weight", 0, 2) for weight in given.flat)
-        if given.shape not in ((), (2,)) or (given.shape and self.strategy == "shade"):
-            raise ValueError(f"weight must be a number, or a pair unless it adapts, got {self.weight!r:.100}")
+        weight = as_span(self.weight, "weight", 0, 2)
+        if isinstance(weight, tuple) and self.strategy == "shade":
+            raise ValueError(f"weight must be a number, or a pair unless it adapts, got {weight}")
         vars(self).update(
             population=as_size(self.population, "population"),
-            weight=tuple(weights) if given.shape else weights[0],
+            weight=tuple(sorted(weight)) if isinstance(weight, tuple) else weight,
             crossover_rate=as_float(self.crossover_rate, "crossover_rate", 0, 1),
         )
         self._recipe()

@@ -49,7 +49,7 @@ class ES(Algorithm):
     recombination : "mean", "uniform" or None
         Each gene is the mean of the mates', or that of a random one. Their step sizes are always averaged.
         With None, or one parent, a child is a mutated copy.
-    mates : int
+    n_mates : int
         How many distinct parents a child has, if the population has as many.
     sigma : float or array of shape (size,), optional
         The first step size in the units of `x`: a deviation, or for a whole gene the mean magnitude. The
@@ -62,10 +62,10 @@ class ES(Algorithm):
     rates : (float, float), optional
         The deviations of the logarithm of a step size's mutation: the part that all genes share, and each
         one's own. The defaults are 1 / sqrt(n) for "single", and else 1 / sqrt(2 n) and 1 / sqrt(2 sqrt(n)).
-    period, threshold, factor
-        The success rule. After each `period` generations, the steps are multiplied by `factor` if a greater
+    interval, threshold, factor
+        The success rule. After each `interval` generations, the steps are multiplied by `factor` if a greater
         share than `threshold` of the children beat their first parent, and divided by it if a smaller. The
-        default period has max(n, 10) children. A threshold `(first, last, generations)` moves linearly.
+        default interval has max(n, 10) children. A threshold `(first, last, horizon)` moves linearly.
     covariance : array of shape (size, size), optional
         Correlates the steps in a `Real` space: at first their covariance is this times `sigma` squared, and
         `sigma` defaults to 1. It must be positive definite.
@@ -85,22 +85,22 @@ class ES(Algorithm):
     survival: str | tuple[int, int] = "comma"
     _: KW_ONLY
     recombination: str | None = "mean"
-    mates: int = 2
+    n_mates: int = 2
     sigma: Sigma = None
     min_sigma: float = 0.0
     adaptation: str = "single"
     rates: tuple[float, float] | None = None
-    period: int | None = None
+    interval: int | None = None
     threshold: float | tuple[float, float, int] = 0.2
     factor: float = 1.2
     covariance: Any = None
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
-            **{name: as_size(getattr(self, name), name) for name in ("population", "offspring", "mates")},
+            **{name: as_size(getattr(self, name), name) for name in ("population", "offspring", "n_mates")},
             "sigma": as_sigma(self.sigma),
             "min_sigma": as_float(self.min_sigma, "min_sigma", 0),
-            "period": None if self.period is None else as_size(self.period, "period"),
+            "interval": None if self.interval is None else as_size(self.interval, "interval"),
             "factor": as_float(self.factor, "factor", 1),
         }
         as_choice(self.adaptation, "adaptation", _ADAPTATIONS)
@@ -119,9 +119,9 @@ class ES(Algorithm):
             rates = _as_tuple(self.rates, "rates", 2, "two numbers")
             checked["rates"] = tuple(as_float(rate, "rates", 0, 10) for rate in rates)
         if isinstance(self.threshold, tuple | list):
-            *ends, rise = _as_tuple(self.threshold, "threshold", 3, "a number or (first, last, generations)")
+            *ends, rise = _as_tuple(self.threshold, "threshold", 3, "a number or (first, last, horizon)")
             shares = (as_float(end, "threshold", 0, 1) for end in ends)
-            checked["threshold"] = *shares, as_int(rise, "the threshold's generations", 1)
+            checked["threshold"] = *shares, as_int(rise, "the threshold's horizon", 1)
         else:
             checked["threshold"] = as_float(self.threshold, "threshold", 0, 1)
         if self.covariance is not None:
@@ -159,13 +159,13 @@ class ES(Algorithm):
             self.threshold if isinstance(self.threshold, tuple) else (self.threshold, self.threshold, 1)
         )
         reals[: es.MULTIPLE + 1] = *rates, self.factor, *threshold, 1
-        mates = min(self.mates, parents) if self.recombination else 1
+        mates = min(self.n_mates, parents) if self.recombination else 1
         integers = np.zeros(es.COUNTS + n + children + 2 * parents, np.int64)
         integers[: es.SUCCESSES] = (
             *(n, parents, children, adaptation, correlated, isinstance(space, Integer)),
             *(mates, self.recombination == "mean"),
             *(_SURVIVALS[self.survival] if isinstance(self.survival, str) else self.survival),
-            self.period or math.ceil(max(n, 10) / children),
+            self.interval or math.ceil(max(n, 10) / children),
         )
         integers[es.COUNTS :][:n] = genes.places
         seconds = 1e-8 * children * (mates * layout.traits_width + correlated * n * n / 10)

@@ -133,7 +133,7 @@ class Evolution:
 
         run, population = self.run, self.population
         rows = population.start + np.flatnonzero(
-            non_dominated(run.objectives[population], violations=run.violations[population])
+            non_dominated(run.objectives[population], violation=run.violations[population])
         )
         cells, values = run.genes[rows], run.status["sign"] * run.objectives[rows]
         order = np.lexsort((*cells.T, *values.T[::-1]))

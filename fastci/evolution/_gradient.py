@@ -1,6 +1,6 @@
 """Gradient search's settings."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -23,16 +23,16 @@ class GradientSearch(Algorithm):
 
     Parameters
     ----------
-    rate : float, optional
+    learning_rate : float, optional
         Each step is this times the gradient, whatever comes of it. By default the rate adapts (Barzilai and
         Borwein, 1988), and a step that fails is taken back and shortened.
     momentum : float
-        With a fixed `rate`, the share of the last step that is added to the next. Below 1.
+        With a fixed `learning_rate`, the share of the last step that is added to the next. Below 1.
     population : int
         The descents that run side by side.
     restarts : int
         How many more start, from random points, as others end.
-    tolerance : float
+    tol : float
         A descent ends when no slope is steeper than this, leaving out those that a bound blocks, or when its
         steps no longer move it.
     difference : float
@@ -46,34 +46,36 @@ class GradientSearch(Algorithm):
     array([1., 1.])
     """
 
-    rate: float | None = None
+    learning_rate: float | None = None
+    _: KW_ONLY
     momentum: float = 0.0
     population: int = 1
     restarts: int = 0
-    tolerance: float = 1e-8
+    tol: float = 1e-8
     difference: float = 1e-6
 
     def __post_init__(self) -> None:
+        rate = self.learning_rate
         checked = {
-            "rate": None if self.rate is None else as_float(self.rate, "rate", positive=True),
+            "learning_rate": None if rate is None else as_float(rate, "learning_rate", positive=True),
             "momentum": as_float(self.momentum, "momentum", 0, 1),
             "population": as_size(self.population, "population"),
             "restarts": as_int(self.restarts, "restarts"),
-            "tolerance": as_float(self.tolerance, "tolerance", 0),
+            "tol": as_float(self.tol, "tol", 0),
             "difference": as_float(self.difference, "difference", high=1, positive=True),
         }
         vars(self).update(checked)
         if self.momentum == 1:
             raise ValueError("momentum must be below 1")
-        if self.momentum and self.rate is None:
-            raise ValueError("momentum needs a fixed rate")
+        if self.momentum and self.learning_rate is None:
+            raise ValueError("momentum needs a fixed learning_rate")
 
     def _plan(self, space: Space, objectives: int) -> Plan:
         if not isinstance(space, Real) or any(getattr(space, "whole", ())):
             raise ValueError(f"GradientSearch needs real genes only, not a {type(space).__name__} space")
         count, block = self.population, 1 + 2 * space.size
         check_pool(space, count * (block + 3), count * block)
-        settings = self.rate or 0, self.momentum, self.tolerance, self.difference
+        settings = self.learning_rate or 0, self.momentum, self.tol, self.difference
         reals = np.append(settings, np.zeros((count + 1) * (gradient.HEAD + 2 * space.size)))
         integers = np.append([count, self.restarts], np.full(count, gradient.FRESH))
         generations = min(DEFAULT_GENERATIONS * (1 + -(-self.restarts // count)), MAX_INT)

@@ -1,12 +1,12 @@
 """The island model's settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import MAX_INT, as_choice, as_int
+from fastci._core.checks import as_bool, as_choice, as_int
 from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
@@ -37,16 +37,15 @@ class Islands(Algorithm):
     copies : int, optional
         The islands for each algorithm; island i starts with algorithm i modulo their number. The default is 4
         for a single algorithm or a contest, and else 1.
-    model : {"network", "random", "pure", "contest"}
-        Where an island's migrants come from: one of its neighbors in `network`, drawn each time; its
-        partner, when all are paired at random; or nowhere. A contest is a network in which, at each
-        migration, the algorithm with the worst mean value, of those with several islands, gives up its worst
-        one to a copy of the best island of the algorithm with the best mean.
-    network : a networkx graph, or pairs (source, target) of islands, optional
-        A graph's nodes are the islands, in its order. The default is a ring, from each island to the next.
+    topology : {"ring", "random", "isolated"}, a networkx graph, or pairs (source, target) of islands
+        Where an island's migrants come from: the island before it; its partner, when all are paired at
+        random; nowhere; or one of its neighbors, drawn each time. A graph's nodes are the islands, in order.
+    contest : bool
+        At each migration, the algorithm with the worst mean value, of those with several islands, gives up
+        its worst one to a copy of the best island of the algorithm with the best mean.
     interval : int
         The generations between migrations.
-    migrants : int
+    n_migrants : int
         So many of the best of the source's population are copied over the worst of an island's newly scored
         candidates, the best over the worst and each if it is better. They are not scored again.
 
@@ -61,16 +60,17 @@ class Islands(Algorithm):
 
     algorithms: Algorithm | Sequence[Algorithm] = _SMALL_GA
     copies: int | None = None
-    model: str = "network"
-    network: Any = None
+    _: KW_ONLY
+    topology: Any = "ring"
+    contest: bool = False
     interval: int = 20
-    migrants: int = 2
+    n_migrants: int = 2
 
     def __post_init__(self) -> None:
         given = tuple(self.algorithms) if isinstance(self.algorithms, tuple | list) else (self.algorithms,)
         for algorithm in given:
             check_inner(algorithm, "each of algorithms")
-        contest = as_choice(self.model, "model", ("network", "random", "pure", "contest")) == "contest"
+        contest = as_bool(self.contest, "contest")
         usual = 4 if contest or len(given) == 1 else 1
         copies = usual if self.copies is None else as_int(self.copies, "copies", 1)
         count = as_int(len(given) * copies, "the number of islands", 1)
@@ -81,21 +81,23 @@ class Islands(Algorithm):
                 f"the islands{', times the algorithms,' * contest} are {slots}, "
                 f"above the limit of {MOST_SLOTS}; use fewer"
             )
-        if self.network is not None and self.model in ("random", "pure"):
-            raise ValueError(f"the {self.model} model takes no network")
+        if isinstance(self.topology, str):
+            as_choice(self.topology, "topology", ("ring", "random", "isolated"))
+        else:
+            vars(self).update(topology=_as_edges(self.topology, count))
         vars(self).update(
             algorithms=given,
             copies=copies,
-            network=None if self.network is None else _as_edges(self.network, count),
+            contest=contest,
             interval=as_int(self.interval, "interval", 1),
-            migrants=as_int(self.migrants, "migrants"),
+            n_migrants=as_int(self.n_migrants, "n_migrants"),
         )
 
     @property
     def _slots(self) -> Any:
         """The algorithm of each slot."""
         algorithms: Any = self.algorithms
-        return algorithms * self._count if self.model == "contest" else algorithms * self.copies
+        return algorithms * self._count if self.contest else algorithms * self.copies
 
     @property
     def _count(self) -> int:
@@ -104,8 +106,10 @@ class Islands(Algorithm):
     def _sources(self) -> Ints:
         """Return the bounds, within this array, of each island's list of neighbors; and then the lists."""
         count = self._count
-        ring = [(island, (island + 1) % count) for island in range(count * (count > 1))]
-        edges = np.array(ring if self.network is None else self.network, np.int64).reshape(-1, 2)
+        pairs = () if isinstance(self.topology, str) else self.topology
+        if self.topology == "ring" and count > 1:
+            pairs = [(island, (island + 1) % count) for island in range(count)]
+        edges = np.array(pairs, np.int64).reshape(-1, 2)
         sources, targets = edges[np.argsort(edges[:, 1], kind="stable")].T
         return np.append(count + 1 + np.searchsorted(targets, np.arange(count + 1)), sources)
 
@@ -115,8 +119,7 @@ class Islands(Algorithm):
         plans = [algorithm._plan(space, 1) for algorithm in self.algorithms]  # type: ignore[union-attr]
         copies, most = count // len(plans), max(plan.rows for plan in plans)
         block = count * most if kinds > 1 else copies * sum(plan.rows for plan in plans)
-        interval = MAX_INT if self.model == "pure" else self.interval
-        settings = count, kinds, block, interval, self.migrants, self.model == "random"
+        settings = count, kinds, block, self.interval, self.n_migrants, self.topology == "random"
         scratch = np.zeros(count + 2 * most, np.int64)
         own = Plan(
             islands.step,
@@ -172,12 +175,14 @@ class Islands(Algorithm):
 def _as_edges(network: Any, count: int) -> tuple[tuple[int, int], ...]:
     if hasattr(network, "to_directed"):
         if len(network) != count:
-            raise ValueError(f"network must have a node for each of the {count} islands, got {len(network)}")
+            raise ValueError(f"topology must have a node for each of the {count} islands, got {len(network)}")
         numbers = {node: number for number, node in enumerate(network)}
         network = [(numbers[source], numbers[target]) for source, target in network.to_directed().edges()]
     if not isinstance(network, tuple | list | np.ndarray) or not all(
         np.shape(edge) == (2,) for edge in network
     ):
-        raise TypeError(f"network must be a networkx graph or pairs of islands, got {network!r:.200}")
-    name = "an island in network"
+        raise TypeError(
+            f"topology must be a name, a networkx graph or pairs of islands, got {network!r:.200}"
+        )
+    name = "an island in topology"
     return tuple((as_int(a, name, 0, count - 1), as_int(b, name, 0, count - 1)) for a, b in network)

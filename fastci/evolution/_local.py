@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class LocalSearch(Algorithm):
     """Walk from a point to its neighbors: hill climbing, simulated annealing and their relatives.
 
     A generation is one step of each chain. Without a budget, a run takes 3000 steps a gene, from 50,000 to a
-    million, and goes on to the end of a cooling. If `steps` are given, it takes a quarter more than those.
+    million, and goes on to the end of a cooling. With a `horizon`, it takes a quarter more than that.
 
     Parameters
     ----------
@@ -67,9 +67,9 @@ class LocalSearch(Algorithm):
         to three genes, or exchanges two.
     population : int
         The number of chains, which are independent.
-    neighbors : int
+    n_neighbors : int
         How many a chain scores in a step. The best of them is accepted or not.
-    restart : int, optional
+    restart_after : int, optional
         Start a chain anew, with its cooling, after so many steps in which it has not beaten its best since
         it last started.
     kicks : int
@@ -85,9 +85,10 @@ class LocalSearch(Algorithm):
 
     acceptance: _Acceptance = _ANNEALING
     move: Mutation | Callable[..., Any] | None = None
+    _: KW_ONLY
     population: int = 1
-    neighbors: int = 1
-    restart: int | None = None
+    n_neighbors: int = 1
+    restart_after: int | None = None
     kicks: int = 0
 
     def __post_init__(self) -> None:
@@ -97,23 +98,23 @@ class LocalSearch(Algorithm):
                 f"got {self.acceptance!r}"
             )
         check_move(self.move)
-        for name in ("population", "neighbors"):
+        for name in ("population", "n_neighbors"):
             object.__setattr__(self, name, as_size(getattr(self, name), name))
         object.__setattr__(self, "kicks", as_int(self.kicks, "kicks", 0, MOST_KICKS))
-        if self.restart is not None:
-            object.__setattr__(self, "restart", as_int(self.restart, "restart", 1))
+        if self.restart_after is not None:
+            object.__setattr__(self, "restart_after", as_int(self.restart_after, "restart_after", 1))
         elif self.kicks:
-            raise ValueError("kicks need restart, the number of idle steps after which they come")
+            raise ValueError("kicks need restart_after, the number of idle steps after which they come")
 
     def _plan(self, space: Space, objectives: int) -> Plan:
-        chains, batch = self.population, self.population * self.neighbors
+        chains, batch = self.population, self.population * self.n_neighbors
         rows = chains + batch + chains * bool(self.kicks)
         check_pool(space, rows + 3 * chains, batch)
         rule = self.acceptance._rule(space.size)
         operators = bind_move(self.move, space), bind_sampler(space)
         reals = np.append(rule, np.zeros(chains * local.FIELDS))
         integers = np.array(
-            [chains, self.neighbors, self.restart or MAX_INT, self.kicks, self.move is not None]
+            [chains, self.n_neighbors, self.restart_after or MAX_INT, self.kicks, self.move is not None]
         )
         steps, usual = CYCLE * rule[STEPS], np.clip(STEPS_PER_GENE * space.size, *USUAL_STEPS)
         if rule[KIND] <= CLIMB or steps == math.inf:
@@ -121,7 +122,7 @@ class LocalSearch(Algorithm):
         elif rule[REPEATS]:
             steps *= 2 ** math.ceil(math.log2(usual / steps + 1)) - 1
         generations = min(1 + int(steps), MAX_INT)
-        seconds = 1e-8 * self.kicks * batch * space._width / (self.restart or 1)
+        seconds = 1e-8 * self.kicks * batch * space._width / (self.restart_after or 1)
         return Plan(local.step, rows, chains, batch, operators, reals, integers, generations, seconds)
 
     def _memory(self, run: Run) -> Memory:

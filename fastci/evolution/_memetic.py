@@ -1,7 +1,7 @@
 """The memetic algorithm's settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,7 @@ class Memetic(Algorithm):
 
     algorithm: Algorithm = _SMALL_GA
     steps: int = 50
+    _: KW_ONLY
     share: float = 0.1
     move: Mutation | Callable[..., Any] | None = None
     inheritance: str = "lamarckian"

@@ -31,11 +31,11 @@ class MOEAD(Directed):
         With d the difference from the ideal point: the largest `d / w`; the length of d along w, plus
         `penalty` times its distance from that line; or `d @ w`, which finds only a front's convex parts.
     penalty : float
-    neighbors : int
+    n_neighbors : int
         The problems in a neighborhood, its center among them. At least 2.
     locality : float
         The chance that parents come from the neighborhood, and not from the whole population.
-    replacements : int
+    max_replacements : int
         The most members that one child replaces, the nearest first.
     normalize : bool
         Whether d is a share of the front's range as seen so far, so that the objectives' units do not matter.
@@ -55,9 +55,9 @@ class MOEAD(Directed):
     offspring: int | None = None
     decomposition: str = "tchebycheff"
     penalty: float = 5.0
-    neighbors: int = 20
+    n_neighbors: int = 20
     locality: float = 0.9
-    replacements: int = 2
+    max_replacements: int = 2
     normalize: bool = True
 
     def __post_init__(self) -> None:
@@ -69,15 +69,15 @@ class MOEAD(Directed):
             )
         self._set("decomposition", as_choice, moead.DECOMPOSITIONS)
         self._set("penalty", as_float, 0)
-        self._set("neighbors", as_int, 2)
+        self._set("n_neighbors", as_int, 2)
         self._set("locality", as_float, 0, 1)
-        self._set("replacements", as_int, 1)
+        self._set("max_replacements", as_int, 1)
         self._set("normalize", as_bool)
 
     def _parts(self, rows: int, m: int) -> Parts:
         from scipy.spatial import KDTree
 
-        weights, near = self._weights(m), min(self.neighbors, self.population)
+        weights, near = self._weights(m), min(self.n_neighbors, self.population)
         check_memory(32 * near * self.population, f"a neighborhood of {near}", "use fewer neighbors")
         _, table = KDTree(weights).query(weights, near)
         kind = moead.DECOMPOSITIONS.index(self.decomposition)
@@ -85,6 +85,6 @@ class MOEAD(Directed):
             weights = 1 / np.maximum(weights, 1e-6)
         elif kind == moead.PBI:
             weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-        settings = kind, self.penalty, self.locality, self.replacements, self.normalize
+        settings = kind, self.penalty, self.locality, self.max_replacements, self.normalize
         own = np.concatenate([np.full(m + m * m, np.inf), settings, weights.ravel()])
         return Parts(moead.step, own, table.ravel())

@@ -31,7 +31,7 @@ class MOPSO(Particles, ParetoAlgorithm):
     ----------
     population, inertia, cognitive, social, horizon, v_max, boundary, rebound, turbulence, v_min, draws
         As in `PSO`.
-    archive : int
+    archive_size : int
         The most points that the archive holds.
     leader : str
         How a particle chooses its leader in each generation.
@@ -58,7 +58,7 @@ class MOPSO(Particles, ParetoAlgorithm):
     Examples
     --------
     >>> from fastci.evolution import Real, minimize_pareto, problems
-    >>> algorithm = MOPSO(archive=20)
+    >>> algorithm = MOPSO(archive_size=20)
     >>> minimize_pareto(problems.zdt1, Real(0, 1, 30), algorithm, n_objectives=2, seed=0).fun.shape
     (20, 2)
     """
@@ -69,7 +69,7 @@ class MOPSO(Particles, ParetoAlgorithm):
     social: float = 1.75
     _: KW_ONLY
     v_max: float = 1.0
-    archive: int = 100
+    archive_size: int = 100
     leader: str = "crowding"
     personal: str = "newest"
     pruning: str = "crowding"
@@ -79,7 +79,8 @@ class MOPSO(Particles, ParetoAlgorithm):
     def __post_init__(self) -> None:
         super().__post_init__()
         vars(self).update(
-            archive=as_size(self.archive, "archive"), epsilon=as_float(self.epsilon, "epsilon", 0)
+            archive_size=as_size(self.archive_size, "archive_size"),
+            epsilon=as_float(self.epsilon, "epsilon", 0),
         )
         as_choice(self.leader, "leader", leaders.RULES)
         as_choice(self.personal, "personal", ("newest", "oldest"))
@@ -88,13 +89,13 @@ class MOPSO(Particles, ParetoAlgorithm):
             check_operator(self.mutation, Mutation)
 
     def _plan(self, space: Space, objectives: int) -> Plan:
-        count, offered = self.population, self.population + self.archive
-        check_memory(64 * offered * objectives, f"an archive of {self.archive}", "use a smaller one")
+        count, offered = self.population, self.population + self.archive_size
+        check_memory(64 * offered * objectives, f"an archive of {self.archive_size}", "use a smaller one")
         fly, table = self._flight(space, offered + count, objectives * round_up(offered, SPAN))
         mutation = (Gaussian if isinstance(space, Integer) else Polynomial)(rate=1 / (6 * space.size))
         operators = (
             fly,
-            bind_leaders(self.leader, self.archive, count, objectives),
+            bind_leaders(self.leader, self.archive_size, count, objectives),
             Bound(
                 pruner(self.pruning, offered),
                 archives.PRUNING,
@@ -113,4 +114,4 @@ class MOPSO(Particles, ParetoAlgorithm):
         }
 
     def _revive(self, run: Run, plan: Plan, candidates: int) -> None:
-        self._settle(run, min(int(run.status["population_stop"]), self.archive))
+        self._settle(run, min(int(run.status["population_stop"]), self.archive_size))

@@ -59,15 +59,15 @@ class Selection(Operator, abc.ABC):
     def _bind(self, population: int) -> Bound: ...
 
     def __call__(
-        self, fitness: ArrayLike, count: int | None = None, *, maximize: bool = False, seed: Seed = None
+        self, fitness: ArrayLike, n_samples: int | None = None, *, maximize: bool = False, seed: Seed = None
     ) -> Ints:
-        """Return the rows of `count` parents, by default as many as there are values, in a random order.
+        """Return the rows of `n_samples` parents, by default as many as there are values, in a random order.
 
         Smaller values are better unless `maximize` is set. NaN ranks last.
         """
         costs = as_costs(fitness, maximize)
         bound = self._bind(len(costs))
-        count = len(costs) if count is None else as_size(count, "count", 0)
+        count = len(costs) if n_samples is None else as_size(n_samples, "n_samples", 0)
         check_memory(8 * count, f"a choice of {count} rows", "choose fewer")
         chosen = np.empty(count, np.int64)
         bound.kernel(costs, chosen, np.array(bound.settings), np.uint64(as_seed(seed)))

@@ -98,13 +98,13 @@ class Problem:
         x: Array = np.full(space.size, self._optimum(space.size), space._dtype)
         return x, self(x)
 
-    def front(self, count: int = 100, *, n_objectives: int | None = None) -> Floats:
-        """Return the values of up to `count` points, at most 10,000, spread evenly over the true front."""
+    def front(self, n_points: int = 100, *, n_objectives: int | None = None) -> Floats:
+        """Return the values of up to `n_points` points, at most 10,000, spread evenly over the true front."""
         from fastci.evolution._tradeoffs import sample_front
 
         if self._surface is None:
             raise ValueError(f"{self.name} has no known front" + "; use optimum" * (self._objectives == 1))
-        return sample_front(self._surface, as_int(count, "count", 1, 10_000), self._count(n_objectives))
+        return sample_front(self._surface, as_int(n_points, "n_points", 1, 10_000), self._count(n_objectives))
 
     def _count(self, objectives: int | None) -> int:
         if objectives is None:

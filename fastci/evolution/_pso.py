@@ -2,7 +2,6 @@
 
 import sys
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from fastci.evolution._kernels import flight, pso
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound
 from fastci.evolution._spaces import Integer, Real, Space, as_size, check_pool
+from fastci.evolution._spans import as_span, ends_of
 from fastci.evolution._swarm.motion import border_codes, draws_by_gene
 
 
@@ -36,16 +36,11 @@ class Particles(Algorithm):
     draws: str = "gene"
 
     def __post_init__(self) -> None:
-        given: Any = self.inertia.tolist() if isinstance(self.inertia, np.ndarray) else self.inertia
-        paired = isinstance(given, tuple | list)
-        inertia = tuple(as_float(w, "inertia") for w in (given if paired else [given]))
-        if len(inertia) != 1 + paired:
-            raise ValueError(f"inertia must be a number or a pair (first, last), got {self.inertia!r:.100}")
         border_codes(self.boundary, self.rebound)
         draws_by_gene(self.draws)
         vars(self).update(
             population=as_size(self.population, "population"),
-            inertia=inertia if paired else inertia[0],
+            inertia=as_span(self.inertia, "inertia"),
             cognitive=as_float(self.cognitive, "cognitive", 0),
             social=as_float(self.social, "social", 0),
             horizon=as_int(self.horizon, "horizon", 1),
@@ -75,7 +70,7 @@ class Particles(Algorithm):
             )
         table[flight.SLOWEST] = self.v_min * ranges
         settings = (
-            *(self.inertia if isinstance(self.inertia, tuple) else (self.inertia, self.inertia)),
+            *ends_of(self.inertia),
             *(self.horizon, self.cognitive, self.social, *border_codes(self.boundary, self.rebound)),
             *(self.turbulence, self.v_min, draws_by_gene(self.draws)),
         )
@@ -127,7 +122,7 @@ class PSO(Particles):
         Whether the pulls are drawn for each gene, or once for all of a particle's genes.
     topology : {"full", "ring"}
         The leader is the best of all particles, or of those nearby on a ring.
-    neighbors : int
+    n_neighbors : int
         How many on each side are nearby.
 
     Examples
@@ -139,19 +134,19 @@ class PSO(Particles):
 
     _: KW_ONLY
     topology: str = "full"
-    neighbors: int = 1
+    n_neighbors: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         as_choice(self.topology, "topology", ("full", "ring"))
-        object.__setattr__(self, "neighbors", as_int(self.neighbors, "neighbors", 1))
+        object.__setattr__(self, "n_neighbors", as_int(self.n_neighbors, "n_neighbors", 1))
 
     def _plan(self, space: Space, objectives: int) -> Plan:
         count = self.population
         fly, table = self._flight(space, 2 * count)
         integers = np.zeros(count + 1, np.int64)
-        if self.topology == "ring" and 2 * self.neighbors + 1 < count:
-            integers[count] = self.neighbors
+        if self.topology == "ring" and 2 * self.n_neighbors + 1 < count:
+            integers[count] = self.n_neighbors
         return Plan(
             pso.step, 2 * count, count, count, (fly,), table, integers, seconds=5e-9 * count * integers[count]
         )

@@ -43,5 +43,5 @@ def settings_of(task: Task, algorithm: Algorithm, scorers: list[Scorer]) -> dict
         "the length of args": len(task.args),
         **{f"args[{i}]": fingerprint(value, contents) for i, value in enumerate(task.args)},
         "x0": fingerprint(task.space._decode(task.start) if len(task.start) else None),
-        "tol": task.limits.tolerance,
+        "the call's tol": task.limits.tolerance,
     }

@@ -1,15 +1,15 @@
 """Acceptance: when a `LocalSearch` moves to a neighbor that is worse than its current point.
 
-Every rule takes a better neighbor. All but `HillClimbing` bear less and less as a cooling of `steps` steps
-goes on, and climb hills after it. Without `steps` there are coolings of doubling length, the first of 20
+Every rule takes a better neighbor. All but `HillClimbing` bear less and less as a cooling of `horizon` steps
+goes on, and climb hills after it. Without `horizon` there are coolings of doubling length, the first of 20
 steps a gene, each followed by a quarter as many steps of hill climbing. So any budget is put to use, and a
 run with a larger budget starts as one with a smaller.
 """
 
 import abc
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,13 +17,13 @@ from fastci._core.checks import as_bool, as_choice, as_float, as_int
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._kernels import acceptance as kernels
+from fastci.evolution._spans import Span, as_span
 
 __all__ = ["Annealing", "GreatDeluge", "HillClimbing", "RecordToRecord", "Threshold"]
 
 _SCHEDULES = "geometric", "linear", "inverse", "logarithmic"
 _ESTIMATES = {"typical": kernels.TYPICAL, "range": kernels.RANGE}
 _STEPS_PER_GENE = 20
-_Span = float | tuple[float, float] | None
 
 
 class _Acceptance(abc.ABC):
@@ -56,6 +56,7 @@ class HillClimbing(_Acceptance):
     30.0
     """
 
+    _: KW_ONLY
     strict: bool = False
 
     def __post_init__(self) -> None:
@@ -68,7 +69,7 @@ class HillClimbing(_Acceptance):
 class _Scheduled(_Acceptance):
     """A rule with a number that goes from a first value to a last, in units of a scale."""
 
-    steps: int | None
+    horizon: int | None
     schedule: str
     scale: float | str | None
     _kind: ClassVar[int]
@@ -77,30 +78,23 @@ class _Scheduled(_Acceptance):
 
     def __post_init__(self) -> None:
         as_choice(self.schedule, "schedule", _SCHEDULES)
-        if self.steps is not None:
-            object.__setattr__(self, "steps", as_int(self.steps, "steps", 1))
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", as_int(self.horizon, "horizon", 1))
         if isinstance(self.scale, str):
             as_choice(self.scale, "scale", _ESTIMATES)
         elif self.scale is not None:
             object.__setattr__(self, "scale", as_float(self.scale, "scale", positive=True))
-        object.__setattr__(self, self._name, self._as_span(getattr(self, self._name)))
-
-    def _as_span(self, span: Any) -> _Span:
-        if not isinstance(span, tuple | list | np.ndarray):
-            return None if span is None else as_float(span, self._name, 0)
-        if np.ndim(span) != 1 or len(span) != 2:
-            raise ValueError(f"{self._name} must be a number or a pair (first, last), got {span!r}")
-        first, last = (as_float(end, self._name, 0) for end in span)
-        if self.schedule != "linear" and 0 in (first, last):
+        if (span := getattr(self, self._name)) is not None:
+            object.__setattr__(self, self._name, span := as_span(span, self._name, 0))
+        if isinstance(span, tuple) and self.schedule != "linear" and 0 in span:
             raise ValueError(f"{self._name} must be positive at both ends, unless schedule='linear'")
-        return first, last
 
     def _rule(self, size: int) -> Floats:
         given = getattr(self, self._name)
         scale = self.scale or ("typical" if given is None else 1.0)
         fields = {kernels.SCALE: _ESTIMATES[scale] if isinstance(scale, str) else scale}
         if isinstance(given, float):
-            return _as_rule(self._kind, self.steps or math.inf, size, fields | {kernels.FIRST: given})
+            return _as_rule(self._kind, self.horizon or math.inf, size, fields | {kernels.FIRST: given})
         first, last = given or self._usual
         fields |= {
             kernels.FIRST: first,
@@ -109,7 +103,7 @@ class _Scheduled(_Acceptance):
         }
         if self.schedule == "geometric":
             fields[kernels.FALL] = math.log(last) - math.log(first)
-        return _as_rule(self._kind, self.steps, size, fields)
+        return _as_rule(self._kind, self.horizon, size, fields)
 
 
 @storable("evolution.acceptance.Annealing")
@@ -121,11 +115,11 @@ class Annealing(_Scheduled):
     ----------
     temperature : float or (first, last), optional
         T. A single number stays as it is. The default suits `scale="typical"`.
-    steps : int, optional
+    horizon : int, optional
         The length of the one cooling. By default there are coolings of doubling length.
     schedule : {"geometric", "linear", "inverse", "logarithmic"}
         What is linear in the step t: log T, T or 1 / T; or 1 / T is linear in log t. So T = 1 / t is
-        "inverse" from 1 to 1 / `steps`.
+        "inverse" from 1 to 1 / `horizon`.
     scale : float, "typical" or "range", optional
         k. "typical" follows the median of recent d, and "range" is (t + 1) / t times the range of the t
         values so far. The default is 1 if a temperature is given, and else "typical".
@@ -133,13 +127,14 @@ class Annealing(_Scheduled):
     Examples
     --------
     >>> from fastci.evolution import LocalSearch, Real, minimize, problems
-    >>> search = LocalSearch(Annealing(temperature=(5, 0.01), steps=20_000))
+    >>> search = LocalSearch(Annealing(temperature=(5, 0.01), horizon=20_000))
     >>> minimize(problems.rastrigin, Real(-5.12, 5.12, 5), search, seed=0).fun < 0.001
     True
     """
 
-    temperature: _Span = None
-    steps: int | None = None
+    temperature: Span | None = None
+    horizon: int | None = None
+    _: KW_ONLY
     schedule: str = "geometric"
     scale: float | str | None = None
     _kind, _name, _usual = kernels.ANNEAL, "temperature", (0.25, 0.005)
@@ -154,7 +149,7 @@ class Threshold(_Scheduled):
     ----------
     threshold : float or (first, last), optional
         In units of `scale`.
-    steps, schedule, scale
+    horizon, schedule, scale
         As in `Annealing`.
 
     Examples
@@ -164,8 +159,9 @@ class Threshold(_Scheduled):
     0.0
     """
 
-    threshold: _Span = None
-    steps: int | None = None
+    threshold: Span | None = None
+    horizon: int | None = None
+    _: KW_ONLY
     schedule: str = "geometric"
     scale: float | str | None = None
     _kind, _usual = kernels.THRESHOLD, (0.8, 0.01)
@@ -200,8 +196,8 @@ class GreatDeluge(_Acceptance):
     rain : float, optional
         How far the level moves in a step. By default it closes a share of its gap to the current value, such
         that it has caught up by the end of a cooling.
-    steps : int, optional
-        As in `Annealing`. With `rain` and without `steps`, it rains for ever.
+    horizon : int, optional
+        As in `Annealing`. With `rain` and without `horizon`, it rains for ever.
 
     Examples
     --------
@@ -213,18 +209,19 @@ class GreatDeluge(_Acceptance):
 
     level: float | None = None
     rain: float | None = None
-    steps: int | None = None
+    _: KW_ONLY
+    horizon: int | None = None
 
     def __post_init__(self) -> None:
         if self.level is not None:
             object.__setattr__(self, "level", as_float(self.level, "level"))
         if self.rain is not None:
             object.__setattr__(self, "rain", as_float(self.rain, "rain", 0))
-        if self.steps is not None:
-            object.__setattr__(self, "steps", as_int(self.steps, "steps", 1))
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", as_int(self.horizon, "horizon", 1))
 
     def _rule(self, size: int) -> Floats:
         level, rain = (math.nan if number is None else number for number in (self.level, self.rain))
-        steps = self.steps if self.rain is None else self.steps or math.inf
+        steps = self.horizon if self.rain is None else self.horizon or math.inf
         fields = {kernels.FIRST: level, kernels.LAST: rain, kernels.FALL: 20.0 + 8 * size}
         return _as_rule(kernels.DELUGE, steps, size, fields)

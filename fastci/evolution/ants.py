@@ -102,7 +102,7 @@ def evaporate(
     pheromone: ArrayLike,
     evaporation: float,
     *,
-    bounds: tuple[float, float] | None = None,
+    pheromone_bounds: tuple[float, float] | None = None,
     tours: ArrayLike | None = None,
     both_ways: bool = False,
 ) -> Floats:
@@ -112,7 +112,7 @@ def evaporate(
     ----------
     pheromone : array of shape (cities, cities)
     evaporation : float
-    bounds : (low, high), optional
+    pheromone_bounds : (low, high), optional
         The result is brought within these.
     tours : array of shape (cities,) or (ants, cities), optional
         Evaporate only from the edges of these.
@@ -121,7 +121,7 @@ def evaporate(
 
     Examples
     --------
-    >>> evaporate([[0, 8], [2, 0]], 0.5, bounds=(0, 3))
+    >>> evaporate([[0, 8], [2, 0]], 0.5, pheromone_bounds=(0, 3))
     array([[0., 3.],
            [1., 0.]])
     """
@@ -129,7 +129,7 @@ def evaporate(
     used = np.full(out.shape, tours is None)
     for edges in [] if tours is None else _edges(tours, len(out), both_ways):
         used[edges] = True
-    return np.clip(np.where(used, out * kept, out), *as_bounds(bounds))
+    return np.clip(np.where(used, out * kept, out), *as_bounds(pheromone_bounds))
 
 
 def remove_cycles(walk: ArrayLike) -> Ints:

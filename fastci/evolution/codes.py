@@ -45,10 +45,10 @@ class BinaryCode:
     Parameters
     ----------
     domain : Real, or a list of (low, high)
-    bits : int or array of shape (size,), optional
+    n_bits : int or array of shape (size,), optional
         For each gene, from 1 to 52.
     precision : float or array of shape (size,), optional
-        In place of `bits`: use the fewest with which a decoded gene is at most this far off.
+        In place of `n_bits`: use the fewest with which a decoded gene is at most this far off.
     gray : bool
         Use the reflected Gray code, in which neighboring steps differ in one bit.
     rounding : {"floor", "nearest"}
@@ -56,13 +56,13 @@ class BinaryCode:
 
     Examples
     --------
-    >>> code = BinaryCode([(0, 7)], bits=3, gray=True)
+    >>> code = BinaryCode([(0, 7)], n_bits=3, gray=True)
     >>> code.encode([4]), code.decode([1, 0, 0]), code.space
     (array([1, 1, 0], dtype=uint8), array([7.]), Bits(size=3))
     """
 
     domain: Any
-    bits: Any = None
+    n_bits: Any = None
     _: KW_ONLY
     precision: InitVar[ArrayLike | None] = None
     gray: bool = False
@@ -75,12 +75,12 @@ class BinaryCode:
         object.__setattr__(self, "domain", domain)
         object.__setattr__(self, "gray", as_bool(self.gray, "gray"))
         as_choice(self.rounding, "rounding", ("floor", "nearest"))
-        if (self.bits is None) == (precision is None):
-            raise TypeError("give either bits or precision")
-        bits = self._each(self.bits, "bits") if precision is None else self._bits_for(precision)
+        if (self.n_bits is None) == (precision is None):
+            raise TypeError("give either n_bits or precision")
+        bits = self._each(self.n_bits, "n_bits") if precision is None else self._bits_for(precision)
         if (bits % 1).any() or not 1 <= bits.min() <= bits.max() <= _MOST_BITS:
-            raise ValueError(f"bits must be whole numbers from 1 to {_MOST_BITS}, got {self.bits!r:.100}")
-        object.__setattr__(self, "bits", tuple(bits.astype(int).tolist()))
+            raise ValueError(f"n_bits must be whole numbers from 1 to {_MOST_BITS}, got {self.n_bits!r:.100}")
+        object.__setattr__(self, "n_bits", tuple(bits.astype(int).tolist()))
 
     def _each(self, values: ArrayLike, name: str) -> Floats:
         numbers = as_floats(values, name)
@@ -98,11 +98,11 @@ class BinaryCode:
     @property
     def space(self) -> Bits:
         """The strings of this code."""
-        return Bits(sum(self.bits))
+        return Bits(sum(self.n_bits))
 
     def _tables(self) -> tuple[Ints, Floats, Floats, bool]:
         low, high = (self._each(bound, "a bound") for bound in (self.domain.low, self.domain.high))
-        return np.array(self.bits), low, high, self.gray
+        return np.array(self.n_bits), low, high, self.gray
 
     def encode(self, x: ArrayLike) -> Array:
         """Return the bits of a point of the domain, or of rows of points, as uint8."""
@@ -219,29 +219,29 @@ def encode_ordinal(tour: ArrayLike) -> Ints:
     return _recode(kernels.encode_ordinal, tour, "tour", Permutation)
 
 
-def decode_keys(keys: ArrayLike, bits: int | None = None) -> Ints:
+def decode_keys(keys: ArrayLike, n_bits: int | None = None) -> Ints:
     """Return the places of the keys from the least to the greatest; equal ones keep their order.
 
-    With `bits`, the genes are bits, and each group of so many is a key.
+    With `n_bits`, the genes are bits, and each group of so many is a key.
 
-    >>> decode_keys([0.7, 0.1, 0.7]), decode_keys([1, 0, 0, 1, 0, 0], bits=2)
+    >>> decode_keys([0.7, 0.1, 0.7]), decode_keys([1, 0, 0, 1, 0, 0], n_bits=2)
     (array([1, 0, 2]), array([2, 1, 0]))
     """
     keys = as_points(keys, "keys")
-    if bits is not None:
-        if keys.shape[-1] % as_size(bits, "bits"):
-            raise ValueError(f"keys must have a multiple of {bits} bits, got {keys.shape[-1]}")
-        keys = BinaryCode(Real(0, 1, keys.shape[-1] // bits), bits).decode(keys)
+    if n_bits is not None:
+        if keys.shape[-1] % as_size(n_bits, "n_bits"):
+            raise ValueError(f"keys must have a multiple of {n_bits} bits, got {keys.shape[-1]}")
+        keys = BinaryCode(Real(0, 1, keys.shape[-1] // n_bits), n_bits).decode(keys)
     return np.argsort(keys, axis=-1, kind="stable")
 
 
-def shuffled(size: int, count: int | None = None, *, seed: Seed = None) -> Ints:
-    """Return a permutation, or `count` rows of them, each of the size! orders being equally likely.
+def shuffled(size: int, n_samples: int | None = None, *, seed: Seed = None) -> Ints:
+    """Return a permutation, or `n_samples` rows of them, each of the size! orders being equally likely.
 
     >>> sorted(shuffled(4, seed=0).tolist()), shuffled(4, 10).shape
     ([0, 1, 2, 3], (10, 4))
     """
-    space, rows = Permutation(size), 1 if count is None else as_size(count, "count", 0)
+    space, rows = Permutation(size), 1 if n_samples is None else as_size(n_samples, "n_samples", 0)
     check_memory(8 * rows * size, f"{rows} permutations of {size}", "ask for fewer")
     space._sample(cells := np.empty((rows, size), np.uint64), space._genome(), as_seed(seed))
-    return cells.view(np.int64)[0 if count is None else slice(None)]
+    return cells.view(np.int64)[0 if n_samples is None else slice(None)]

@@ -117,8 +117,8 @@ def density(x: ArrayLike, mean: ArrayLike, covariance: ArrayLike, *, log: bool =
     return logarithm if log else np.exp(logarithm)
 
 
-def steps(covariance: ArrayLike, count: int, *, method: str = "cholesky", seed: Seed = None) -> Floats:
-    """Return `count` rows of normal steps with mean 0 and this covariance: a correlated mutation adds one.
+def steps(covariance: ArrayLike, n_samples: int, *, method: str = "cholesky", seed: Seed = None) -> Floats:
+    """Return `n_samples` normal steps with mean 0 and this covariance, for correlated mutations.
 
     `covariance` and `method` are as in `root`.
 
@@ -128,8 +128,8 @@ def steps(covariance: ArrayLike, count: int, *, method: str = "cholesky", seed: 
     array([[1. , 0.9],
            [0.9, 1. ]])
     """
-    factor, count = root(covariance, method), as_int(count, "count")
-    check_memory(16 * count * len(factor), f"drawing {count} steps", "lower count")
+    factor, count = root(covariance, method), as_int(n_samples, "n_samples")
+    check_memory(16 * count * len(factor), f"drawing {count} steps", "lower n_samples")
     normals = np.empty((count, len(factor)))
     run_rows("drawing", draw_normal, count, as_seed(seed), normals, row_seconds=3e-9 * len(factor))
     with one_blas_thread():

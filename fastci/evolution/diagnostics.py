@@ -23,15 +23,15 @@ _BATCH_CELLS = 2**18
 _LONGEST_CODE = 14
 
 
-def _batches(trials: int, cells: int, seed: Seed) -> Iterator[tuple[int, np.uint64]]:
+def _batches(n_trials: int, cells: int, seed: Seed) -> Iterator[tuple[int, np.uint64]]:
     """Cut the trials, of so many cells each, into counts with a key each."""
     most, key = max(_BATCH_CELLS // cells, 1), np.uint64(as_seed(seed))
-    for start, stop in paced("sampling", -(-as_int(trials, "trials", 1) // most), 0.01):
+    for start, stop in paced("sampling", -(-as_int(n_trials, "n_trials", 1) // most), 0.01):
         for batch in range(start, stop):
-            yield min(most, trials - batch * most), bits(key, batch)
+            yield min(most, n_trials - batch * most), bits(key, batch)
 
 
-def _origins(crossover: Any, size: int, trials: int, seed: Seed) -> Iterator[Ints]:
+def _origins(crossover: Any, size: int, n_trials: int, seed: Seed) -> Iterator[Ints]:
     """Yield batches of first children, each gene of which is the number of the parent that it came from."""
     check_operator(crossover, Crossover)
     k = crossover._group if isinstance(crossover, Crossover) else 2
@@ -39,14 +39,14 @@ def _origins(crossover: Any, size: int, trials: int, seed: Seed) -> Iterator[Int
     space = Integer(0, k - 1, size)
     bound, genome = bind_crossover(crossover, space, groups=True), space._genome()
     parents = np.repeat(np.arange(k, dtype=np.uint64), size).reshape(k, size)
-    for count, key in _batches(trials, k * size, seed):
+    for count, key in _batches(n_trials, k * size, seed):
         children = np.empty((count * k, size), np.uint64)
         bound.kernel(parents, np.arange(count * k) % k, children, genome, np.array(bound.settings), key)
         yield children[::k].view(np.int64)
 
 
 def positional_bias(
-    crossover: Crossover | Callable[..., Any], size: int, *, trials: int = 10_000, seed: Seed = None
+    crossover: Crossover | Callable[..., Any], size: int, *, n_trials: int = 10_000, seed: Seed = None
 ) -> Floats:
     """Estimate, for each two genes, the chance that a child has both from the same parent.
 
@@ -72,15 +72,15 @@ def positional_bias(
     size = as_size(size, "size")
     check_memory(16 * size**2, f"a table for {size} genes", "use fewer")
     together = np.zeros((size, size))
-    for origins in _origins(crossover, size, trials, seed):
+    for origins in _origins(crossover, size, n_trials, seed):
         for parent in range(origins.max() + 1):
             taken = (origins == parent).astype(np.float32)  # A batch's counts are exact in it.
             together += taken.T @ taken
-    return together / trials
+    return together / n_trials
 
 
 def distributional_bias(
-    crossover: Crossover | Callable[..., Any], size: int, *, trials: int = 10_000, seed: Seed = None
+    crossover: Crossover | Callable[..., Any], size: int, *, n_trials: int = 10_000, seed: Seed = None
 ) -> Floats:
     """Estimate the chances that 0, 1, ..., `size` genes of a child are not from its own parent.
 
@@ -94,28 +94,28 @@ def distributional_bias(
     array([1., 3., 3., 1.])
     """
     size = as_size(size, "size")
-    counts = (np.count_nonzero(origins, axis=1) for origins in _origins(crossover, size, trials, seed))
-    return np.divide(sum(np.bincount(each, minlength=size + 1) for each in counts), trials)
+    counts = (np.count_nonzero(origins, axis=1) for origins in _origins(crossover, size, n_trials, seed))
+    return np.divide(sum(np.bincount(each, minlength=size + 1) for each in counts), n_trials)
 
 
 def reach_probability(
     mutation: Mutation | Callable[..., Any],
-    x: ArrayLike,
-    y: ArrayLike,
+    start: ArrayLike,
+    goal: ArrayLike,
     space: Any = None,
     *,
-    trials: int = 100_000,
+    n_trials: int = 100_000,
     seed: Seed = None,
 ) -> float:
-    """Return the chance that one mutation turns the point `x` into `y`.
+    """Return the chance that one mutation turns the point `start` into `goal`.
 
     For `BitFlip` it is exact: with the rate p, p**h * (1 - p)**(size - h) where h bits differ. For others it
-    is the share of `trials`, so a small chance may come out as 0.
+    is the share of `n_trials`, so a small chance may come out as 0.
 
     Parameters
     ----------
     mutation : from `fastci.evolution.mutation`, or a compiled `mutation(x, key)`
-    x, y : array of shape (size,)
+    start, goal : array of shape (size,)
     space : Integer, Bits or Permutation, optional
         Needed unless the mutation is for bits or permutations.
 
@@ -125,27 +125,27 @@ def reach_probability(
     0.140625
     """
     check_operator(mutation, Mutation)
-    x, y = as_points(x, "x"), as_points(y, "y")
+    x, y = as_points(start, "start"), as_points(goal, "goal")
     if x.ndim != 1 or y.ndim != 1:
-        raise ValueError(f"x and y must be one point each, got shapes {x.shape} and {y.shape}")
+        raise ValueError(f"start and goal must be one point each, got shapes {x.shape} and {y.shape}")
     if space is None and not isinstance(mutation, Mutation):
         raise TypeError("a function needs the space, for the type of its points")
     space = mutation._implied_space(len(x)) if space is None else as_space(space)  # type: ignore[union-attr]
     if isinstance(space, Real):
         raise ValueError("space must be Integer, Bits or Permutation: no real point has a chance above 0")
-    bound, start, end = bind_mutation(mutation, space), space._encode(x, "x"), space._encode(y, "y")
+    bound, first, last = bind_mutation(mutation, space), space._encode(x, "start"), space._encode(y, "goal")
     if isinstance(mutation, BitFlip):
         flips, setting = int(np.count_nonzero(x != y)), bound.settings[0]
-        if mutation.count is None:
+        if mutation.n_genes is None:
             return setting**flips * (1 - setting) ** (len(x) - flips)
         ways = math.lgamma(len(x) + 1) - math.lgamma(flips + 1) - math.lgamma(len(x) - flips + 1)
         return math.exp(-ways) * (flips == setting)
     hits, genome = 0, space._genome()
-    for count, key in _batches(trials, space.size, seed):
-        cells = np.repeat(start, count, axis=0)
+    for count, key in _batches(n_trials, space.size, seed):
+        cells = np.repeat(first, count, axis=0)
         bound.kernel(cells, genome, np.array(bound.settings), key)
-        hits += int((cells == end).all(axis=1).sum())
-    return hits / trials
+        hits += int((cells == last).all(axis=1).sum())
+    return hits / n_trials
 
 
 def closeness(decode: Callable[[Array], ArrayLike], size: int, *, metric: Any = "euclidean") -> float:

@@ -244,16 +244,16 @@ def step_parameter(length: float, size: int = 1) -> float:
     return -math.expm1(-math.asinh(1 / _per_gene(length, size)))
 
 
-def integer_steps(length: float, size: int, count: int, *, seed: Seed = None) -> Ints:
-    """Return `count` rows of `size` whole steps with the law of `step_parameter`, which `ES` uses.
+def integer_steps(length: float, size: int, n_samples: int, *, seed: Seed = None) -> Ints:
+    """Return `n_samples` rows of `size` whole steps with the law of `step_parameter`, which `ES` uses.
 
     Examples
     --------
     >>> float(np.abs(integer_steps(30, 10, 50_000, seed=0)).sum(axis=1).mean().round())
     30.0
     """
-    mean, count = _per_gene(length, size), as_int(count, "count")
-    check_memory(8 * count * int(size), f"drawing {count} steps", "lower count or size")
+    mean, count = _per_gene(length, size), as_int(n_samples, "n_samples")
+    check_memory(8 * count * int(size), f"drawing {count} steps", "lower n_samples or size")
     out = np.empty((count, size), np.int64)
     run_rows("drawing", draw_whole, count, as_seed(seed), mean, out, row_seconds=5e-9 * size)
     return out

@@ -9,7 +9,7 @@ Mutations for `Real` suit `Mixed` too. A whole gene that mutates always gets ano
 
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,33 +52,34 @@ class _OfGenes(Mutation):
 
 @dataclass(frozen=True)
 class _Counted(_OfGenes):
-    count: float | None = None
+    _: KW_ONLY
+    n_genes: float | None = None
     _by_count: ClassVar[Mapping[Any, Any]]  # For each kernel that goes by a rate, its twin.
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.count is None:
+        if self.n_genes is None:
             return
         if self.rate is not None:
-            raise ValueError("give rate or count, not both")
-        if isinstance(self.count, numbers.Integral):
-            object.__setattr__(self, "count", as_int(self.count, "count", 1))
-        elif 0 < as_float(self.count, "count") < 1:
-            self._check("count")
+            raise ValueError("give rate or n_genes, not both")
+        if isinstance(self.n_genes, numbers.Integral):
+            object.__setattr__(self, "n_genes", as_int(self.n_genes, "n_genes", 1))
+        elif 0 < as_float(self.n_genes, "n_genes") < 1:
+            self._check("n_genes")
         else:
-            raise ValueError(f"count must be an integer, or a share between 0 and 1, got {self.count}")
+            raise ValueError(f"n_genes must be an integer, or a share between 0 and 1, got {self.n_genes}")
 
     def _settings(self, space: Space) -> tuple[Any, ...]:
-        if self.count is None:
+        if self.n_genes is None:
             return super()._settings(space)[:1]
-        count = self.count if self.count >= 1 else int(self.count * space.size * (1 + 2**-50))
+        count = self.n_genes if self.n_genes >= 1 else int(self.n_genes * space.size * (1 + 2**-50))
         if not 1 <= count <= space.size:
-            raise ValueError(f"count={self.count} means {count} genes, but must mean 1 to {space.size}")
+            raise ValueError(f"n_genes={self.n_genes} means {count} genes, but must mean 1 to {space.size}")
         return (count,)
 
     def _bind(self, space: Space) -> Bound:
         bound = super()._bind(space)
-        return bound if self.count is None else bound._replace(kernel=self._by_count[bound.kernel])
+        return bound if self.n_genes is None else bound._replace(kernel=self._by_count[bound.kernel])
 
 
 @storable("evolution.mutation.BitFlip")
@@ -86,14 +87,14 @@ class _Counted(_OfGenes):
 class BitFlip(_Counted):
     """Flip bits. For `Bits`.
 
-    In place of `rate`, `count` says how many bits of each candidate flip: a number, or a share below 1 of
+    In place of `rate`, `n_genes` says how many bits of each candidate flip: a number, or a share below 1 of
     all bits, rounded down.
 
     Examples
     --------
     >>> BitFlip(rate=1)([0, 1, 1], seed=0)
     array([1, 0, 0], dtype=uint8)
-    >>> int(BitFlip(count=3)([0] * 100, seed=0).sum())
+    >>> int(BitFlip(n_genes=3)([0] * 100, seed=0).sum())
     3
     """
 
@@ -152,7 +153,7 @@ class Polynomial(_OfGenes):
 class Reset(_Counted):
     """Give a gene another value, drawn evenly from its range. For `Real` and `Integer`.
 
-    In place of `rate`, `count` says how many genes of each candidate change, as in `BitFlip`.
+    In place of `rate`, `n_genes` says how many genes of each candidate change, as in `BitFlip`.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from the worst.
 import dataclasses
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -27,6 +27,7 @@ from fastci.evolution._kernels.costs import HIGHEST
 from fastci.evolution._niches import bind_distance, check_distance
 from fastci.evolution._operators import Bound, Operator, as_costs
 from fastci.evolution._spaces import Bits, Real, as_space
+from fastci.evolution._spans import as_span, ends_of
 
 __all__ = ["Boltzmann", "Linear", "Power", "Sharing", "Sigma", "variation"]
 
@@ -145,11 +146,11 @@ class Power(_Timed):
 
     In generation t, where f has the `variation` v, the power is::
 
-        (target / v) ** beta1 * tan(t / (generations + 1) * pi / 2) ** (beta2 * (v / target) ** alpha)
+        (target / v) ** beta1 * tan(t / (horizon + 1) * pi / 2) ** (beta2 * (v / target) ** alpha)
 
     Parameters
     ----------
-    generations : int
+    horizon : int
         The length of the schedule. Later generations count as the last.
     target, beta1, beta2, alpha : float
         `target` is positive, and the others at least 0.
@@ -158,11 +159,12 @@ class Power(_Timed):
 
     Examples
     --------
-    >>> round(Power(generations=100).exponent(10, variation([1, 2, 3, 4, 10])), 4)
+    >>> round(Power(horizon=100).exponent(10, variation([1, 2, 3, 4, 10])), 4)
     0.7122
     """
 
-    generations: int = 1000
+    horizon: int = 1000
+    _: KW_ONLY
     target: float = 0.1
     beta1: float = 0.05
     beta2: float = 0.1
@@ -171,7 +173,7 @@ class Power(_Timed):
     _kernel = kernels.power
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "generations", as_int(self.generations, "generations", 1))
+        object.__setattr__(self, "horizon", as_int(self.horizon, "horizon", 1))
         self._positive("target", *["variation"] * (self.variation is not None))
         for name in "beta1", "beta2", "alpha":
             self._check(name, 0)
@@ -189,12 +191,11 @@ class Boltzmann(_Timed):
 
     Parameters
     ----------
-    temperature : float
-        In the first generation, in the units of the fitness. The higher, the weaker the pressure.
-    final : float, optional
-        The temperature moves evenly to this one, and then stays. By default it does not change.
-    generations : int
-        When `final` is reached. At least 2.
+    temperature : float or (first, last)
+        In the units of the fitness. The higher, the weaker the pressure. A pair goes evenly from the first to
+        the last, and stays there.
+    horizon : int
+        The generation that reaches the last. At least 2.
 
     Examples
     --------
@@ -202,18 +203,15 @@ class Boltzmann(_Timed):
     array([1.    , 0.3679])
     """
 
-    temperature: float = 1.0
-    final: float | None = None
-    generations: int = 1000
-    _kernel = kernels.boltzmann
+    temperature: float | tuple[float, float] = 1.0
+    horizon: int = 1000
 
     def __post_init__(self) -> None:
-        self._positive("temperature", *["final"] * (self.final is not None))
-        object.__setattr__(self, "generations", as_int(self.generations, "generations", 2))
+        object.__setattr__(self, "temperature", as_span(self.temperature, "temperature", positive=True))
+        object.__setattr__(self, "horizon", as_int(self.horizon, "horizon", 2))
 
     def _bind(self) -> Bound:
-        settings = self.temperature, self.final or self.temperature, float(self.generations)
-        return super()._bind()._replace(settings=settings)
+        return Bound(kernels.boltzmann, kernels.SCALING, (*ends_of(self.temperature), float(self.horizon)))
 
 
 @storable("evolution.scaling.Sharing")

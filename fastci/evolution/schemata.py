@@ -23,8 +23,10 @@ class Schema:
     Examples
     --------
     >>> schema = Schema("1**0*")
-    >>> schema.order, schema.defining_length, schema.count, schema.matches([[1, 0, 1, 0, 1], [1, 1, 1, 1, 1]])
-    (2, 3, 8, array([ True, False]))
+    >>> schema.order, schema.defining_length, schema.n_strings
+    (2, 3, 8)
+    >>> schema.matches([[1, 0, 1, 0, 1], [1, 1, 1, 1, 1]])
+    array([ True, False])
     """
 
     pattern: str
@@ -46,7 +48,7 @@ class Schema:
         return max(len(self.pattern.strip("*")) - 1, 0)
 
     @property
-    def count(self) -> int:
+    def n_strings(self) -> int:
         """How many strings match."""
         return 2 ** self.pattern.count("*")
 
@@ -110,14 +112,14 @@ class Schema:
         return float(len(values) * share * uncut * (1 - flipping) ** self.order)
 
 
-def bandit_loss(trials: int, explored: ArrayLike, means: ArrayLike, deviations: ArrayLike) -> Any:
+def bandit_loss(n_trials: int, explored: ArrayLike, means: ArrayLike, deviations: ArrayLike) -> Any:
     """Return the expected loss from trying each of two arms `explored` times, and then keeping to the better.
 
-    Payoffs are normal. The loss is counted against playing the truly better arm in all `trials`.
+    Payoffs are normal. The loss is counted against playing the truly better arm in all `n_trials`.
 
     Parameters
     ----------
-    trials : int
+    n_trials : int
     explored : int or array of int
         From 0 to half the trials.
     means, deviations : arrays of shape (2,)
@@ -130,12 +132,12 @@ def bandit_loss(trials: int, explored: ArrayLike, means: ArrayLike, deviations: 
     """
     from scipy.special import ndtr
 
-    trials, tried = as_int(trials, "trials", 1), as_numbers(explored, "explored").astype(np.float64)
-    if not ((tried >= 0) & (tried <= trials / 2) & (np.floor(tried) == tried)).all():
-        raise ValueError(f"explored must be whole numbers from 0 to {trials // 2}")
+    n_trials, tried = as_int(n_trials, "n_trials", 1), as_numbers(explored, "explored").astype(np.float64)
+    if not ((tried >= 0) & (tried <= n_trials / 2) & (np.floor(tried) == tried)).all():
+        raise ValueError(f"explored must be whole numbers from 0 to {n_trials // 2}")
     means, deviations = as_floats(means, "means"), as_floats(deviations, "deviations")
     if means.shape != (2,) or deviations.shape != (2,) or (deviations < 0).any():
         raise ValueError("means and deviations must have two numbers each, and no deviation below 0")
     gap, spread = abs(means[0] - means[1]), math.hypot(*deviations)
     wrong = ndtr(-gap * np.sqrt(tried) / spread) if spread else 0.5 * (tried == 0)
-    return gap * (tried + wrong * (trials - 2 * tried))
+    return gap * (tried + wrong * (n_trials - 2 * tried))

@@ -4,7 +4,7 @@ Each is a setting of `GA`, and can be called on an array of fitness values, to g
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -43,11 +43,12 @@ class Tournament(Selection):
 
     Examples
     --------
-    >>> Tournament(3, replace=False)([2.0, 0.5, 1.0], count=4, seed=0)
+    >>> Tournament(3, replace=False)([2.0, 0.5, 1.0], n_samples=4, seed=0)
     array([1, 1, 1, 1])
     """
 
     size: int = 3
+    _: KW_ONLY
     replace: bool = True
     winner: str = "best"
 
@@ -96,7 +97,7 @@ class SUS(Selection):
 
     Examples
     --------
-    >>> sorted(SUS()([1.0, 3.0], count=4, maximize=True, seed=0).tolist())
+    >>> sorted(SUS()([1.0, 3.0], n_samples=4, maximize=True, seed=0).tolist())
     [0, 1, 1, 1]
     """
 
@@ -117,8 +118,8 @@ class ExpectedValue(Selection):
         quotients. "decrement" spins the wheel, and takes one place's worth from the winner's weight.
         "mean_sigma" gives two places to those more than a deviation better than the mean, none to those more
         than a deviation worse, and one to the others; `SUS` stretches that to the number of parents.
-    limit : int, optional
-        With "decrement", a winner loses the largest weight divided by `limit` instead, so none is chosen
+    max_copies : int, optional
+        With "decrement", a winner loses the largest weight divided by `max_copies` instead, so none is chosen
         more often than that. Should all weights be used up, they are restored.
 
     Examples
@@ -128,17 +129,20 @@ class ExpectedValue(Selection):
     """
 
     method: str = "roulette"
-    limit: int | None = None
+    _: KW_ONLY
+    max_copies: int | None = None
 
     def __post_init__(self) -> None:
         as_choice(self.method, "method", _METHODS)
-        if self.limit is not None:
-            object.__setattr__(self, "limit", as_int(self.limit, "limit", 1))
+        if self.max_copies is not None:
+            object.__setattr__(self, "max_copies", as_int(self.max_copies, "max_copies", 1))
             if self.method != "decrement":
-                raise ValueError(f"limit is for method='decrement', not {self.method!r}")
+                raise ValueError(f"max_copies is for method='decrement', not {self.method!r}")
 
     def _bind(self, population: int) -> Bound:
-        return Bound(_METHODS[self.method], SELECTION, (float(self.limit or self.method == "dhondt"), 0.0))
+        return Bound(
+            _METHODS[self.method], SELECTION, (float(self.max_copies or self.method == "dhondt"), 0.0)
+        )
 
 
 @storable("evolution.selection.Rank")
@@ -164,6 +168,7 @@ class Rank(Selection):
     """
 
     pressure: float = 2.0
+    _: KW_ONLY
     weights: Sequence[float] | None = None
     sampling: SUS | Roulette | ExpectedValue | None = None
 

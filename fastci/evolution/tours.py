@@ -52,9 +52,9 @@ def nearest_neighbor(distances: ArrayLike, start: ArrayLike = 0) -> Ints:
 def improve(
     tour: ArrayLike,
     distances: ArrayLike,
-    moves: Literal["or-opt", "2-opt"] = "or-opt",
+    moves: Literal["or_opt", "two_opt"] = "or_opt",
     *,
-    neighbors: int = NEIGHBORS,
+    n_neighbors: int = NEIGHBORS,
 ) -> Ints:
     """Return a tour after local search, which ends when no city has a move that shortens it.
 
@@ -63,10 +63,10 @@ def improve(
     tour : array of shape (cities,) or (tours, cities)
         Each keeps its first city.
     distances : array of shape (cities, cities)
-    moves : {"or-opt", "2-opt"}
+    moves : {"or_opt", "two_opt"}
         2-opt reverses a stretch of the tour. Or-opt does that too, and also moves a stretch of any length
         elsewhere, either way round if the distances are symmetric.
-    neighbors : int
+    n_neighbors : int
         A move is sought along the edges to so many nearest cities, and to up to four more that lie in other
         directions. With all cities and symmetric distances, no move of the kind can shorten the result.
 
@@ -78,7 +78,7 @@ def improve(
     array([0, 1, 2, 3])
     """
     as_choice(moves, "moves", MOVES)
-    cities = as_cities(distances, as_int(neighbors, "neighbors", 1))
+    cities = as_cities(distances, as_int(n_neighbors, "n_neighbors", 1))
     (n, reach), given = cities.near.shape, as_points(tour, "tour")
     tours = Permutation(n)._encode(given, "tour").astype(np.int32)
     firsts, searcher = tours[:, :1].copy(), TourSearch(cities, moves, reach)

@@ -15,7 +15,7 @@ from tests.evolution.test_ants_tours import length, plane
 
 DISTANCES = plane(np.random.default_rng(0).random((40, 2)))
 DIRECTED = DISTANCES * np.random.default_rng(1).uniform(1, 2, (40, 40))
-PLAIN = {"rule": "ant_system", "candidates": None, "local_search": None}
+PLAIN = {"method": "ant_system", "n_candidates": None, "local_search": None}
 
 
 def generations_of(distances, **options):
@@ -41,7 +41,7 @@ def test_the_worked_example():
         ants.evaporate(ants.deposit(np.ones((4, 4)), range(4), 10 / 20), 0.1)[0, 1:3], [1.35, 0.9]
     )
     options = {"deposit": 10, "evaporation": 0.1, "pheromone": 1, "x0": range(4), "local_search": None}
-    result = ant_colony(np.full((4, 4), 5), rule="book", ants=1, generations=1, **options)
+    result = ant_colony(np.full((4, 4), 5), method="sequential", ants=1, generations=1, **options)
     assert_allclose(result.pheromone[0], [0, 1.35, 0.9, 0.9], 0, 1e-9)
 
 
@@ -73,7 +73,7 @@ def test_whole_tours_follow_the_choice_rule(candidates, exploit):
                 chances[tour] *= (1 - exploit) * row[0] / row.sum() + exploit * (row.argmax() == 0)
             else:
                 chances[tour] *= distances[tour[step - 1], left].argmin() == 0
-    options = PLAIN | {"candidates": candidates, "exploit": exploit, "pheromone": pheromone}
+    options = PLAIN | {"n_candidates": candidates, "exploit": exploit, "pheromone": pheromone}
     result = ant_colony(distances, ants=50_000, alpha=2, beta=0.5, generations=1, seed=0, **options)
     counts = np.zeros_like(chances)
     np.add.at(counts, tuple(result.population.T), 1)
@@ -83,7 +83,7 @@ def test_whole_tours_follow_the_choice_rule(candidates, exploit):
 @pytest.mark.parametrize("candidates", [None, 37])
 def test_long_rows_follow_the_choice_rule(candidates):
     distances = np.tile(np.random.default_rng(0).uniform(1, 2, 100), (100, 1))
-    options = PLAIN | {"candidates": candidates}
+    options = PLAIN | {"n_candidates": candidates}
     first, second = ant_colony(distances, ants=30_000, generations=1, seed=0, **options).population.T[:2]
     weights = nearest(distances, candidates or 99) / distances**2
     assert_drawn_by(np.bincount(first), np.ones(100))
@@ -91,27 +91,27 @@ def test_long_rows_follow_the_choice_rule(candidates):
 
 
 @pytest.mark.parametrize("distances", [DISTANCES, DIRECTED], ids=["symmetric", "directed"])
-@pytest.mark.parametrize("rule", ["book", "ant_system"])
+@pytest.mark.parametrize("rule", ["sequential", "ant_system"])
 @pytest.mark.parametrize(
     "variant",
     [
         {},
-        {"candidates": 18},
-        {"local_search": "or-opt"},
-        {"elite": 2.5},
-        {"ranked": 3, "elite": 4},
+        {"n_candidates": 18},
+        {"local_search": "or_opt"},
+        {"elite_weight": 2.5},
+        {"ranked": 3, "elite_weight": 4},
         {"ranked": 1},
-        {"ranked": 0, "elite": 1},
-        {"bounds": (0.5, 1.5)},
-        {"restricted": True, "ranked": 2, "candidates": 5},
+        {"ranked": 0, "elite_weight": 1},
+        {"pheromone_bounds": (0.5, 1.5)},
+        {"restricted": True, "ranked": 2, "n_candidates": 5},
         {"evaporation": 1.0},
         {"evaporation": 0.0},
     ],
     ids=str,
 )
 def test_pheromone_follows_its_definition(distances, rule, variant):
-    options = PLAIN | {"rule": rule, "evaporation": 0.3, "deposit": 2, "pheromone": 1} | variant
-    both_ways, expected = rule != "book" and distances is DISTANCES, np.ones((40, 40))
+    options = PLAIN | {"method": rule, "evaporation": 0.3, "deposit": 2, "pheromone": 1} | variant
+    both_ways, expected = rule != "sequential" and distances is DISTANCES, np.ones((40, 40))
 
     def edges(tour):
         marks = np.zeros((40, 40))
@@ -124,19 +124,19 @@ def test_pheromone_follows_its_definition(distances, rule, variant):
         ranks = result.fitness.argsort(kind="stable").argsort()
         times = np.maximum(variant["ranked"] - ranks, 0) if "ranked" in variant else 1
         added = sum(edges(tour) * amount for tour, amount in zip(result.population, 2 * times / lengths))
-        added += variant.get("elite", 0) * 2 / result.fun * edges(result.x)
+        added += variant.get("elite_weight", 0) * 2 / result.fun * edges(result.x)
         exposed = sum(map(edges, result.population)) > 0 if "restricted" in variant else 1
         kept = 1 - options["evaporation"] * exposed
-        expected = (expected + added) * kept if rule == "book" else expected * kept + added
-        expected = expected.clip(*variant.get("bounds", (0, np.inf)))
+        expected = (expected + added) * kept if rule == "sequential" else expected * kept + added
+        expected = expected.clip(*variant.get("pheromone_bounds", (0, np.inf)))
         assert_allclose(
-            result.pheromone, expected * nearest(distances, options["candidates"] or 39), 1e-9, 1e-99
+            result.pheromone, expected * nearest(distances, options["n_candidates"] or 39), 1e-9, 1e-99
         )
 
 
 def test_only_under_the_books_rule_does_an_ant_see_the_one_before():
     options = PLAIN | {"pheromone": 1e-9, "beta": 0, "ants": 5, "generations": 1, "seed": 0}
-    assert np.ptp(ant_colony(DISTANCES, **options | {"rule": "book"}).fitness) < 1e-9
+    assert np.ptp(ant_colony(DISTANCES, **options | {"method": "sequential"}).fitness) < 1e-9
     assert np.ptp(ant_colony(DISTANCES, **options).fitness) > 1
 
 
@@ -151,7 +151,7 @@ def test_max_min_keeps_its_bounds_and_starts_again_after_a_stall():
     assert (np.flatnonzero(least > 0.99) > 250).tolist() == [True]
 
 
-@pytest.mark.parametrize("options", [{}, PLAIN, {"rule": "book", "local_search": None}], ids=str)
+@pytest.mark.parametrize("options", [{}, PLAIN, {"method": "sequential", "local_search": None}], ids=str)
 def test_the_unit_of_distance_plays_no_part(options):
     first, *others = (ant_colony(DIRECTED * 2.0**p, generations=9, seed=0, **options) for p in (0, -300, 300))
     for other in others:
@@ -172,7 +172,7 @@ def test_threads_give_the_same_bits(options, monkeypatch):
 
 def test_a_search_that_is_cut_into_slices_goes_on_to_its_end(monkeypatch):
     monkeypatch.setattr("fastci.evolution._ants.search.STEPS_A_CALL", 1)
-    options = {"beta": 0, "candidates": None, "ants": 4, "generations": 1, "seed": 0}
+    options = {"beta": 0, "n_candidates": None, "ants": 4, "generations": 1, "seed": 0}
     found = ant_colony(DISTANCES, **options).population
     assert_array_equal(tours.improve(found, DISTANCES), found)
 
@@ -182,15 +182,15 @@ def test_a_search_that_is_cut_into_slices_goes_on_to_its_end(monkeypatch):
     st.booleans(),
     st.lists(st.sampled_from([0, 5e-324, 1e-200, 0.1, 1, 1e100, np.inf]), min_size=1),
     st.fixed_dictionaries(
-        {"seed": st.integers(0, 99), "rule": st.sampled_from(["book", "ant_system", "max_min"])},
+        {"seed": st.integers(0, 99), "method": st.sampled_from(["sequential", "ant_system", "max_min"])},
         optional={
             "alpha": st.sampled_from([0, 0.1, 100]),
             "beta": st.sampled_from([0, 100]),
             "evaporation": st.sampled_from([1e-320, 1]),
-            "candidates": st.sampled_from([None, 1, 10**9]),
-            "local_search": st.sampled_from([None, "2-opt"]),
+            "n_candidates": st.sampled_from([None, 1, 10**9]),
+            "local_search": st.sampled_from([None, "two_opt"]),
             "exploit": st.just(0.5),
-            "elite": st.just(1e150),
+            "elite_weight": st.just(1e150),
             "ranked": st.just(2**62),
             "restricted": st.just(True),
             "deposit": st.sampled_from([5e-324, 1e308]),
@@ -212,7 +212,7 @@ def test_extreme_problems_and_settings_give_tours(n, symmetric, values, options)
 
 
 @pytest.mark.parametrize("distances", [DISTANCES[:8, :8], DIRECTED[:8, :8]])
-@pytest.mark.parametrize("options", [{}, PLAIN, PLAIN | {"rule": "book"}], ids=str)
+@pytest.mark.parametrize("options", [{}, PLAIN, PLAIN | {"method": "sequential"}], ids=str)
 def test_a_small_optimum_is_found(distances, options):
     optimum = length([(0, *rest) for rest in itertools.permutations(range(1, 8))], distances).min()
     assert_allclose(ant_colony(distances, generations=30, seed=0, **options).fun, optimum)
@@ -266,11 +266,11 @@ def test_a_result_is_repeated_stored_and_built_upon(tmp_path):
         ({"distances": [[0, 1e300], [1, 0]]}, "or inf where there is no way"),
         ({"ants": 0}, "ants must be at least 1"),
         ({"ants": 2**31}, "above the limit"),
-        ({"rule": "acs"}, "rule must be one of"),
+        ({"method": "acs"}, "method must be one of"),
         ({"evaporation": 0}, "needs an upper bound"),
-        ({"bounds": (1, np.inf)}, "needs an upper bound"),
-        ({"bounds": (2, 1)}, "bounds must be"),
-        ({"ranked": 0}, "elite must be positive"),
+        ({"pheromone_bounds": (1, np.inf)}, "needs an upper bound"),
+        ({"pheromone_bounds": (2, 1)}, "pheromone_bounds must be"),
+        ({"ranked": 0}, "elite_weight must be positive"),
         ({"pheromone": np.ones(40)}, r"shape \(40, 40\)"),
         ({"pheromone": -1}, "pheromone must not be negative"),
         ({"x0": [0] * 40}, "x0 must hold each number"),

@@ -21,8 +21,11 @@ def assert_same(first, second):
     ("call", "pauses"),
     [
         (COLONY, (1, 30, 290, 400)),  # The trails are wiped on the way.
-        (functools.partial(COLONY, rule="book", restricted=True, local_search=None), (2, 9)),
-        (functools.partial(ant_colony, DIRECTED, **PLAIN, ranked=3, elite=2, patience=4), (3, 99, 100)),
+        (functools.partial(COLONY, method="sequential", restricted=True, local_search=None), (2, 9)),
+        (
+            functools.partial(ant_colony, DIRECTED, **PLAIN, ranked=3, elite_weight=2, patience=4),
+            (3, 99, 100),
+        ),
         (functools.partial(ants.shortest_path, BRIDGE, 0, 4, ants=1, max_steps=2), (1, 2, 20)),
         (functools.partial(ants.shortest_path, BRIDGE, 0, 4, max_steps=1), (1, 3)),  # No ant arrives.
         (functools.partial(ants.construct, fitting, left_behind, 14, args=KNAPSACK, ants=3), (2, 6)),
@@ -44,7 +47,9 @@ def test_a_generation_that_was_cut_off_is_not_stored(tmp_path):
             raise KeyboardInterrupt
         return chosen[0] + 1
 
-    call = functools.partial(ants.construct, lambda _: range(5), cost, 5, ants=3, rule="book", generations=4)
+    call = functools.partial(
+        ants.construct, lambda _: range(5), cost, 5, ants=3, method="sequential", generations=4
+    )
     allowed = [True] * 8
     with pytest.raises(KeyboardInterrupt):
         call(checkpoint=tmp_path / "run.npz", seed=0)
@@ -55,7 +60,13 @@ def test_a_generation_that_was_cut_off_is_not_stored(tmp_path):
 def test_another_run_is_refused(tmp_path):
     call = functools.partial(ant_colony, generations=3, seed=0, checkpoint=tmp_path / "run.npz")
     assert call(DISTANCES).fun == call(DISTANCES.tolist(), beta=2, alpha=1).fun
-    others = {"distances": DIRECTED, "seed": 1, "generations": 2, "candidates": 5, "bounds": (1, 2)}
+    others = {
+        "distances": DIRECTED,
+        "seed": 1,
+        "generations": 2,
+        "n_candidates": 5,
+        "pheromone_bounds": (1, 2),
+    }
     for name, value in others.items():
         with pytest.raises(ValueError, match=f"of another run: .*{name}"):
             call(**{"distances": DISTANCES, name: value})

@@ -39,9 +39,9 @@ def test_cycles_are_cut_out_as_they_close(walk):
     assert ants.remove_cycles(walk).tolist() == path
 
 
-@pytest.mark.parametrize("rule", ["book", "ant_system", "max_min"])
+@pytest.mark.parametrize("rule", ["sequential", "ant_system", "max_min"])
 def test_the_shorter_bridge_wins(rule):
-    result = ants.shortest_path(BRIDGE, 0, 4, rule=rule, generations=60, seed=0)
+    result = ants.shortest_path(BRIDGE, 0, 4, method=rule, generations=60, seed=0)
     assert (result.x.tolist(), result.fun) == ([0, 1, 4], 2)
     assert result.pheromone[0, 1] > 5 * result.pheromone[0, 2]
 
@@ -50,7 +50,7 @@ def test_ants_choose_by_pheromone_and_length_and_deposit_one_way():
     graph = graph_of(5, [(0, i, i) for i in (1, 2, 3)] + [(i, 4, 1) for i in (1, 2, 3)])
     pheromone = np.tile([1.0, 1, 4, 3, 1], (5, 1))
     options = {
-        "rule": "ant_system",
+        "method": "ant_system",
         "ants": 5000,
         "deposit": 1,
         "evaporation": 0,
@@ -113,7 +113,7 @@ def test_compiled_choices_may_be_a_list():
 
 def test_edges_are_chosen_by_weight_and_rewarded_by_cost():
     options = {
-        "rule": "ant_system",
+        "method": "ant_system",
         "ants": 2000,
         "deposit": 1,
         "evaporation": 0.5,
@@ -143,7 +143,7 @@ def test_a_solution_may_be_empty_or_hold_every_edge():
         (lambda: ants.shortest_path(BRIDGE, 0, 5), ValueError, "goal must be at most 4"),
         (lambda: ants.shortest_path(csr_array([[0, -1], [1, 0]]), 0, 1), ValueError, "got -1"),
         (lambda: ants.shortest_path(csr_array((2, 3)), 0, 1), ValueError, "square"),
-        (lambda: ants.shortest_path(BRIDGE, 0, 4, candidates=2), TypeError, "shortest_path.*candidates"),
+        (lambda: ants.shortest_path(BRIDGE, 0, 4, n_candidates=2), TypeError, "shortest_path.*candidates"),
         (lambda: ants.construct(lambda chosen: [3], len, 3), ValueError, "from 0 to edges - 1"),
         (lambda: ants.construct(lambda chosen: [-1], len, 3), ValueError, "from 0 to edges - 1"),
         (lambda: ants.construct(lambda chosen: [True], len, 3), ValueError, "an entry for each edge"),

@@ -33,7 +33,7 @@ def test_the_books_five_cities_are_stuck_under_inversion():
     distances, tour = plane([[0, 0], [1, 2], [2, 1], [3, 2], [4, 0]]), [0, 1, 2, 3, 4]
     expected = [11.7279687703, 11.7279687703, 11.8863495174, 11.8863495174, 14.0395296757]
     assert_allclose(np.sort(length(tours.inversions(tour), distances)), expected, 0, 1e-9)
-    assert_allclose(length(tours.improve(tour, distances, "2-opt"), distances), 11.3005630797, 0, 1e-9)
+    assert_allclose(length(tours.improve(tour, distances, "two_opt"), distances), 11.3005630797, 0, 1e-9)
     assert_allclose(length(tours.improve(tour, distances), distances), 10.94427191, 0, 1e-9)
 
 
@@ -53,12 +53,12 @@ def test_no_move_shortens_an_improved_tour(n, seed, values):
     generator = np.random.default_rng(seed)
     directed = generator.integers(values, size=(n, n)) / 10  # Ties, zeros, and sums that round.
     distances, start = directed + directed.T, generator.permutation(n)
-    for moves in "2-opt", "or-opt":
+    for moves in "two_opt", "or_opt":
         tour = tours.improve(start, distances, moves)
-        others = [*tours.inversions(tour), *(rearrangements([*tour], True) if moves == "or-opt" else ())]
+        others = [*tours.inversions(tour), *(rearrangements([*tour], True) if moves == "or_opt" else ())]
         assert (sorted(tour), tour[0]) == ([*range(n)], start[0])
         assert length(tour, distances) <= min(length([start, *others], distances)) + 1e-9
-    assert length(tours.improve(start, directed, "2-opt"), directed) <= length(start, directed) + 1e-9
+    assert length(tours.improve(start, directed, "two_opt"), directed) <= length(start, directed) + 1e-9
     tour = tours.improve(start, directed)
     assert sorted(tour) == [*range(n)]
     assert length(tour, directed) <= min(length([start, *rearrangements([*tour], False)], directed)) + 1e-9
@@ -77,9 +77,9 @@ def test_a_reversal_counts_what_the_way_back_costs():
     ring = plane(np.c_[np.cos(angles), np.sin(angles)])
     crossed = [0, 1, 2, 8, 7, 6, 5, 4, 3, 9, 10, 11]
     ring[np.arange(12), np.arange(12) - 1] += 0.01
-    assert_array_equal(tours.improve(crossed, ring, "2-opt"), range(12))
+    assert_array_equal(tours.improve(crossed, ring, "two_opt"), range(12))
     ring[5, 6] = np.inf
-    assert length(tours.improve(crossed, ring, "2-opt"), ring) < np.inf
+    assert length(tours.improve(crossed, ring, "two_opt"), ring) < np.inf
 
 
 @pytest.mark.parametrize("n", [1, 2, 17, 70])
@@ -111,7 +111,7 @@ def test_rows_are_improved_alike_on_any_threads():
         (lambda: tours.improve([0, 1, 1], np.ones((3, 3))), "tour must hold each number"),
         (lambda: tours.improve([0, 1], np.ones((3, 3))), "tour must have"),
         (lambda: tours.improve([0, 1], np.ones((2, 2)), "3-opt"), "moves must be one of"),
-        (lambda: tours.improve([0, 1], np.ones((2, 2)), neighbors=0), "neighbors must be at least 1"),
+        (lambda: tours.improve([0, 1], np.ones((2, 2)), n_neighbors=0), "neighbors must be at least 1"),
         (lambda: tours.nearest_neighbor(np.ones((2, 2)), 2), "start must be a city from 0 to 1"),
         (lambda: tours.inversions([[0, 1]]), "one row"),
         (lambda: tours.inversions(range(100_000)), "above the limit"),

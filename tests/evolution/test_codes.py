@@ -23,7 +23,7 @@ def text(bits):
 
 def test_the_books_number():
     plain, gray = (BinaryCode([(-1, 2)], precision=1e-6, gray=gray) for gray in (False, True))
-    assert plain.bits == (22,)
+    assert plain.n_bits == (22,)
     assert text(plain.encode([0.637197])) == "1000101110110101000110"
     assert text(gray.encode([0.637197])) == "1100111001101111100101"
     assert gray.decode(gray.encode([0.637197])) == pytest.approx([0.637196454333], abs=1e-10)
@@ -54,7 +54,7 @@ def test_the_error_stays_within_the_precision_and_strings_come_back(rounding, gr
     )
     X = np.vstack([domain.low, domain.high, rng.uniform(domain.low, domain.high, (3000, 4))])
     bits = code.encode(X)
-    assert code.bits[0] == (4 if rounding == "floor" else 3)  # 8 steps need 9 numbers.
+    assert code.n_bits[0] == (4 if rounding == "floor" else 3)  # 8 steps need 9 numbers.
     assert (abs(code.decode(bits) - X) <= precision).all()
     assert_array_equal(code.decode(bits[:2]), X[:2])
     assert_array_equal(code.encode(code.decode(bits)), bits)
@@ -89,7 +89,7 @@ def test_the_ordinal_code_takes_cities_from_a_list(size):
 
 def test_sorted_bit_groups_keep_equal_ones_in_order():
     bits = [int(bit) for bit in "010101111000110001101100"]
-    assert codes.decode_keys(bits, bits=3).tolist() == [3, 5, 0, 7, 1, 6, 4, 2]
+    assert codes.decode_keys(bits, n_bits=3).tolist() == [3, 5, 0, 7, 1, 6, 4, 2]
 
 
 def test_all_orders_are_equally_likely():
@@ -112,7 +112,7 @@ def test_all_orders_are_equally_likely():
         (lambda: codes.hamming([0], [0, 1]), ValueError, "the same genes"),
         (lambda: codes.decode_ordinal([0, 1]), ValueError, "places must hold whole numbers within"),
         (lambda: codes.encode_ordinal([0, 0]), ValueError, "tour must hold each number"),
-        (lambda: codes.decode_keys([0, 1, 0], bits=2), ValueError, "a multiple of 2 bits"),
+        (lambda: codes.decode_keys([0, 1, 0], n_bits=2), ValueError, "a multiple of 2 bits"),
     ],
 )
 def test_bad_input_is_refused(run, error, message):

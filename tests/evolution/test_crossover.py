@@ -239,7 +239,7 @@ def edge_children(a, b, ring):
 @pytest.mark.parametrize("seed", range(8))
 def test_edge_recombination_follows_its_precedences(ring, seed):
     a, b = np.random.default_rng(seed).random((2, 7)).argsort().tolist()
-    seen = {pair[:7] for pair in children_seen(crossover.EdgeRecombination(1, ring), a, b)}
+    seen = {pair[:7] for pair in children_seen(crossover.EdgeRecombination(1, ring=ring), a, b)}
     assert seen == edge_children(a, b, ring)
 
 
@@ -260,7 +260,7 @@ def test_edge_recombination_makes_few_new_edges():
         (lambda: crossover.Uniform(swap=np.nan), ValueError, "swap must be finite"),
         (lambda: crossover.SBX(eta=-1), ValueError, "eta must be at least 0"),
         (lambda: crossover.OnePoint()([1, 2], [1]), ValueError, "same shape"),
-        (lambda: crossover.NPoint(points=0), ValueError, "points must be at least 1"),
+        (lambda: crossover.NPoint(n_points=0), ValueError, "points must be at least 1"),
         (lambda: crossover.NPoint()([1, 2, 3], [4, 5, 6]), ValueError, "needs at least 4 genes"),
         (lambda: crossover.Diagonal()([1, 2, 3], [4, 5, 6]), TypeError, "takes 3 parents, got 2"),
         (lambda: bind_crossover(crossover.Diagonal(), Bits(9)), ValueError, "which only GA can give"),

@@ -25,8 +25,8 @@ EVEN = np.pad(np.full(SIZE - 1, 1 / (SIZE - 1)), 1)
     ],
 )
 def test_biases_follow_the_formulas(operator, together, exchanged):
-    assert_allclose(positional_bias(operator, SIZE, trials=40_001, seed=0), together, atol=0.01)
-    assert_allclose(distributional_bias(operator, SIZE, trials=40_001, seed=0), exchanged, atol=0.01)
+    assert_allclose(positional_bias(operator, SIZE, n_trials=40_001, seed=0), together, atol=0.01)
+    assert_allclose(distributional_bias(operator, SIZE, n_trials=40_001, seed=0), exchanged, atol=0.01)
 
 
 @numba.njit
@@ -36,11 +36,11 @@ def exchange_the_first(a, b, key):
 
 
 def test_a_users_crossover_is_measured():
-    assert_array_equal(positional_bias(exchange_the_first, 3, trials=5), [[1, 0, 0], [0, 1, 1], [0, 1, 1]])
-    assert_array_equal(distributional_bias(exchange_the_first, 3, trials=5), [0, 1, 0, 0])
+    assert_array_equal(positional_bias(exchange_the_first, 3, n_trials=5), [[1, 0, 0], [0, 1, 1], [0, 1, 1]])
+    assert_array_equal(distributional_bias(exchange_the_first, 3, n_trials=5), [0, 1, 0, 0])
 
 
-@pytest.mark.parametrize("operator", [mutation.BitFlip(), mutation.BitFlip(1), mutation.BitFlip(count=2)])
+@pytest.mark.parametrize("operator", [mutation.BitFlip(), mutation.BitFlip(1), mutation.BitFlip(n_genes=2)])
 def test_exact_chances_are_those_of_the_flips(operator):
     x, strings = [0, 1, 1, 0], np.array(list(itertools.product([0, 1], repeat=4)))
     shares = np.bincount(operator(np.tile(x, (50_000, 1)), seed=0) @ [8, 4, 2, 1], minlength=16) / 50_000
@@ -78,7 +78,7 @@ def test_closeness_is_the_share_of_triples_that_keep_their_order(decode):
         (lambda: positional_bias(len, 4), TypeError, "crossover must be an instance"),
         (lambda: positional_bias(crossover.Uniform(), 10**8), LimitError, "a table for"),
         (
-            lambda: distributional_bias(crossover.Uniform(), 4, trials=0),
+            lambda: distributional_bias(crossover.Uniform(), 4, n_trials=0),
             ValueError,
             "trials must be at least",
         ),

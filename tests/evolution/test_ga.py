@@ -192,7 +192,7 @@ def test_niches_keep_all_five_peaks(options):
         (scaling.Linear(1.1, 3), lambda each, y, X, worst: each(y, worst)),
         (scaling.Sigma(1), lambda each, y, X, worst: each(y)),
         (scaling.Power(8, beta2=1), lambda each, y, X, worst: each(y, len(worst) + 1)),
-        (scaling.Boltzmann(9, 1, 8), lambda each, y, X, worst: each(y, len(worst) + 1)),
+        (scaling.Boltzmann((9, 1), 8), lambda each, y, X, worst: each(y, len(worst) + 1)),
         (SCALINGS, lambda each, y, X, worst: each[1](each[0](y, worst), X, maximize=True)),
     ],
 )

@@ -129,7 +129,7 @@ def test_threads_change_nothing():
     for threads in 1, 2, 5:
         with fastci.set_options(threads=threads):
             table = round_robin(players, noise=0.05, repeats=2, seed=1).payoffs
-            runs.append((table, evolve(generations=3, opponents=30, noise=0.01, seed=1).fitness))
+            runs.append((table, evolve(generations=3, n_opponents=30, noise=0.01, seed=1).fitness))
     for run in runs[1:]:
         assert all(map(np.array_equal, run, runs[0]))
 
@@ -140,7 +140,9 @@ def as_lists(found):
 
 def test_known_equilibria():
     assert as_lists(equilibria(games.dilemma())) == [[0, 1, 0, 1]]
-    assert as_lists(equilibria(games.dilemma(-1, -10, 0, -5))) == [[0, 1, 0, 1]]
+    assert as_lists(equilibria(games.dilemma(reward=-1, sucker=-10, temptation=0, punishment=-5))) == [
+        [0, 1, 0, 1]
+    ]
     assert_allclose(as_lists(equilibria([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])), [[1 / 3] * 6])
     sexes = equilibria([[3, 0], [0, 2]], [[2, 0], [0, 3]])
     assert as_lists(sexes) == [[0, 1, 0, 1], [0.6, 0.4, 0.4, 0.6], [1, 0, 1, 0]]
@@ -176,12 +178,12 @@ def test_fitness_is_the_mean_payoff_against_the_generation():
 
 def test_machines_are_read_from_their_genes_and_meet_only_others():
     x0 = [[0, 0, 1, 1, 0, 1], [1, 0, 0, 1, 0, 0]]
-    run = evolve(GA(2, elite=0), states=2, generations=1, opponents=5, x0=x0)
+    run = evolve(GA(2, elite=0), n_states=2, generations=1, n_opponents=5, x0=x0)
     assert run.fitness.tolist() == [204, 199]
     assert run.strategies[1] == games.tit_for_tat
 
 
-@pytest.mark.parametrize("kind", [{}, {"memory": 1}, {"states": 4}, {"opponents": 30}])
+@pytest.mark.parametrize("kind", [{}, {"memory": 1}, {"n_states": 4}, {"n_opponents": 30}])
 def test_cooperation_evolves(kind):
     ends = [evolve(generations=150, seed=seed, **kind).cooperation[-30:].mean() for seed in range(5)]
     assert np.median(ends) > 0.75
@@ -230,9 +232,9 @@ PAIR = games.tit_for_tat, games.coin_toss
         (lambda: evolve(GA()), ValueError, "elite=0"),
         (lambda: evolve(GA(survival="plus")), ValueError, "survivors would keep the scores"),
         (lambda: evolve(selection.SUS()), TypeError, "GA"),
-        (lambda: evolve(memory=2, states=2), ValueError, "not both"),
+        (lambda: evolve(memory=2, n_states=2), ValueError, "not both"),
         (lambda: evolve(memory=12), fastci.LimitError, "states"),
-        (lambda: evolve(opponents=10**15), fastci.LimitError, "matches"),
+        (lambda: evolve(n_opponents=10**15), fastci.LimitError, "matches"),
         (lambda: evolve(generations=0), ValueError, "generations"),
     ],
 )

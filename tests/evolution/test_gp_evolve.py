@@ -184,7 +184,7 @@ def test_full_grown_and_ramped_trees():
         levels, depth = {level for part, level in parts(tree) if part.size == 1}, 1 + i // 2 % 4
         assert levels == {depth} if i % 2 else 1 <= min(levels) <= max(levels) <= depth
     for chance, leaf, function in (None, 0.2, 0.2), (0.3, 0.1, 0.35):
-        grown = GP(4000, init="grow", init_depth=2, leaf_chance=chance).start(language, seed=1)
+        grown = GP(4000, init="grow", init_depth=2, leaf_rate=chance).start(language, seed=1)
         assert_shares([tree.symbol for tree in grown], {"+": 0.5, "neg": 0.5})
         expected = {"+": function, "neg": function, "a": leaf, "b": leaf, "1.0": leaf}
         assert_shares([tree.subtree(1).symbol for tree in grown], expected)
@@ -217,7 +217,7 @@ def test_crossover_exchanges_subtrees(inner):
     for i, p in enumerate(chances(a)):
         for j, q in enumerate(chances(b)):
             expected[f"{a.replaced(i, b.subtree(j))} {b.replaced(j, a.subtree(i))}"] += 0.8 * p * q
-    children = GP(crossover_rate=0.8, inner_cuts=inner).cross([a] * 5000, [b] * 5000, seed=0)
+    children = GP(crossover_rate=0.8, inner_cut_rate=inner).cross([a] * 5000, [b] * 5000, seed=0)
     assert_shares([f"{first} {second}" for first, second in zip(*children)], expected)
     assert sum(child.size for child in GP().cross(a, b, seed=0)) == 7
 
@@ -255,7 +255,7 @@ def test_guided_cuts_avoid_introns():
     parent = Tree("(if 1 (+ x0 x1) (* (* x0 x0) (* x1 x1)))", LANGUAGE)
 
     def changed_introns(guided):
-        algorithm = GP(400, elite=0, crossover_rate=1, inner_cuts=None, guided=guided, **QUIET)
+        algorithm = GP(400, elite=0, crossover_rate=1, inner_cut_rate=None, guided=guided, **QUIET)
         children = evolve(CASES, LANGUAGE, algorithm, x0=[parent] * 400, generations=2, seed=0).population
         return sum(str(child).startswith("(if 1 (+ x0 x1) ") and child != parent for child in children)
 
@@ -323,7 +323,7 @@ def test_each_way_to_stop():
 
 def test_a_seed_repeats_a_run_with_every_option_on_any_threads(tmp_path):
     options = {"guided": True, "brood": 2, "fit_rate": 0.3, "edit_rate": 0.3, "encapsulate_every": 2}
-    cases, algorithm = Cases(X, Y + X[:, 0] ** 3), GP(300, selection.Rank(), max_size=30, **options)
+    cases, algorithm = Cases(X, Y + X[:, 0] ** 3), GP(300, selection=selection.Rank(), max_size=30, **options)
     first = evolve(cases, LANGUAGE, algorithm, generations=6, seed=1)
     assert len(first.population.language.functions) == 6
     assert_array_equal(first.fitness, cases([tree.expanded() for tree in first.population]))
@@ -337,7 +337,14 @@ def test_a_seed_repeats_a_run_with_every_option_on_any_threads(tmp_path):
 
 
 def test_only_the_smallest_of_equally_fit_trees_breeds_if_they_must_be_distinct():
-    algorithm = GP(100, selection.Tournament(100, False), distinct=True, elite=2, crossover_rate=0, **QUIET)
+    algorithm = GP(
+        100,
+        selection=selection.Tournament(100, replace=False),
+        distinct=True,
+        elite=2,
+        crossover_rate=0,
+        **QUIET,
+    )
     x0 = ["(+ x0 (+ x0 1e-12))"] * 50 + ["(+ x0 x0)"] * 49 + ["0"]
     population = evolve(Cases(X, 3 * X[:, 0]), LANGUAGE, algorithm, x0=x0, generations=2, seed=0).population
     assert Counter(map(str, population)) == {"(+ x0 x0)": 99, "0": 1}
@@ -345,7 +352,7 @@ def test_only_the_smallest_of_equally_fit_trees_breeds_if_they_must_be_distinct(
 
 def test_editing_in_a_run_brings_in_no_other_function():
     x0 = ["(+ (* x0 x0) (- x1 x1))", "(/ x1 (- 3 2))"] * 10
-    algorithm = GP(20, selection.Tournament(1), elite=0, crossover_rate=0, edit_rate=1, **QUIET)
+    algorithm = GP(20, selection=selection.Tournament(1), elite=0, crossover_rate=0, edit_rate=1, **QUIET)
     population = evolve(CASES, LANGUAGE, algorithm, x0=x0, generations=2, seed=0).population
     assert set(map(str, population)) == {"(* x0 x0)", "x1"}
 

@@ -21,7 +21,7 @@ CUBE = np.array(np.meshgrid(*[[0, -1.5, 2, 1, np.inf, np.nan]] * 3)).reshape(3, 
 
 def random_trees(functions, count=60, depth=(1, 5), variables=3, constants=(0, 1, 2, -0.5)):
     language = Language(functions, variables, constants)
-    return GP(count, init_depth=depth, leaf_chance=0.3).start(language, seed=0)
+    return GP(count, init_depth=depth, leaf_rate=0.3).start(language, seed=0)
 
 
 def test_the_books_expression():

@@ -37,8 +37,12 @@ SPACES = [
 class TestLocalSearch(Contract):
     cases = (
         Case(LocalSearch(), Real(-5, 5, 3), 90),
-        Case(LocalSearch(GreatDeluge(), population=3, neighbors=2, restart=3), Bits(70), 20),
-        Case(LocalSearch(RecordToRecord(), mutation.Swap(), 2, restart=2, kicks=2), Permutation(6), 20),
+        Case(LocalSearch(GreatDeluge(), population=3, n_neighbors=2, restart_after=3), Bits(70), 20),
+        Case(
+            LocalSearch(RecordToRecord(), mutation.Swap(), population=2, restart_after=2, kicks=2),
+            Permutation(6),
+            20,
+        ),
         Case(LocalSearch(Threshold((1, 0.1), 8, scale="range")), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
     )
 
@@ -97,7 +101,10 @@ def test_the_deluge_takes_what_is_above_the_level(sign):
         (Annealing(2), math.exp(-1.5 / 2)),
         (Annealing(0), 0),
         (Annealing(0.5, scale=2), math.exp(-1.5)),
-        (Annealing((1, 1 / 100), 100, "inverse", "range"), math.exp(-1.5 / (0.5 * 4 / 3 * 1.5))),
+        (
+            Annealing((1, 1 / 100), 100, schedule="inverse", scale="range"),
+            math.exp(-1.5 / (0.5 * 4 / 3 * 1.5)),
+        ),
     ],
 )
 def test_annealing_takes_a_setback_with_boltzmanns_chance(rule, chance):
@@ -106,7 +113,7 @@ def test_annealing_takes_a_setback_with_boltzmanns_chance(rule, chance):
 
 
 def test_annealing_at_one_temperature_settles_in_boltzmanns_law():
-    search = LocalSearch(Annealing(1.0), mutation.BitFlip(count=1), population=4000)
+    search = LocalSearch(Annealing(1.0), mutation.BitFlip(n_genes=1), population=4000)
     ones = minimize(problems.onemax, Bits(5), search, generations=200, seed=0).fitness
     assert ones.mean() == pytest.approx(5 / (1 + math.e), abs=0.05)
 
@@ -130,7 +137,7 @@ def test_coolings_double_and_end_in_hill_climbing():
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_only_strict_hill_climbing_stays_on_a_plateau(strict):
-    search = LocalSearch(HillClimbing(strict))
+    search = LocalSearch(HillClimbing(strict=strict))
     result = minimize(lambda x: 0, LINE, search, x0=[0.5], generations=9, seed=0)
     assert (result.population[0, 0] == 0.5) == strict
 
@@ -144,14 +151,14 @@ def test_nan_infinity_and_violations_are_never_borne():
 
 @pytest.mark.parametrize("space", SPACES, ids=repr)
 def test_the_default_move_always_changes_the_point(space):
-    search = Search(space, LocalSearch(Annealing(1.0), population=50, neighbors=4), seed=0)
+    search = Search(space, LocalSearch(Annealing(1.0), population=50, n_neighbors=4), seed=0)
     for _ in range(40):
         search.tell(np.zeros(len(X := search.ask())), X)  # This refuses points outside the space.
         assert (search.ask() != np.repeat(search.result.population, 4, axis=0)).any(axis=1).all()
 
 
 def test_the_default_move_reaches_every_inversion_insertion_and_exchange():
-    search = Search(Permutation(6), LocalSearch(neighbors=5000), x0=range(6), seed=0)
+    search = Search(Permutation(6), LocalSearch(n_neighbors=5000), x0=range(6), seed=0)
     search.tell([0], search.ask())
     expected = set()
     for i, j in itertools.combinations(range(6), 2):
@@ -162,7 +169,7 @@ def test_the_default_move_reaches_every_inversion_insertion_and_exchange():
 
 
 def test_a_move_that_changes_nothing_is_made_again():
-    search = Search(Bits(20), LocalSearch(move=mutation.BitFlip(), neighbors=2000), x0=[0] * 20, seed=0)
+    search = Search(Bits(20), LocalSearch(move=mutation.BitFlip(), n_neighbors=2000), x0=[0] * 20, seed=0)
     search.tell([0], search.ask())
     flips = search.ask().sum(axis=1)
     assert flips.min() == 1
@@ -180,7 +187,7 @@ def test_a_compiled_function_is_a_move():
 
 
 def test_each_chain_takes_the_best_of_its_own_neighbors():
-    search = Search(LINE, LocalSearch(HillClimbing(), population=2, neighbors=3), seed=0)
+    search = Search(LINE, LocalSearch(HillClimbing(), population=2, n_neighbors=3), seed=0)
     search.tell([5, 0], first := search.ask())
     search.tell([4, 2, 3, 1, 1, 1], X := search.ask())
     assert_array_equal(search.result.population, [X[1], first[1]])
@@ -188,7 +195,7 @@ def test_each_chain_takes_the_best_of_its_own_neighbors():
 
 @pytest.mark.parametrize("kicks", [0, 3])
 def test_an_idle_chain_starts_anew(kicks):
-    algorithm = LocalSearch(HillClimbing(), mutation.BitFlip(count=1), restart=4, kicks=kicks)
+    algorithm = LocalSearch(HillClimbing(), mutation.BitFlip(n_genes=1), restart_after=4, kicks=kicks)
     seen = []
     result = minimize(
         lambda x: (seen.append(x), len(seen))[1], Bits(500), algorithm, x0=[0] * 500, generations=12, seed=0
@@ -199,7 +206,7 @@ def test_an_idle_chain_starts_anew(kicks):
 
 def test_five_cities_trap_inversion_but_not_annealing_or_insertion():
     setting = {"args": (tours([[0, 0], [1, 2], [2, 1], [3, 2], [4, 0]]),), "x0": range(5), "seed": 0}
-    search = Search(Permutation(5), LocalSearch(move=mutation.TwoOpt(), neighbors=200), x0=range(5), seed=0)
+    search = Search(Permutation(5), LocalSearch(move=mutation.TwoOpt(), n_neighbors=200), x0=range(5), seed=0)
     search.tell([0], search.ask())
     lengths = problems.tour_length(np.unique(search.ask(), axis=0), *setting["args"])
     assert_allclose(np.sort(lengths), [11.7279687703] * 2 + [11.8863495174] * 2 + [14.0395296757], atol=1e-9)
@@ -247,7 +254,7 @@ def test_the_defaults_solve_an_asymmetric_tour(rule):
 
 def test_the_default_budget_ends_with_a_cooling():
     assert minimize(problems.sphere, Real(0, 1, 4), LocalSearch(), seed=0).nit == 1 + 100 * 511
-    assert minimize(problems.sphere, LINE, LocalSearch(Annealing(steps=400)), seed=0).nit == 501
+    assert minimize(problems.sphere, LINE, LocalSearch(Annealing(horizon=400)), seed=0).nit == 501
 
 
 @pytest.mark.parametrize("space", [Real(1, 1, 2), Integer(3, 3, 1), Permutation(1)], ids=repr)
@@ -261,7 +268,7 @@ def test_a_space_of_one_point(space):
         (lambda: LocalSearch(Annealing), TypeError, "acceptance must be an instance"),
         (lambda: LocalSearch(move=abs), TypeError, "move is a mutation"),
         (lambda: LocalSearch(kicks=2), ValueError, "kicks need restart"),
-        (lambda: LocalSearch(neighbors=0), ValueError, "neighbors"),
+        (lambda: LocalSearch(n_neighbors=0), ValueError, "neighbors"),
         (lambda: Annealing((1, 0)), ValueError, "positive at both ends"),
         (lambda: Annealing((1, 2, 3)), ValueError, "a pair"),
         (lambda: Annealing(-1), ValueError, "temperature"),
@@ -269,7 +276,7 @@ def test_a_space_of_one_point(space):
         (lambda: Threshold(schedule="fast"), ValueError, "schedule"),
         (lambda: GreatDeluge(rain=-1), ValueError, "rain"),
         (
-            lambda: Search(LINE, LocalSearch(population=2**31, neighbors=2**31)),
+            lambda: Search(LINE, LocalSearch(population=2**31, n_neighbors=2**31)),
             fastci.LimitError,
             "population",
         ),

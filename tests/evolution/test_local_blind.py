@@ -50,7 +50,7 @@ def points_seen(space, algorithm, **keywords):
     ],
 )
 def test_each_point_is_scored_once(space, grid, expected, population):
-    seen, result = points_seen(space, Exhaustive(grid, population))
+    seen, result = points_seen(space, Exhaustive(grid, population=population))
     assert_allclose(seen, expected, rtol=1e-15)
     assert result.message == "evaluated every point"
 
@@ -99,8 +99,8 @@ def test_random_points_are_even_and_independent(space):
         (Bits(2), Exhaustive(3), ValueError, "grid is for real genes"),
         (Real(0, 1, 2), Exhaustive((3, 3, 3)), ValueError, "each of the 2 real genes"),
         (Bits(34), Exhaustive(), fastci.LimitError, "17,179,869,184 points"),
-        (Bits(10**6), Exhaustive(limit=2**62), fastci.LimitError, "more than 2"),
-        (Permutation(21), Exhaustive(limit=2**62), fastci.LimitError, "more than 2"),
+        (Bits(10**6), Exhaustive(max_points=2**62), fastci.LimitError, "more than 2"),
+        (Permutation(21), Exhaustive(max_points=2**62), fastci.LimitError, "more than 2"),
         (Integer(-(2**53), 2**53, 100), Exhaustive(), fastci.LimitError, "more than 2"),
     ],
 )

@@ -9,15 +9,15 @@ from tests.evolution.contract import Case, Contract
 
 class TestGradientSearch(Contract):
     cases = (
-        Case(GradientSearch(population=2, restarts=1, tolerance=0.1), Real(-5, 5, 3), 30),
-        Case(GradientSearch(rate=0.1, momentum=0.5), Real([0, 1, -1], [1, 1, 1])),
+        Case(GradientSearch(population=2, restarts=1, tol=0.1), Real(-5, 5, 3), 30),
+        Case(GradientSearch(learning_rate=0.1, momentum=0.5), Real([0, 1, -1], [1, 1, 1])),
     )
 
 
 @pytest.mark.parametrize("momentum", [0, 0.6])
 def test_a_fixed_rate_takes_the_textbooks_steps(momentum):
     path, x, step = [], np.array([-0.5, 0.8, 0.3]), 0
-    algorithm, space = GradientSearch(rate=0.002, momentum=momentum), Real(-1, [1, 1, 0.35])
+    algorithm, space = GradientSearch(learning_rate=0.002, momentum=momentum), Real(-1, [1, 1, 0.35])
     maximize(
         lambda x: -optimize.rosen(x), space, algorithm, x0=x, generations=30,
         callback=lambda result: path.append(result.population[0]),
@@ -35,7 +35,7 @@ def test_it_finds_scipys_minimum_within_bounds(seed, unit):
     A, b, scales = rng.normal(size=(12, 8)), 4 * rng.normal(size=12), unit * np.logspace(0, 3, 8)
     result = minimize(
         lambda X: (((X / scales) @ A.T - b) ** 2).sum(axis=1), Real(-scales, scales),
-        GradientSearch(tolerance=0), vectorized=True, seed=seed,
+        GradientSearch(tol=0), vectorized=True, seed=seed,
     )  # fmt: skip
     assert_allclose(result.x / scales, optimize.lsq_linear(A, b, (-1, 1), "bvls").x, atol=1e-5)
     assert result.message == "converged"
@@ -85,7 +85,7 @@ def test_it_goes_on_from_a_better_point_that_it_is_told(row, size):
     [
         (lambda: GradientSearch(momentum=0.5), "needs a fixed rate"),
         (lambda: GradientSearch(0.1, momentum=1), "below 1"),
-        (lambda: GradientSearch(rate=0), "rate"),
+        (lambda: GradientSearch(learning_rate=0), "rate"),
         (lambda: GradientSearch(difference=0), "difference"),
         (lambda: Search(Integer(0, 1, 2), GradientSearch()), "real genes only"),
         (lambda: Search(Mixed(Real(0, 1, 1), Integer(0, 1, 1)), GradientSearch()), "real genes only"),

@@ -45,12 +45,12 @@ SMALL, CLIMB, LINE = GA(population=5), LocalSearch(acceptance.HillClimbing()), R
 
 class TestModels(Contract):
     cases = (
-        Case(Islands(SMALL, 3, "random", interval=2), Real(-5, 5, 3)),
-        Case(Islands([Memetic(SMALL, 2), RandomSearch(3)], 2, "contest", interval=3), Real(-5, 5, 3)),
+        Case(Islands(SMALL, 3, topology="random", interval=2), Real(-5, 5, 3)),
+        Case(Islands([Memetic(SMALL, 2), RandomSearch(3)], 2, contest=True, interval=3), Real(-5, 5, 3)),
         Case(Islands([Exhaustive(population=2), Exhaustive(population=3)], interval=2), Bits(4)),
         Case(Memetic(SMALL, steps=3, share=0.5), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
         Case(Cellular((2, 3)), Real(-5, 5, 3)),
-        Case(Cellular(5, selection=selection.Tournament(2), elitist=False), Bits(70)),
+        Case(Cellular(5, selection=selection.Tournament(2), survival="comma"), Bits(70)),
     )
 
 
@@ -59,7 +59,7 @@ class TestOtherAlgorithmsWithin(Contract):
     every = DE(6, strategy="shade"), PSO(5), CMAES(restarts=1), ES(), GradientSearch(), Cellular(4), CLIMB
     cases = (
         Case(Islands(every, interval=3), Real(-5, 5, 3), 30),
-        Case(Islands(every[:3], 2, "contest", interval=2), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
+        Case(Islands(every[:3], 2, contest=True, interval=2), Mixed(Real(0, 1, 2), Integer(0, 4, 2))),
         Case(Islands(Islands(SMALL, 2, interval=2), 2, interval=3), Permutation(6)),
         Case(Memetic(Islands(every[:3], interval=2), steps=2), Real(-5, 5, 3)),
         Case(Memetic(Exhaustive(population=4), steps=1), Bits(4)),
@@ -83,11 +83,11 @@ def arrivals(migrations=1, **settings):
 
 def test_migrants_go_round_a_ring_unless_the_model_is_pure():
     assert arrivals().tolist() == [[3, 0, 1, 2]]
-    assert arrivals(model="pure").tolist() == arrivals(migrants=0).tolist() == [[0, 1, 2, 3]]
+    assert arrivals(topology="isolated").tolist() == arrivals(n_migrants=0).tolist() == [[0, 1, 2, 3]]
 
 
 def test_random_partners_exchange():
-    found = arrivals(200, copies=5, model="random")
+    found = arrivals(200, copies=5, topology="random")
     assert_array_equal(np.take_along_axis(found, found, 1), np.tile(range(5), (200, 1)))
     assert ((found == range(5)).sum(axis=1) == 1).all()
     assert len(np.unique(found, axis=0)) == 15
@@ -96,10 +96,12 @@ def test_random_partners_exchange():
 def test_migrants_use_each_edge_of_a_network_and_no_other():
     grid = nx.convert_node_labels_to_integers(graph := nx.grid_2d_graph(2, 3))
     used = {
-        (source, target) for row in arrivals(60, copies=6, network=graph) for target, source in enumerate(row)
+        (source, target)
+        for row in arrivals(60, copies=6, topology=graph)
+        for target, source in enumerate(row)
     }
     assert used == set(grid.to_directed().edges)
-    assert arrivals(network=[(2, 0), (2, 3)]).tolist() == [[2, 1, 2, 2]]
+    assert arrivals(topology=[(2, 0), (2, 3)]).tolist() == [[2, 1, 2, 2]]
 
 
 def test_the_best_replace_the_worst_where_they_are_better():
@@ -112,7 +114,7 @@ def test_the_best_replace_the_worst_where_they_are_better():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_an_island_keeps_the_best_of_its_candidates_and_the_migrants(seed):
-    search = Search(LINE, Islands(RandomSearch(9), 2, interval=2, migrants=6), seed=0)
+    search = Search(LINE, Islands(RandomSearch(9), 2, interval=2, n_migrants=6), seed=0)
     old, new = np.random.default_rng(seed).permutation(36).reshape(2, 2, 9)
     for values in old, new:
         search.tell(values.ravel(), values.reshape(-1, 1))
@@ -131,7 +133,7 @@ def test_a_pure_island_is_a_run_of_its_own(sign):
         ).population
 
     start = np.random.default_rng(0).uniform(-5, 5, (11, 3))
-    together, parts = run(Islands(algorithms, model="pure"), 0), np.split(start, [5, 6])
+    together, parts = run(Islands(algorithms, topology="isolated"), 0), np.split(start, [5, 6])
     alone = []
     for island, start in enumerate(parts):  # noqa: B007
         alone.append(run(algorithms[island], island + 1))
@@ -140,7 +142,7 @@ def test_a_pure_island_is_a_run_of_its_own(sign):
 
 def test_a_contest_gives_the_better_algorithm_all_islands_but_one():
     sizes = []
-    contest = Islands([RandomSearch(3), GA(population=10)], 4, "contest", interval=5, migrants=0)
+    contest = Islands([RandomSearch(3), GA(population=10)], 4, contest=True, interval=5, n_migrants=0)
     result = minimize(
         problems.sphere, Real(-5, 5, 5), contest,
         generations=30, seed=0, callback=lambda result: sizes.append(len(result.population)),
@@ -150,17 +152,21 @@ def test_a_contest_gives_the_better_algorithm_all_islands_but_one():
 
 
 def test_islands_end_one_by_one():
-    algorithm = Islands([Exhaustive(population=4), Exhaustive(population=2)], model="pure")
+    algorithm = Islands([Exhaustive(population=4), Exhaustive(population=2)], topology="isolated")
     result = maximize(problems.onemax, Bits(3), algorithm)
     assert (result.history.nfev.tolist(), result.message) == ([6, 12, 14, 16], "evaluated every point")
 
 
 def test_migration_helps():
     def error(model):
-        setting = problems.rastrigin, Real(-5.12, 5.12, 20), Islands(GA(population=10), 8, model, interval=5)
+        setting = (
+            problems.rastrigin,
+            Real(-5.12, 5.12, 20),
+            Islands(GA(population=10), 8, topology=model, interval=5),
+        )
         return np.median([minimize(*setting, generations=200, seed=seed).fun for seed in range(5)])
 
-    assert max(error("network"), error("random")) < 0.5 * error("pure")
+    assert max(error("ring"), error("random")) < 0.5 * error("isolated")
 
 
 def test_a_users_operator_on_an_island(tmp_path):
@@ -188,7 +194,9 @@ COPYING = {"crossover": crossover.Uniform(rate=0), "mutation": mutation.Polynomi
 @pytest.mark.parametrize(("radius", "elitist"), [(1, True), (2, True), (1, False)])
 def test_each_cell_takes_the_best_of_its_neighborhood(shape, neighborhood, radius, elitist):
     grid = np.random.default_rng(0).permutation(np.prod(shape)).reshape(shape)
-    algorithm = Cellular(shape, neighborhood, radius, elitist=elitist, **COPYING)
+    algorithm = Cellular(
+        shape, neighborhood, radius=radius, survival="plus" if elitist else "comma", **COPYING
+    )
     result = minimize(np.sum, LINE, algorithm, x0=grid.reshape(-1, 1), generations=2, seed=0)
     inside = {
         "von_neumann": lambda offset: np.abs(offset).sum() <= radius,
@@ -213,7 +221,7 @@ def test_a_mate_is_selected_among_the_neighbors(chooser, values, chance):
 
 @pytest.mark.parametrize(("elitist", "expected"), [(True, [0, 3]), (False, [1, 3])])
 def test_only_an_elitist_cell_resists_worse_children(elitist, expected):
-    search = Search(LINE, Cellular(2, elitist=elitist), seed=0)
+    search = Search(LINE, Cellular(2, survival="plus" if elitist else "comma"), seed=0)
     for values in [0, 9], [2, 1, 3, 4]:
         search.tell(values, search.ask())
     assert search.result.fitness.tolist() == expected
@@ -221,7 +229,7 @@ def test_only_an_elitist_cell_resists_worse_children(elitist, expected):
 
 @pytest.mark.parametrize("inheritance", ["lamarckian", "baldwinian"])
 def test_the_best_offspring_climb_and_hand_on_what_they_found(inheritance):
-    search = Search(LINE, Memetic(RandomSearch(4), 2, 0.5, inheritance=inheritance), seed=0)
+    search = Search(LINE, Memetic(RandomSearch(4), 2, share=0.5, inheritance=inheritance), seed=0)
     search.tell([9] * 4, search.ask())
     search.tell([40, 20, 30, 10], [[400], [200], [300], [100]])
     search.tell([5, 5], [[50], [50]])
@@ -240,7 +248,9 @@ def test_a_baldwinian_search_may_be_stored_at_any_time():
 
 @pytest.mark.slow
 def test_an_island_that_was_copied_while_it_climbed_may_be_stored():
-    contest = Islands([Memetic(ES(2, 5), steps=3), RandomSearch(2)], 3, "contest", interval=3, migrants=0)
+    contest = Islands(
+        [Memetic(ES(2, 5), steps=3), RandomSearch(2)], 3, contest=True, interval=3, n_migrants=0
+    )
     case = Case(contest, Real(-5, 5, 3), 20)
     assert_same_run(finish(case.search(), case.f, reopened), case.run())
 
@@ -248,7 +258,7 @@ def test_an_island_that_was_copied_while_it_climbed_may_be_stored():
 @pytest.mark.slow
 def test_a_memetic_search_goes_on_from_a_file_after_it_has_converged():
     def run(reopen):
-        search, stops = Search(Real(-5, 5, 2), Memetic(CMAES(tolerance=0.3), steps=1), seed=0), 0
+        search, stops = Search(Real(-5, 5, 2), Memetic(CMAES(tol=0.3), steps=1), seed=0), 0
         for _ in range(80):
             search = reopen(search)
             search.tell(problems.sphere(search.ask()))
@@ -279,12 +289,12 @@ def test_climbing_pays_for_its_evaluations():
         (lambda: Islands(GA), TypeError, "an instance"),
         (lambda: Islands([]), ValueError, "number of islands"),
         (lambda: Islands(NSGA2()), ValueError, "one objective"),
-        (lambda: Islands(model="contest"), ValueError, "at least 2 algorithms"),
+        (lambda: Islands(contest=True), ValueError, "at least 2 algorithms"),
         (lambda: Islands(copies=10**9), fastci.LimitError, "limit of 10000"),
-        (lambda: Islands(network=[(0, 4)]), ValueError, "at most 3"),
-        (lambda: Islands(network="ring"), TypeError, "pairs of islands"),
-        (lambda: Islands(network=nx.path_graph(3)), ValueError, "a node for each"),
-        (lambda: Islands(model="pure", network=[]), ValueError, "takes no network"),
+        (lambda: Islands(topology=[(0, 4)]), ValueError, "at most 3"),
+        (lambda: Islands(topology=3), TypeError, "pairs of islands"),
+        (lambda: Islands(topology=nx.path_graph(3)), ValueError, "a node for each"),
+        (lambda: Islands(topology="star"), ValueError, "topology must be one of"),
         (lambda: Search(Real(0, 1, 1000), Islands(GA(10**4), 10**4)), fastci.LimitError, "needs"),
         (lambda: Cellular((1, 1)), ValueError, "number of cells"),
         (lambda: Cellular(neighborhood="hex"), ValueError, "neighborhood"),

@@ -47,7 +47,7 @@ def test_the_first_and_the_last_gene_are_no_different():
 )
 @pytest.mark.parametrize("count", [1, 4, 0.5])
 def test_a_count_changes_so_many_genes_at_any_places(kind, space, count):
-    changed = kind(count=count)(np.zeros((3000, space.size)), space, seed=0) != 0
+    changed = kind(n_genes=count)(np.zeros((3000, space.size)), space, seed=0) != 0
     count = space.size // 2 if count < 1 else count
     assert (changed.sum(axis=1) == count).all()
     assert stats.chisquare(changed.sum(axis=0)).pvalue > 1e-3
@@ -59,7 +59,7 @@ def test_a_count_changes_so_many_genes_at_any_places(kind, space, count):
 
 @pytest.mark.parametrize(("count", "flips"), [(0.29, 29), (0.999, 99), (100, 100)])
 def test_a_share_is_rounded_down(count, flips):
-    assert mutation.BitFlip(count=count)([0] * 100).sum() == flips
+    assert mutation.BitFlip(n_genes=count)([0] * 100).sum() == flips
 
 
 @pytest.mark.parametrize("kind", [mutation.Gaussian, mutation.Polynomial, mutation.Reset])
@@ -171,11 +171,11 @@ def test_the_rate_of_a_permutation_is_for_the_whole(kind):
             ValueError,
             "works on Real or Integer spaces, not on Bits",
         ),
-        (lambda: mutation.BitFlip(0.1, 2), ValueError, "rate or count, not both"),
-        (lambda: mutation.BitFlip(count=1.0), ValueError, "count must be an integer, or a share"),
-        (lambda: mutation.BitFlip(count=True), TypeError, "count must be an integer"),
-        (lambda: mutation.BitFlip(count=3)([0, 1]), ValueError, "means 3 genes, but must mean 1 to 2"),
-        (lambda: mutation.BitFlip(count=0.1)([0, 1]), ValueError, "means 0 genes"),
+        (lambda: mutation.BitFlip(0.1, n_genes=2), ValueError, "rate or count, not both"),
+        (lambda: mutation.BitFlip(n_genes=1.0), ValueError, "n_genes must be an integer, or a share"),
+        (lambda: mutation.BitFlip(n_genes=True), TypeError, "n_genes must be an integer"),
+        (lambda: mutation.BitFlip(n_genes=3)([0, 1]), ValueError, "means 3 genes, but must mean 1 to 2"),
+        (lambda: mutation.BitFlip(n_genes=0.1)([0, 1]), ValueError, "means 0 genes"),
         (lambda: mutation.Swap()([0, 1], Integer(0, [1, 2])), ValueError, "all have the same bounds"),
         (lambda: mutation.Swap()([0, 1], Mixed(Real(0, 1, 1), Bits(1))), ValueError, "not on this Mixed"),
         (lambda: mutation.PermutationRepair()([0, 1], Integer(0, 2, 2)), ValueError, "the bounds 0 and 1"),

@@ -91,7 +91,7 @@ def test_violations_infinities_and_nan(m):
         F, violations = spoilt(n, m, seed)
         for v in None, violations:
             beats = dominance(F, v)
-            np.testing.assert_array_equal(pareto.rank(F, violations=v), peeled(beats))
+            np.testing.assert_array_equal(pareto.rank(F, violation=v), peeled(beats))
             np.testing.assert_array_equal(pareto.non_dominated(F, v), ~beats.any(axis=0))
             np.testing.assert_array_equal(pareto.spea2_fitness(F, v) // 1, beats.sum(axis=1) @ beats)
         np.testing.assert_array_equal(pareto.dominates(F[:, None], F), dominance(F))
@@ -299,7 +299,7 @@ def test_lattices():
     [
         (lambda: pareto.rank([1, 2]), ValueError, "F must be 2-dimensional"),
         (lambda: pareto.rank(np.empty((3, 0))), ValueError, "at least 1 column"),
-        (lambda: pareto.rank(POINTS, [0]), ValueError, "violations must have one number for each of 8"),
+        (lambda: pareto.rank(POINTS, [0]), ValueError, "violation must have one number for each of 8"),
         (lambda: pareto.rank(POINTS, maximize=[True]), ValueError, "each of 2 objectives"),
         (lambda: pareto.rank(POINTS, maximize="yes"), TypeError, "maximize must be True or False"),
         (lambda: pareto.dominates([1], [1, 2]), ValueError, "same objectives"),

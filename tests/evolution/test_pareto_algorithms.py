@@ -40,7 +40,7 @@ class TestContract(Contract):
         Case(NSGA3(directions=[[1, 0], [1, 2], [0, 1]]), Permutation(6), objectives=2),
         Case(SPEA2(7, offspring=40), Real(-5, 5, 4), objectives=3),
         Case(SPEA2(2), Integer(0, 3, 4), objectives=2),
-        Case(MOEAD(11, neighbors=3), Real(-5, 5, 4), objectives=2),
+        Case(MOEAD(11, n_neighbors=3), Real(-5, 5, 4), objectives=2),
         Case(MOEAD(2, offspring=5, decomposition="pbi"), Integer(0, 3, 4), objectives=3),
         Case(MOGA(9), Real(-5, 5, 4), objectives=2),
         Case(NSGA2(8), Mixed(Real(-1, 1, 2), Integer(0, 5, 2)), objectives=2),
@@ -177,7 +177,7 @@ def test_moead_gives_each_problem_its_best_child(decomposition, normalize):
         "weighted_sum": W @ gaps.T,
     }[decomposition]
     costs[:, :20] = np.where(np.eye(20), costs[:, :20], np.inf)
-    options = {"decomposition": decomposition, "penalty": 3, "normalize": normalize, "replacements": 20}
+    options = {"decomposition": decomposition, "penalty": 3, "normalize": normalize, "max_replacements": 20}
     np.testing.assert_array_equal(
         survivors(MOEAD(directions=W, offspring=40, **options), F), costs.argmin(axis=1)
     )
@@ -187,14 +187,14 @@ def test_moead_gives_each_problem_its_best_child(decomposition, normalize):
 def test_a_child_replaces_only_so_many_neighbors(neighbors, replacements, expected):
     F = np.r_[cloud(30, 2, "sphere"), [[-1, -1]]]
     rows = np.flatnonzero(
-        survivors(MOEAD(30, offspring=1, neighbors=neighbors, replacements=replacements), F) == 30
+        survivors(MOEAD(30, offspring=1, n_neighbors=neighbors, max_replacements=replacements), F) == 30
     )
     assert len(rows) == expected == np.ptp(rows) + 1
 
 
 @pytest.mark.parametrize("locality", [0.0, 0.7, 1.0])
 def test_moead_mates_neighbors(locality):
-    algorithm = MOEAD(200, offspring=4000, neighbors=3, locality=locality, **COPYING)
+    algorithm = MOEAD(200, offspring=4000, n_neighbors=3, locality=locality, **COPYING)
     gaps = np.ptp(told(algorithm, cloud(200, 2, "sphere")).ask().reshape(-1, 2), axis=1)
     assert gaps.min() > 0
     assert (gaps <= 2).mean() == pytest.approx(locality + (1 - locality) * 0.02, abs=0.03)
@@ -302,7 +302,7 @@ def test_any_radius_is_safe(radius):
         (lambda: NSGA3(directions=[[0, 0]]), ValueError, "a positive one in each row"),
         (lambda: MOEAD(3, directions=np.eye(2)), ValueError, "a row for each of 3 members"),
         (lambda: MOEAD(decomposition="other"), ValueError, "decomposition must be one of"),
-        (lambda: MOEAD(neighbors=1), ValueError, "neighbors must be at least 2"),
+        (lambda: MOEAD(n_neighbors=1), ValueError, "neighbors must be at least 2"),
         (lambda: MOEAD(locality=2), ValueError, "locality must be at most 1"),
         (lambda: MOGA(radius=0), ValueError, "radius must be positive"),
         (

@@ -15,9 +15,9 @@ SCALINGS = [
     Linear(2),
     Sigma(),
     Power(),
-    Power(1, 1e-300, 1e3, 1e3, 1e3),
+    Power(1, target=1e-300, beta1=1e3, beta2=1e3, alpha=1e3),
     Boltzmann(),
-    Boltzmann(1e-300, 1e300, 2),
+    Boltzmann((1e-300, 1e300), 2),
 ]
 
 
@@ -58,7 +58,7 @@ def test_the_window_reaches_back(window, least):
 
 @pytest.mark.parametrize(("generation", "temperature"), [(1, 9), (3, 5), (5, 1), (10**9, 1)])
 def test_the_temperature_falls_evenly_and_then_stays(generation, temperature):
-    assert_allclose(Boltzmann(9, 1, 5)(1e4 + FITNESS, generation), np.exp((1 - FITNESS) / temperature))
+    assert_allclose(Boltzmann((9, 1), 5)(1e4 + FITNESS, generation), np.exp((1 - FITNESS) / temperature))
 
 
 def test_the_power_grows_and_then_stays():
@@ -135,7 +135,7 @@ def test_threads_do_not_change_shared_fitness():
         (lambda: Sigma()([]), ValueError, "length of fitness must be at least 1"),
         (lambda: Power(variation=0), ValueError, "variation must be positive"),
         (lambda: Power()([1], 0), ValueError, "generation must be at least 1"),
-        (lambda: Boltzmann(1, 0), ValueError, "final must be positive"),
+        (lambda: Boltzmann((1, 0)), ValueError, "temperature must be positive"),
         (lambda: Sharing(-1), ValueError, "radius must be positive"),
         (lambda: Sharing()([1, 2], [[1, 2]]), ValueError, "a point for each of the 2 values"),
         (lambda: Sharing()([1], [np.nan]), ValueError, "X must hold numbers"),

@@ -19,7 +19,7 @@ def test_the_books_schema():
         5,
         6,
     )
-    assert SCHEMA.matches(list(itertools.product((0, 1), repeat=10))).sum() == SCHEMA.count == 32
+    assert SCHEMA.matches(list(itertools.product((0, 1), repeat=10))).sum() == SCHEMA.n_strings == 32
     assert (Schema("**").defining_length, Schema("*" * 70 + "1").matches([0] * 70 + [1])) == (0, True)
 
 

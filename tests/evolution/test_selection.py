@@ -14,7 +14,7 @@ from fastci.evolution.selection import SUS, ExpectedValue, Rank, Roulette, Tourn
 METHODS = "roulette", "largest_remainder", "dhondt", "decrement", "mean_sigma"
 SELECTIONS = [
     *(Tournament(3), Tournament(1, replace=False), Tournament(3, winner="roulette"), Roulette(), SUS()),
-    *(Rank(1.5), Rank(weights=[1]), *map(ExpectedValue, METHODS), ExpectedValue("decrement", 2)),
+    *(Rank(1.5), Rank(weights=[1]), *map(ExpectedValue, METHODS), ExpectedValue("decrement", max_copies=2)),
 ]
 WORKED = [1.1, 2.3, 3.2, 4.1, 9.3]
 DRAWS = 100_003
@@ -61,7 +61,7 @@ def test_a_tournaments_wheel_has_only_its_entrants(replace):
         list, itertools.product(range(5), repeat=2) if replace else itertools.permutations(range(5), 2)
     ):
         np.add.at(chances, rows, fitness[rows] / fitness[rows].sum() if fitness[rows].any() else 0.5)
-    assert_chances(Tournament(2, replace, "roulette"), fitness, chances, maximize=True)
+    assert_chances(Tournament(2, replace=replace, winner="roulette"), fitness, chances, maximize=True)
 
 
 def counts_of(selection, fitness, count=None, seed=0):
@@ -124,14 +124,15 @@ def test_each_win_takes_from_the_winners_weight(limit, cut):
         chances[counts] = chances.get(counts := tuple(np.bincount(wins, minlength=5)), 0) + chance
     possible = [counts for counts, chance in chances.items() if chance > 0]
     seen = [
-        possible.index(tuple(counts_of(ExpectedValue("decrement", limit), WORKED, 5, s))) for s in range(3000)
+        possible.index(tuple(counts_of(ExpectedValue("decrement", max_copies=limit), WORKED, 5, s)))
+        for s in range(3000)
     ]
     expected = [3000 * chances[counts] for counts in possible]
     assert stats.chisquare(np.bincount(seen, minlength=len(possible)), expected).pvalue > 1e-3
 
 
 def test_weights_that_are_used_up_are_restored():
-    assert counts_of(ExpectedValue("decrement", 3), [9, 0, 1], 40).tolist() == [30, 0, 10]
+    assert counts_of(ExpectedValue("decrement", max_copies=3), [9, 0, 1], 40).tolist() == [30, 0, 10]
 
 
 @pytest.mark.parametrize(
@@ -222,14 +223,14 @@ def test_costs_put_the_feasible_first_then_small_violations_then_nan(worst):
         (lambda: Tournament(winner="worst"), ValueError, "winner must be one of"),
         (lambda: Rank(weights=[]), ValueError, "not all 0"),
         (lambda: Rank(weights=[2, -1]), ValueError, "weights must be at least 0"),
-        (lambda: Rank(1.5, [1]), ValueError, "pressure or weights, not both"),
+        (lambda: Rank(1.5, weights=[1]), ValueError, "pressure or weights, not both"),
         (lambda: Rank(weights=[3, 2, 1])([1, 2]), ValueError, "only 2 ranks"),
         (lambda: Rank(sampling=Rank()), TypeError, "sampling must be"),
         (lambda: ExpectedValue("sus"), ValueError, "method must be one of"),
-        (lambda: ExpectedValue(limit=2), ValueError, "limit is for method='decrement'"),
+        (lambda: ExpectedValue(max_copies=2), ValueError, "max_copies is for method='decrement'"),
         (lambda: SUS()([]), ValueError, "length of fitness must be at least 1"),
         (lambda: SUS()([[1, 2]]), ValueError, "fitness must be 1-dimensional"),
-        (lambda: SUS()([1], -1), ValueError, "count must be at least 0"),
+        (lambda: SUS()([1], -1), ValueError, "n_samples must be at least 0"),
     ],
 )
 def test_bad_input_is_refused(build, error, message):

@@ -12,7 +12,9 @@ SETTINGS = [
     *(each for each in vars(problems).values() if isinstance(each, problems.Problem)),
     *(Real(-0.1, 1e300, 3), Real([0, 1], 2), Integer(-(2**53), [1, 2**53]), Bits(70), Permutation(5)),
     GA(),
-    GA(7, selection.Tournament(2, False), crossover.Blend(0.5, 0.1), mutation.Gaussian(0.2, 1 / 3), 0),
+    GA(
+        7, selection.Tournament(2, replace=False), crossover.Blend(0.5, 0.1), mutation.Gaussian(0.2, 1 / 3), 0
+    ),
 ]
 
 

@@ -21,7 +21,7 @@ class TestCMAES(Contract):
     cases = (
         Case(CMAES(), Real(-5, 5, 11)),
         Case(CMAES(0.5, diagonal=True), Real([0, 1, -2, 0], [1, 1, 5, 1e-3])),
-        Case(CMAES(restarts=3, bipop=True, tolerance=0.3), Real(-2, 2, 3), generations=40),
+        Case(CMAES(restarts=3, bipop=True, tol=0.3), Real(-2, 2, 3), generations=40),
         Case(CMAES(population=5, active=False), MIXED),
         Case(CMAES(population=2), Integer(-9, 9, 3)),
     )
@@ -250,7 +250,7 @@ def test_it_stops_once_a_slanted_direction_is_lost_in_rounding():
 
 def test_tolerance_decides_how_far_it_goes():
     loose, usual, none = (
-        run(lambda X: (X**2).sum(axis=1), Real(-5, 5, 2), CMAES(tolerance=tolerance)).fun
+        run(lambda X: (X**2).sum(axis=1), Real(-5, 5, 2), CMAES(tol=tolerance)).fun
         for tolerance in (1e-3, 1e-12, 0)
     )
     assert 1e-4 > loose > 1e-12 > 1e-20 > usual > 1e-30 > 1e-200 > none
@@ -270,9 +270,7 @@ def test_restarts_double_the_population_and_find_the_global_optimum():
 
 
 def test_the_population_stops_growing_at_512_times():
-    result = run(
-        lambda X: X[:, 0], Real(0, 1, 1), CMAES(population=2, restarts=10**9, tolerance=1), generations=99
-    )
+    result = run(lambda X: X[:, 0], Real(0, 1, 1), CMAES(population=2, restarts=10**9, tol=1), generations=99)
     assert max(populations(result)) == 1024
     assert result.nit == 99
 
@@ -322,7 +320,7 @@ def test_it_searches_an_integer_space():
     "settings",
     [{"sigma": 0}, {"sigma": np.nan}, {"sigma": [1, -1]}, {"sigma": "1"}, {"sigma": [[1]]}, {"sigma": True},
      {"population": 1}, {"active": 1}, {"restarts": -1}, {"restarts": "ipop"}, {"bipop": True},
-     {"tolerance": -1}],
+     {"tol": -1}],
     ids=str,
 )  # fmt: skip
 def test_bad_settings_are_named(settings):

@@ -18,8 +18,8 @@ WIDE = 1e6
 class TestES(Contract):
     cases = (
         Case(ES(3, 7), Real(-5, 5, 11)),
-        Case(ES(1, 1, "plus", adaptation="success", period=4, threshold=(0.1, 0.5, 9)), Real(-5, 5, 3), 30),
-        Case(ES(4, 9, (2, 1), adaptation="rotation", mates=3), Real([0, 1, -2, 0], [1, 1, 5, 3])),
+        Case(ES(1, 1, "plus", adaptation="success", interval=4, threshold=(0.1, 0.5, 9)), Real(-5, 5, 3), 30),
+        Case(ES(4, 9, (2, 1), adaptation="rotation", n_mates=3), Real([0, 1, -2, 0], [1, 1, 5, 3])),
         Case(ES(5, 2, "plus", adaptation="fixed", covariance=[[1, 0.9], [0.9, 1]]), Real(-5, 5, 2)),
         Case(ES(3, 8, adaptation="per_gene"), MIXED),
         Case(ES(2, 6, recombination="uniform"), Integer(-9, 9, 3)),
@@ -79,7 +79,7 @@ def test_steps_are_normal_with_each_genes_sigma():
     ],
 )
 def test_recombination_has_its_distribution(recombination, mates, shares):
-    X = children_of([[0, 0], [6, 6], [18, 18]], sigma=1e-9, recombination=recombination, mates=mates)
+    X = children_of([[0, 0], [6, 6], [18, 18]], sigma=1e-9, recombination=recombination, n_mates=mates)
     points, counts = np.unique(X.round().astype(int), axis=0, return_counts=True)
     assert dict(zip(map(tuple, points.tolist()), counts / len(X))) == pytest.approx(shares, abs=0.012)
 
@@ -103,9 +103,9 @@ def test_min_sigma_is_a_floor():
 @pytest.mark.parametrize(
     ("settings", "successes", "sigmas"),
     [
-        ({"period": 1}, [3, 2, 1, 0], [1, 2, 2, 1, 0.5]),
-        ({"period": 2}, [5, 0, 3, 1, 3, 0], [1, 1, 2, 2, 2, 2, 1]),
-        ({"period": 1, "threshold": (0.1, 0.5, 2)}, [4, 4, 4, 6], [1, 2, 1, 0.5, 1]),
+        ({"interval": 1}, [3, 2, 1, 0], [1, 2, 2, 1, 0.5]),
+        ({"interval": 2}, [5, 0, 3, 1, 3, 0], [1, 1, 2, 2, 2, 2, 1]),
+        ({"interval": 1, "threshold": (0.1, 0.5, 2)}, [4, 4, 4, 6], [1, 2, 1, 0.5, 1]),
     ],
 )
 def test_the_success_rule(settings, successes, sigmas):
@@ -150,7 +150,7 @@ def test_whole_steps_are_two_sided_geometric_and_at_least_1_long_in_the_mean(sig
 
 
 def test_the_mean_of_whole_genes_is_rounded_without_bias():
-    X = children_of([[0, -3], [1, -4], [1, -4]], kind=Integer, sigma=1e-9, mates=3, adaptation="fixed")
+    X = children_of([[0, -3], [1, -4], [1, -4]], kind=Integer, sigma=1e-9, n_mates=3, adaptation="fixed")
     assert_allclose(X.mean(axis=0), [2 / 3, -11 / 3], atol=0.03)
 
 
@@ -189,8 +189,8 @@ def test_extreme_spaces_and_steps_give_members(space, sigma):
 @pytest.mark.parametrize(
     "settings",
     [{"population": 0}, {"offspring": 15}, {"survival": "best"}, {"survival": (1, 0)}, {"survival": 3},
-     {"recombination": "sum"}, {"mates": 0}, {"sigma": -1}, {"min_sigma": np.inf}, {"adaptation": None},
-     {"rates": 0.1}, {"rates": (1, -1)}, {"period": 0}, {"threshold": 2}, {"threshold": (0.1, 0.2)},
+     {"recombination": "sum"}, {"n_mates": 0}, {"sigma": -1}, {"min_sigma": np.inf}, {"adaptation": None},
+     {"rates": 0.1}, {"rates": (1, -1)}, {"interval": 0}, {"threshold": 2}, {"threshold": (0.1, 0.2)},
      {"threshold": (0.1, 0.2, 0)}, {"factor": 0.85}, {"covariance": [[1, 2], [2, 1]]}],
     ids=str,
 )  # fmt: skip

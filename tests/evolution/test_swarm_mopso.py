@@ -22,11 +22,13 @@ STILL = mutation.Polynomial(rate=0)
 
 class TestMOPSO(Contract):
     cases = (
-        Case(MOPSO(8, archive=5), Real(-1, 1, 4), objectives=2),
-        Case(MOPSO(4, archive=30, leader="sigma", personal="oldest"), Real(0, 1, 5), 25, objectives=3),
-        Case(MOPSO(9, archive=4, leader="hypervolume", pruning="clustering"), Real(0, 1, 5), objectives=3),
+        Case(MOPSO(8, archive_size=5), Real(-1, 1, 4), objectives=2),
+        Case(MOPSO(4, archive_size=30, leader="sigma", personal="oldest"), Real(0, 1, 5), 25, objectives=3),
+        Case(
+            MOPSO(9, archive_size=4, leader="hypervolume", pruning="clustering"), Real(0, 1, 5), objectives=3
+        ),
         Case(MOPSO(7, leader="ranking", epsilon=0.05), Mixed(Real(0, 1, 3), Integer(0, 1, 2)), objectives=2),
-        Case(MOPSO(1, archive=1, leader="distance_rank"), Integer(-3, 3, 4), objectives=2),
+        Case(MOPSO(1, archive_size=1, leader="distance_rank"), Integer(-3, 3, 4), objectives=2),
     )
 
 
@@ -36,7 +38,7 @@ def as_set(rows):
 
 @pytest.mark.parametrize("settings", [{}, {"pruning": "clustering"}, {"epsilon": 0.05}], ids=str)
 def test_the_population_is_the_archive(settings):
-    search = Search(Real(0, 1, 6), MOPSO(20, archive=12, **settings), n_objectives=3, seed=0)
+    search = Search(Real(0, 1, 6), MOPSO(20, archive_size=12, **settings), n_objectives=3, seed=0)
     members = np.empty((0, 3))
     for noise in np.random.default_rng(0).random((15, 20, 3)) / 100:  # It leaves no ties.
         search.tell(F := problems.dtlz2(search.ask(), n_objectives=3) + noise)
@@ -100,7 +102,7 @@ def test_the_archive_turns_feasible():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"archive": 0}, {"leader": "best"}, {"personal": ""}, {"pruning": 1}, {"epsilon": -1}],
+    [{"archive_size": 0}, {"leader": "best"}, {"personal": ""}, {"pruning": 1}, {"epsilon": -1}],
     ids=str,
 )
 def test_a_bad_setting_is_named(setting):
@@ -110,7 +112,7 @@ def test_a_bad_setting_is_named(setting):
 
 @pytest.mark.parametrize(
     "algorithm",
-    [MOPSO(archive=5000, pruning="clustering"), MOPSO(leader="hypervolume"), MOPSO(archive=2**31)],
+    [MOPSO(archive_size=5000, pruning="clustering"), MOPSO(leader="hypervolume"), MOPSO(archive_size=2**31)],
 )
 def test_too_much_work_is_refused(algorithm):
     with pytest.raises(fastci.LimitError):

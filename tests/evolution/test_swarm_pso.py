@@ -47,7 +47,7 @@ def assert_even(shares):
 @pytest.mark.parametrize("draws", ["gene", "particle"])
 @pytest.mark.parametrize("reach", [None, 1, 3])
 def test_particles_are_pulled_to_their_leaders_under_a_falling_inertia(reach, draws):
-    ring = {"topology": "ring", "neighbors": reach} if reach else {}
+    ring = {"topology": "ring", "n_neighbors": reach} if reach else {}
     scores = np.random.default_rng(1).random((6, 41))
     path = flown(PSO(41, (0.9, 0.3), 0, 1.5, horizon=3, draws=draws, **ring), scores)
     velocities, shares = np.diff(path, axis=0, prepend=path[:1]), []
@@ -186,7 +186,7 @@ def test_it_is_as_good_as_genoxide():
         {"turbulence": 2},
         {"draws": "swarm"},
         {"topology": "star"},
-        {"neighbors": 0},
+        {"n_neighbors": 0},
     ],
     ids=str,
 )

@@ -93,16 +93,16 @@ def ant_colony(
     distances: ArrayLike,
     *,
     ants: int = 25,
-    rule: Literal["max_min", "ant_system", "book"] = "max_min",
+    method: Literal["max_min", "ant_system", "sequential"] = "max_min",
     alpha: float = 1.0,
     beta: float = 2.0,
     evaporation: float = 0.2,
-    candidates: int | None = 16,
-    local_search: Literal["or-opt", "2-opt"] | None = "or-opt",
+    n_candidates: int | None = 16,
+    local_search: Literal["or_opt", "two_opt"] | None = "or_opt",
     exploit: float = 0.0,
-    elite: float = 0.0,
+    elite_weight: float = 0.0,
     ranked: int | None = None,
-    bounds: tuple[float, float] | None = None,
+    pheromone_bounds: tuple[float, float] | None = None,
     restricted: bool = False,
     deposit: float | None = None,
     pheromone: ArrayLike | None = None,
@@ -128,28 +128,28 @@ def ant_colony(
         symmetric. The diagonal is ignored.
     ants : int
         The tours of a generation.
-    rule : {"max_min", "ant_system", "book"}
+    method : {"max_min", "ant_system", "sequential"}
         In Ant System, pheromone evaporates and then all ants deposit, both ways if the distances are
         symmetric. In MAX-MIN only one good tour deposits, the bounds follow the best length, and the trails
-        are wiped after a long stall. Under the book's rule each ant deposits before the next sets out, one
+        are wiped after a long stall. In "sequential" each ant deposits before the next sets out, one
         way, and evaporation comes last.
     alpha, beta : float
         The weights of pheromone and of closeness.
     evaporation : float
         The share of the pheromone that goes in each generation.
-    candidates : int or None
+    n_candidates : int or None
         Only the edges to so many nearest cities carry pheromone. An ant that has visited them all goes to the
         nearest other. None means all cities.
-    local_search : {"or-opt", "2-opt", None}
+    local_search : {"or_opt", "two_opt", None}
         The moves that improve each ant's tour; see `tours.improve`.
     exploit : float
         The chance that an ant takes the likeliest edge, with no draw.
-    elite : float
+    elite_weight : float
         The best tour so far deposits as much as this many more ants.
     ranked : int, optional
         Only so many of a generation deposit, at its end: the best `ranked` times, the next once less, and so
-        on. With 0, only the elite does.
-    bounds : (low, high), optional
+        on. With 0, only the best so far does.
+    pheromone_bounds : (low, high), optional
         The least and the most pheromone on an edge.
     restricted : bool
         Evaporate only from the edges that the generation has used.
@@ -177,12 +177,14 @@ def ant_colony(
     36.0
     """
     options = dict(locals())
-    problem = {name: options.pop(name) for name in ("distances", "beta", "candidates", "local_search", "x0")}
+    problem = {
+        name: options.pop(name) for name in ("distances", "beta", "n_candidates", "local_search", "x0")
+    }
     run = Run(**options)
     terrain = _Tours(
         distances,
         beta := as_float(beta, "beta", 0, MOST_EXPONENT),
-        0 if candidates is None else as_int(candidates, "candidates", 1),
+        0 if n_candidates is None else as_int(n_candidates, "n_candidates", 1),
         None if local_search is None else as_choice(local_search, "local_search", MOVES),
         x0,
     )

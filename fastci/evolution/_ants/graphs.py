@@ -126,7 +126,7 @@ def shortest_path(
         After so many steps an ant gives up, and costs `inf`. The default is 100 for each vertex, and at
         least 10,000.
     **options
-        The keywords of `ant_colony`, but for `candidates`, `local_search` and `x0`.
+        The keywords of `ant_colony`, but for `n_candidates`, `local_search` and `x0`.
 
     Returns
     -------
@@ -190,7 +190,7 @@ class _Cost(Objective):
 def construct(
     choices: Callable[..., Any],
     cost: Callable[..., float],
-    edges: int,
+    n_edges: int,
     *,
     heuristic: ArrayLike | None = None,
     beta: float = 1.0,
@@ -212,15 +212,14 @@ def construct(
         `cost(chosen, *args)` rates a complete solution. It is not negative; `inf` and NaN mean infeasible.
         If both functions are under `fastci.jit` or `numba.njit`, ants run compiled and on several threads,
         and arrays in `args` are read-only.
-    edges : int
-        How many there are.
-    heuristic : array of shape (edges,), optional
+    n_edges : int
+    heuristic : array of shape (n_edges,), optional
         How desirable each edge is, before any pheromone. One with 0 is never chosen.
     beta : float
         The power of `heuristic`.
     args : tuple
     **options
-        The keywords of `ant_colony`, but for `candidates`, `local_search` and `x0`.
+        The keywords of `ant_colony`, but for `n_candidates`, `local_search` and `x0`.
 
     Returns
     -------
@@ -239,7 +238,7 @@ def construct(
     >>> np.sort(construct(fitting, left, 4, generations=5, seed=0).x)
     array([1, 2])
     """
-    run, count = _run_of("construct", options), as_int(edges, "edges", 1, MOST_EDGES)
+    run, count = _run_of("construct", options), as_int(n_edges, "n_edges", 1, MOST_EDGES)
     for name, function in ("choices", choices), ("cost", cost):
         if not callable(function):
             raise TypeError(f"{name} must be a function of the edges so far, got {function!r}")
@@ -254,4 +253,4 @@ def construct(
         desirability / np.quantile(desirability[usable], 0.5, method="lower"), power, usable
     )
     problem = {"choices": choices, "cost": cost, "heuristic": desirability, "beta": power, "args": (*args,)}
-    return run.finish(_Edges(choices, cost, weights, (*args,)), "construct", edges=count, **problem)
+    return run.finish(_Edges(choices, cost, weights, (*args,)), "construct", n_edges=count, **problem)

@@ -86,9 +86,11 @@ def closeness(lengths: Floats, typical: float, shortest: float) -> Floats:
 
 def as_bounds(bounds: Any) -> tuple[float, float]:
     """Return the least and the most pheromone on an edge."""
-    pair = as_floats((0, math.inf) if bounds is None else bounds, "bounds", finite=False)
+    pair = as_floats((0, math.inf) if bounds is None else bounds, "pheromone_bounds", finite=False)
     if pair.shape != (2,) or not (0 <= pair[0] <= pair[1] and pair[0] < math.inf and pair[1] > 0):
-        raise ValueError(f"bounds must be (low, high), with 0 <= low <= high and high > 0, got {bounds!r}")
+        raise ValueError(
+            f"pheromone_bounds must be (low, high), 0 <= low <= high, high > 0, got {bounds!r:.100}"
+        )
     return float(pair[0]), float(pair[1])
 
 
@@ -107,30 +109,31 @@ class Run:
     history: Array
 
     def __init__(
-        self, *, rule: Any = "max_min", ants: Any = 25, alpha: Any = 1.0, evaporation: Any = 0.2,
-        exploit: Any = 0.0, elite: Any = 0.0, ranked: Any = None, bounds: Any = None, restricted: Any = False,
-        deposit: Any = None, pheromone: Any = None, generations: Any = None, evaluations: Any = None,
-        target: Any = None, patience: Any = None, tol: Any = 0.0, callback: Any = None, seed: Any = None,
-        checkpoint: Any = None,
+        self, *, method: Any = "max_min", ants: Any = 25, alpha: Any = 1.0, evaporation: Any = 0.2,
+        exploit: Any = 0.0, elite_weight: Any = 0.0, ranked: Any = None, pheromone_bounds: Any = None,
+        restricted: Any = False, deposit: Any = None, pheromone: Any = None, generations: Any = None,
+        evaluations: Any = None, target: Any = None, patience: Any = None, tol: Any = 0.0,
+        callback: Any = None, seed: Any = None, checkpoint: Any = None,
     ) -> None:  # fmt: skip
-        low, high = np.clip(as_bounds(bounds), LEAST_PHEROMONE, MOST_PHEROMONE)
+        bounded = pheromone_bounds is not None
+        low, high = np.clip(as_bounds(pheromone_bounds), LEAST_PHEROMONE, MOST_PHEROMONE)
         self._rule: dict[str, Any] = {
-            "book": as_choice(rule, "rule", ("max_min", "ant_system", "book")) == "book",
-            "max_min": rule == "max_min",
+            "book": as_choice(method, "method", ("max_min", "ant_system", "sequential")) == "sequential",
+            "max_min": method == "max_min",
             "alpha": as_float(alpha, "alpha", 0, MOST_EXPONENT),
             "evaporation": as_float(evaporation, "evaporation", 0, 1),
             "exploit": as_float(exploit, "exploit", 0, 1),
-            "elite": as_float(elite, "elite", 0, MOST_PHEROMONE),
+            "elite": as_float(elite_weight, "elite_weight", 0, MOST_PHEROMONE),
             "ranked": -1 if ranked is None else as_int(ranked, "ranked"),
             "restricted": as_bool(restricted, "restricted"),
             "deposit": math.nan if deposit is None else as_float(deposit, "deposit", positive=True),
-            **{"low": low, "high": high, "bounded": bounds is not None, "marked": pheromone is not None},
+            **{"low": low, "high": high, "bounded": bounded, "marked": pheromone is not None},
         }
-        if ranked == 0 and elite == 0:
-            raise ValueError("with ranked=0 only the best so far deposits, so elite must be positive")
-        if rule == "max_min" and (evaporation == 0 if bounds is None else high == MOST_PHEROMONE):
+        if ranked == 0 and elite_weight == 0:
+            raise ValueError("with ranked=0 only the best so far deposits, so elite_weight must be positive")
+        if method == "max_min" and (high == MOST_PHEROMONE if bounded else evaporation == 0):
             raise ValueError(
-                "rule='max_min' needs an upper bound: a finite one in bounds, or evaporation > 0"
+                "method='max_min' needs an upper bound: a finite one in pheromone_bounds, or evaporation > 0"
             )
         if callback is not None and not callable(callback):
             raise TypeError(f"callback must be a function of the result so far, got {callback!r}")
@@ -140,11 +143,12 @@ class Run:
         self._pheromone = as_amounts(1.0 if pheromone is None else pheromone, "pheromone")
         self._callback, self._checkpoint = callback, checkpoint
         self.seed = None if seed is None else as_seed(seed)
-        chosen = "alpha", "evaporation", "exploit", "elite", "ranked", "restricted", "deposit"
+        chosen = "alpha", "evaporation", "exploit", "ranked", "restricted", "deposit"
         self.settings = {name: self._rule[name] for name in chosen} | {  # For a checkpoint to compare.
-            "rule": rule,
+            "method": method,
+            "elite_weight": self._rule["elite"],
             "ants": self.ants,
-            "bounds": None if bounds is None else (low, high),
+            "pheromone_bounds": (low, high) if bounded else None,
             "pheromone": None if pheromone is None else self._pheromone,
             "tol": self.goal.limits.tolerance,
         }

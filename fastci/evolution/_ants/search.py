@@ -10,7 +10,7 @@ from fastci._core.typing import Ints
 from fastci.evolution._ants import moves
 from fastci.evolution._ants.state import Cities
 
-MOVES = "or-opt", "2-opt"
+MOVES = "or_opt", "two_opt"
 NEIGHBORS = 16
 LINKS = 4  # Without these, no move would mend the long edges between clusters of cities.
 STEPS_A_CALL = 30_000_000  # A move may take a step for each city.
@@ -24,7 +24,7 @@ class TourSearch:
         room = (0, 0), (0, min(LINKS, n - 1 - reach))
         near = np.pad(cities.near[:, :reach], room)
         gaps = np.pad(cities.gaps[:, :reach], room, constant_values=math.inf)
-        self._cities, self._or_opt = cities._replace(near=near, gaps=gaps), name == "or-opt"
+        self._cities, self._or_opt = cities._replace(near=near, gaps=gaps), name == "or_opt"
         self._limit = max(STEPS_A_CALL // (n * (1 if cities.symmetric else 10)), 1)
         if reach < n - 1:
             scratch = lambda: np.empty(n, np.int32)  # noqa: E731

@@ -55,24 +55,26 @@ def _check_cuts(operator: Crossover, cuts: int, space: Space) -> int:
 @storable("evolution.crossover.NPoint")
 @dataclass(frozen=True)
 class NPoint(Crossover):
-    """Exchange every other section between `points` different random cuts. For `Real`, `Integer` and `Bits`.
+    """Exchange every other section between `n_points` different random cuts.
+
+    For `Real`, `Integer` and `Bits`.
 
     Examples
     --------
-    >>> NPoint(rate=1, points=3)([1, 2, 3, 4], [5, 6, 7, 8], seed=0)
+    >>> NPoint(rate=1, n_points=3)([1, 2, 3, 4], [5, 6, 7, 8], seed=0)
     (array([1, 6, 3, 8]), array([5, 2, 7, 4]))
     """
 
     rate: float = 0.9
-    points: int = 3
+    n_points: int = 3
     _kernels = kernels_for(subsets.sections, Real, Integer, Bits)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "points", as_int(self.points, "points", 1))
+        object.__setattr__(self, "n_points", as_int(self.n_points, "n_points", 1))
 
     def _settings(self, space: Space) -> tuple[Any, ...]:
-        return self.rate, _check_cuts(self, self.points, space), 2
+        return self.rate, _check_cuts(self, self.n_points, space), 2
 
 
 @storable("evolution.crossover.Diagonal")
@@ -80,7 +82,7 @@ class NPoint(Crossover):
 class Diagonal(Crossover):
     """Cut k parents at k - 1 random places; child i takes section s from parent (i + s) mod k.
 
-    For `Real`, `Integer` and `Bits`. `parents` is k, from 2 to 256. Of the algorithms, only `GA` takes more
+    For `Real`, `Integer` and `Bits`. `n_parents` is k, from 2 to 256. Of the algorithms, only `GA` takes more
     than 2.
 
     Examples
@@ -90,26 +92,26 @@ class Diagonal(Crossover):
     """
 
     rate: float = 0.9
-    parents: int = 3
+    n_parents: int = 3
     _kernels = NPoint._kernels
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        object.__setattr__(self, "parents", as_int(self.parents, "parents", 2, _MOST_PARENTS))
+        object.__setattr__(self, "n_parents", as_int(self.n_parents, "n_parents", 2, _MOST_PARENTS))
 
     @property
     def _group(self) -> int:
-        return self.parents
+        return self.n_parents
 
     def _settings(self, space: Space) -> tuple[Any, ...]:
-        return self.rate, _check_cuts(self, self.parents - 1, space), self.parents
+        return self.rate, _check_cuts(self, self.n_parents - 1, space), self.n_parents
 
     def __call__(  # type: ignore[override]
         self, *parents: ArrayLike, space: Any = None, seed: Seed = None
     ) -> tuple[Array, ...]:
         """Return the children of these points, or of each group of their rows."""
-        if len(parents) != self.parents:
-            raise TypeError(f"{self!r} takes {self.parents} parents, got {len(parents)}")
+        if len(parents) != self.n_parents:
+            raise TypeError(f"{self!r} takes {self.n_parents} parents, got {len(parents)}")
         return self._cross({f"parents[{i}]": each for i, each in enumerate(parents)}, space, seed)
 
 

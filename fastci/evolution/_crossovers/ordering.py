@@ -1,6 +1,6 @@
 """Crossovers whose children are permutations."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from fastci._core.checks import as_bool
 from fastci._core.stored import storable
@@ -86,6 +86,7 @@ class EdgeRecombination(Crossover):
     """
 
     rate: float = 0.9
+    _: KW_ONLY
     ring: bool = True
     _kernels = kernels_for(permutations.edge_recombination, Permutation)
 

@@ -58,9 +58,9 @@ def evolve(
     algorithm: GA | None = None,
     *,
     memory: int | None = None,
-    states: int | None = None,
+    n_states: int | None = None,
     generations: int = 100,
-    opponents: int | None = None,
+    n_opponents: int | None = None,
     rounds: int = 200,
     payoffs: ArrayLike | None = None,
     noise: float = 0.0,
@@ -79,11 +79,11 @@ def evolve(
     memory : int, optional
         Evolve tables of so many rounds, 3 by default. The genes are the `table` and then the `history` of
         `Strategy.from_table`, as bits: 70 for 3 rounds.
-    states : int, optional
+    n_states : int, optional
         Evolve Moore machines of so many states instead. A state has three integer genes: its move, and the
         next state after the other's C and after its D. The first state is the start.
     generations : int
-    opponents : int, optional
+    n_opponents : int, optional
         How many others each member meets, drawn at random with replacement. By default it meets all, and its
         twin.
     rounds, payoffs, noise, misreading
@@ -98,14 +98,14 @@ def evolve(
     ((100, 70), <Strategy of 64 states>)
     """
     rules, seed = Rules(rounds, payoffs, noise, misreading), as_seed(seed)
-    if memory is not None and states is not None:
-        raise ValueError("give memory for tables or states for Moore machines, not both")
-    if opponents is not None:
-        opponents = as_int(opponents, "opponents", 1)
+    if memory is not None and n_states is not None:
+        raise ValueError("give memory for tables or n_states for Moore machines, not both")
+    if n_opponents is not None:
+        n_opponents = as_int(n_opponents, "n_opponents", 1)
     memory = as_memory(3 if memory is None else memory)
-    size = 4**memory if states is None else as_int(states, "states", 1)
+    size = 4**memory if n_states is None else as_int(n_states, "n_states", 1)
     if algorithm is None:
-        change = (mutation.BitFlip if states is None else mutation.Reset)(rate=min(0.01, 1 / size))
+        change = (mutation.BitFlip if n_states is None else mutation.Reset)(rate=min(0.01, 1 / size))
         algorithm = GA(100, selection.ExpectedValue("mean_sigma"), crossover.OnePoint(), change, elite=0)
     if not isinstance(algorithm, GA):
         raise TypeError(f"algorithm must be a GA, got {algorithm!r:.100}")
@@ -115,16 +115,18 @@ def evolve(
             "since survivors would keep the scores of the past"
         )
     check_states(size * algorithm.population)
-    space = Bits(size + 2 * memory) if states is None else Integer(0, np.tile([1, size - 1, size - 1], size))
+    space = (
+        Bits(size + 2 * memory) if n_states is None else Integer(0, np.tile([1, size - 1, size - 1], size))
+    )
     search = Search(space, algorithm, maximize=True, x0=x0, seed=seed)
     history = []
     with Progress("evolving", as_int(generations, "generations", 1)) as progress:
         for generation in range(generations):
             X = search.ask()
-            moves, transitions, starts = _as_tables(X, memory) if states is None else _as_machines(X)
+            moves, transitions, starts = _as_tables(X, memory) if n_states is None else _as_machines(X)
             game = rules.game(moves.ravel(), transitions, starts, np.full(len(X), size))
             # The step keeps the matches' draws apart from those that the algorithm takes from the same seed.
-            table, cooperation = meet(game, seed, range(-generation - 1, -generation), opponents)
+            table, cooperation = meet(game, seed, range(-generation - 1, -generation), n_opponents)
             fitness = table.mean(axis=1)
             search.tell(fitness)
             history.append((fitness.mean(), cooperation.mean()))

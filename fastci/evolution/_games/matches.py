@@ -131,8 +131,8 @@ def _as_strategy(value: object, name: str) -> Strategy:
 
 
 def play(
-    first: Strategy,
-    second: Strategy,
+    a: Strategy,
+    b: Strategy,
     *,
     rounds: int = 200,
     payoffs: ArrayLike | None = None,
@@ -144,7 +144,7 @@ def play(
 
     Parameters
     ----------
-    first, second : Strategy
+    a, b : Strategy
     rounds : int
         From 1 to 10,000,000.
     payoffs : array of shape (2, 2), optional
@@ -162,7 +162,7 @@ def play(
     array([199., 204.])
     """
     rules = Rules(rounds, payoffs, noise, misreading)
-    game = rules.game_of([_as_strategy(first, "first"), _as_strategy(second, "second")])
+    game = rules.game_of([_as_strategy(a, "a"), _as_strategy(b, "b")])
     moves = np.empty((rules.rounds, 2), np.uint8)
     games.record(game, as_seed(seed), moves)
     counts = np.bincount(2 * moves[:, 0] + moves[:, 1], minlength=4).reshape(2, 2)

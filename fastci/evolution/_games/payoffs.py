@@ -13,7 +13,7 @@ MOST_MOVES = 18  # Of both players together.
 _TIE = 1e-9  # As a share of the payoffs' range.
 
 
-def dilemma(reward: float = 3, sucker: float = 0, temptation: float = 5, punishment: float = 1) -> Floats:
+def dilemma(*, reward: float = 3, sucker: float = 0, temptation: float = 5, punishment: float = 1) -> Floats:
     """Return the payoffs of a prisoner's dilemma by `[own move, other's move]`, where 0 cooperates.
 
     The defaults are Axelrod's. Other values must keep temptation > reward > punishment > sucker, and taking

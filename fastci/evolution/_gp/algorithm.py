@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,13 +45,13 @@ class GP:
         A full tree has all its leaves at its depth; a grown one may end sooner. Ramped is half and half.
     init_depth : int or (least, greatest)
         The first trees take these depths in turn.
-    leaf_chance : float, optional
+    leaf_rate : float, optional
         The chance that growing puts a leaf where it may choose; by default the terminals' share of symbols.
     max_depth, max_size : int
         No tree is deeper, or has more nodes. They are at most 100 and 16,384.
     crossover_rate : float
         The chance that a pair exchanges subtrees. Of one that would break a limit, a random part is taken.
-    inner_cuts : float or None
+    inner_cut_rate : float or None
         The chance that a cut is at a function, not a leaf. With None all nodes are equally likely.
     guided : bool
         Avoid cuts in introns, the subtrees whose value makes no difference on a sample of the `Cases`.
@@ -82,16 +82,17 @@ class GP:
     """
 
     population: int = 500
+    _: KW_ONLY
     selection: Selection | Callable[..., Any] = _TOURNAMENT
     elite: int = 1
     distinct: bool = False
     init: str = "ramped"
     init_depth: Any = (2, 6)
-    leaf_chance: float | None = None
+    leaf_rate: float | None = None
     max_depth: int = 17
     max_size: int = 256
     crossover_rate: float = 0.9
-    inner_cuts: float | None = 0.9
+    inner_cut_rate: float | None = 0.9
     guided: bool = False
     brood: int = 1
     mutation_rate: float = 0.1
@@ -121,16 +122,16 @@ class GP:
         check("guided", as_bool)
         check("brood", as_size)
         check("encapsulate_every", as_int, 1, optional=True)
-        for name in *_CHANCES, "leaf_chance", "inner_cuts":
+        for name in *_CHANCES, "leaf_rate", "inner_cut_rate":
             check(name, as_float, 0, 1, optional=name not in _CHANCES)
         for name in "constant_scale", "size_penalty":
             check(name, as_float, 0)
 
-    def start(self, language: Language, seed: Seed = None) -> Forest:
+    def start(self, language: Language, *, seed: Seed = None) -> Forest:
         """Return a random population."""
         return self._start(language, self.population, keys_of(seed))
 
-    def cross(self, a: Any, b: Any, seed: Seed = None) -> tuple[Any, Any]:
+    def cross(self, a: Any, b: Any, *, seed: Seed = None) -> tuple[Any, Any]:
         """Return the children of two trees, or of each pair from two sequences of trees."""
         first = self._admitted(a, "a")
         second = self._admitted(b, "b", first.language)
@@ -140,7 +141,7 @@ class GP:
         children = self._cross(first._joined(second), rows, len(rows), keys_of(seed))
         return (children[0], children[1]) if isinstance(a, Tree | str) else (children[::2], children[1::2])
 
-    def mutate(self, trees: Any, seed: Seed = None) -> Any:
+    def mutate(self, trees: Any, *, seed: Seed = None) -> Any:
         """Return the mutant of a tree, or of each tree of a sequence. New nodes come from their language."""
         mutants = self._mutate(self._admitted(trees, "trees"), keys_of(seed))
         return mutants[0] if isinstance(trees, Tree | str) else mutants
@@ -160,7 +161,7 @@ class GP:
         if not (len(functions) and len(terminals)):
             raise ValueError("random trees need a language with a terminal, and a function with arguments")
         share = len(terminals) / (len(terminals) + len(functions))
-        chance = share if self.leaf_chance is None else self.leaf_chance
+        chance = share if self.leaf_rate is None else self.leaf_rate
         drawn = functions, terminals, *(language.random_constants or (0.0, 0.0))
         return variation.Symbols(language._grammar.arities, *drawn, chance, self.max_depth, self.max_size)
 
@@ -176,7 +177,7 @@ class GP:
         """Return the first `count` children of the neighbors in `rows`. `guide` is `Cases` or None."""
         language, trees, cuts = forest.language, (forest._nodes, forest._starts), np.empty_like(rows)
         shape = shape_of(forest._nodes, language)
-        inner = math.nan if self.inner_cuts is None else self.inner_cuts
+        inner = math.nan if self.inner_cut_rate is None else self.inner_cut_rate
         if guide is None:
             variation.choose_cuts(shape.sizes, forest._starts, rows, inner, next(keys), cuts)
         else:

@@ -206,11 +206,11 @@ class Cases:
     def _seconds(self, size: float) -> float:
         return engine.NODE_SECONDS * (len(self) + 200) * (size + 2)
 
-    def fitted(self, tree: Tree | str, steps: int = 100) -> Tree:
+    def fitted(self, tree: Tree | str, max_iter: int = 100) -> Tree:
         """Return the tree with constants that lower its error, after up to so many steps of least squares."""
         forest = self._forest([tree])
         # A call cannot be interrupted, so there are several; their number depends on the size alone.
-        steps, stride = as_int(steps, "steps"), max(1, 10**9 // (len(self) * len(forest._nodes) ** 2))
+        steps, stride = as_int(max_iter, "max_iter"), max(1, 10**9 // (len(self) * len(forest._nodes) ** 2))
         for done in range(0, steps, stride):
             before = forest._nodes.copy()
             self._fit(forest, np.zeros(1, np.int64), min(stride, steps - done))

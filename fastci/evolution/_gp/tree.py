@@ -146,7 +146,7 @@ class Tree:
 
         return edited(self)
 
-    def encapsulated(self, place: int, name: str, constants: bool = False) -> "Tree":
+    def encapsulated(self, place: int, name: str, *, constants: bool = False) -> "Tree":
         """Make the subtree at `place` a function, and return this tree with a call wherever it fits.
 
         The result's language has the function. Its arguments are the subtree's different variables, and with

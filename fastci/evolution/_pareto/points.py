@@ -44,7 +44,7 @@ def as_vector(values: ArrayLike, name: str, size: int, each: str, finite: bool =
 def as_violations(violations: ArrayLike | None, n: int) -> Floats:
     if violations is None:
         return for_kernel(np.zeros(n))
-    return as_vector(violations, "violations", n, "rows", finite=False)
+    return as_vector(violations, "violation", n, "rows", finite=False)
 
 
 def levels_of(F: Floats, violations: Floats) -> Floats:

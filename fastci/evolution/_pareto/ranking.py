@@ -67,14 +67,14 @@ def dominated_by(A: Floats, of_a: Floats, B: Floats, of_b: Floats) -> Array:
     return mask
 
 
-def rank(F: ArrayLike, violations: ArrayLike | None = None, *, maximize: Any = False) -> Ints:
+def rank(F: ArrayLike, violation: ArrayLike | None = None, *, maximize: Any = False) -> Ints:
     """Return the front of each point: 0 if none dominates it, 1 if only those of front 0 do, and so on.
 
     Parameters
     ----------
     F : array of shape (points, objectives)
         Equal points share a front. Those with a NaN form the last.
-    violations : array of shape (points,), optional
+    violation : array of shape (points,), optional
         0 or less for a feasible point. The smaller violation dominates; the objectives decide between equal
         ones.
     maximize : bool, or one for each objective
@@ -84,14 +84,14 @@ def rank(F: ArrayLike, violations: ArrayLike | None = None, *, maximize: Any = F
     >>> F = [[1, 5], [2, 3], [3, 4], [5, 5]]
     >>> rank(F)
     array([0, 0, 1, 2])
-    >>> rank(F, violations=[0.5, 0, 0, 0])
+    >>> rank(F, violation=[0.5, 0, 0, 0])
     array([3, 0, 1, 2])
     """
     F = as_costs(F, "F", maximize)
-    return _ranks(F, as_violations(violations, len(F)), len(F))
+    return _ranks(F, as_violations(violation, len(F)), len(F))
 
 
-def non_dominated(F: ArrayLike, violations: ArrayLike | None = None, *, maximize: Any = False) -> Array:
+def non_dominated(F: ArrayLike, violation: ArrayLike | None = None, *, maximize: Any = False) -> Array:
     """Return a mask of the points that no other dominates: `rank(...) == 0`, found sooner.
 
     Examples
@@ -100,7 +100,7 @@ def non_dominated(F: ArrayLike, violations: ArrayLike | None = None, *, maximize
     array([ True,  True, False,  True])
     """
     F = as_costs(F, "F", maximize)
-    violations = as_violations(violations, len(F))
+    violations = as_violations(violation, len(F))
     n, m = F.shape
     if n < _FEWEST_SIFTED * (1 if m > 2 else 4):
         return _ranks(F, violations, 1) == 0
@@ -143,7 +143,7 @@ def crowding(F: ArrayLike, ranks: ArrayLike | None = None) -> Floats:
 
 
 def spea2_fitness(
-    F: ArrayLike, violations: ArrayLike | None = None, *, k: int | None = None, maximize: Any = False
+    F: ArrayLike, violation: ArrayLike | None = None, *, k: int | None = None, maximize: Any = False
 ) -> Floats:
     """Return SPEA2's fitness of each point. Smaller is better, and non-dominated points are below 1.
 
@@ -160,7 +160,7 @@ def spea2_fitness(
     F = as_costs(F, "F", maximize)
     n, seconds = len(F), 10 * PAIR_SECONDS * F.size
     k = math.isqrt(n) if k is None else as_int(k, "k", 1, max(n - 1, 1))
-    columns, levels = as_columns(F), as_columns(levels_of(F, as_violations(violations, n)))
+    columns, levels = as_columns(F), as_columns(levels_of(F, as_violations(violation, n)))
     strengths, fitness = np.zeros(len(levels)), np.empty(n)
     run_rows("strength", nearness.fill_strengths, n, F, columns, levels, strengths, row_seconds=seconds)
     arguments = F, (columns, levels, strengths), k, fitness

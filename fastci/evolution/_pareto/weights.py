@@ -112,17 +112,19 @@ def _spread(m: int, count: int) -> Floats:
     return np.vstack(chosen)
 
 
-def reference_directions(n_objectives: int, count: int | None = None, *, divisions: Any = None) -> Floats:
+def reference_directions(
+    n_objectives: int, n_directions: int | None = None, *, divisions: Any = None
+) -> Floats:
     """Return evenly spread rows of weights that sum to 1, for `NSGA3`, `MOEAD` or `weighted_sum`.
 
     Parameters
     ----------
     n_objectives : int
-    count : int, optional
+    n_directions : int, optional
         How many, up to 25,000: the largest lattice that fits, and the rest in its widest gaps.
     divisions : int or pair of ints, optional
-        In place of `count`: the lattice of all multiples of 1 / divisions. A second number adds an inner
-        lattice of half the size, which many objectives need.
+        In place of `n_directions`: the lattice of all multiples of 1 / divisions. A second number adds an
+        inner lattice of half the size, which many objectives need.
 
     Examples
     --------
@@ -134,10 +136,10 @@ def reference_directions(n_objectives: int, count: int | None = None, *, divisio
     (91, 156)
     """
     m = as_int(n_objectives, "n_objectives", 1, MOST_OBJECTIVES)
-    if (count is None) == (divisions is None):
-        raise TypeError("give either count or divisions")
-    if count is not None:
-        return _spread(m, as_int(count, "count", 1, MOST_DIRECTIONS)).copy()
+    if (n_directions is None) == (divisions is None):
+        raise TypeError("give either n_directions or divisions")
+    if n_directions is not None:
+        return _spread(m, as_int(n_directions, "n_directions", 1, MOST_DIRECTIONS)).copy()
     layers = [divisions] if np.ndim(divisions) == 0 else list(divisions)
     if len(layers) not in (1, 2):
         raise ValueError(f"divisions must be a number or a pair, got {divisions!r}")

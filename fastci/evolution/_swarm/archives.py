@@ -140,7 +140,7 @@ def leaders(archive: ArrayLike, F: ArrayLike, leader: str = "crowding", *, seed:
 def update_archive(
     archive: ArrayLike | None,
     F: ArrayLike,
-    size: int | None = None,
+    archive_size: int | None = None,
     *,
     pruning: str = "crowding",
     epsilon: float = 0.0,
@@ -152,7 +152,7 @@ def update_archive(
     archive : array of shape (members, objectives), or None
     F : array of shape (points, objectives)
         A point enters unless a member dominates or equals it, and drives out those that it dominates.
-    size : int, optional
+    archive_size : int, optional
         The most members to keep in the end.
     pruning, epsilon
         As in `MOPSO`.
@@ -173,7 +173,7 @@ def update_archive(
         points = np.vstack([members := _as_objectives(archive, "archive", m, finite=False), points])
         old = len(members)
     n, count, epsilon = len(points), 0, as_float(epsilon, "epsilon", 0)
-    size = n if size is None else as_int(size, "size", 1)
+    size = n if archive_size is None else as_int(archive_size, "archive_size", 1)
     as_choice(pruning, "pruning", archives.PRUNINGS)
     kept, violations, columns = np.empty(n, np.int64), np.zeros(n), np.full((m, round_up(n, SPAN)), math.nan)
     for first, rows, slack in (0, old, 0.0), (old, n - old, epsilon):

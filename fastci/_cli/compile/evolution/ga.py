@@ -31,16 +31,16 @@ _CUTS: list[Any] = [
 ]
 _OF_REALS = (
     [*_CUTS, crossover.Arithmetic(), crossover.Blend(), crossover.SBX()],
-    [mutation.Gaussian(), mutation.Polynomial(), mutation.Reset(), mutation.Reset(count=1)],
+    [mutation.Gaussian(), mutation.Polynomial(), mutation.Reset(), mutation.Reset(n_genes=1)],
 )
 _OPERATORS: list[tuple[Any, list[Any], list[Any]]] = [
     (Real(0, 1, _SIZE), *_OF_REALS),
     (
         Integer(0, _SIZE - 1, _SIZE),
         _CUTS,
-        [mutation.Gaussian(), mutation.Reset(), mutation.Reset(count=1), mutation.PermutationRepair()],
+        [mutation.Gaussian(), mutation.Reset(), mutation.Reset(n_genes=1), mutation.PermutationRepair()],
     ),
-    (Bits(_SIZE), _CUTS, [mutation.BitFlip(), mutation.BitFlip(count=1)]),
+    (Bits(_SIZE), _CUTS, [mutation.BitFlip(), mutation.BitFlip(n_genes=1)]),
     (
         Permutation(_SIZE),
         [
@@ -63,7 +63,7 @@ _SELECTIONS = [
     *_SAMPLINGS,
     *(selection.Rank(weights=[1], sampling=each) for each in _SAMPLINGS),
     selection.Rank(),
-    selection.Tournament(3, False),
+    selection.Tournament(3, replace=False),
     selection.Tournament(winner="roulette"),
 ]
 _SCALINGS = scaling.Linear(), scaling.Sigma(), scaling.Power(), scaling.Boltzmann(), scaling.Sharing()

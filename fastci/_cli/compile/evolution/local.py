@@ -27,7 +27,7 @@ def exercise() -> None:
         for space in (Integer(0, 1, 2), Bits(2), Permutation(2))
         for algorithm in (LocalSearch(), Exhaustive())
     ]
-    contest = Islands([LocalSearch(), RandomSearch()], model="contest")
+    contest = Islands([LocalSearch(), RandomSearch()], contest=True)
     tasks += [
         (line, algorithm) for algorithm in (Exhaustive(2), GradientSearch(), Cellular(), Memetic(), contest)
     ]

@@ -23,4 +23,4 @@ def exercise() -> None:
         swarm.move(points, law=law)
     games.play(games.tit_for_tat, games.coin_toss)
     for opponents in None, 1:
-        games.evolve(generations=2, opponents=opponents)
+        games.evolve(generations=2, n_opponents=opponents)
