@@ -26,18 +26,18 @@ def start_python(code, *, cwd=None, prefix=(), **environment):
     )
 
 
-def output_of(process):
+def output_of(process, timeout=900):
     """Wait for a process to succeed, and return what it printed."""
     try:
-        output, errors = process.communicate(timeout=900)
+        output, errors = process.communicate(timeout=timeout)
     finally:
         process.kill()
     assert process.returncode == 0, output + errors
     return output.strip()
 
 
-def run_python(code, **options):
-    return output_of(start_python(code, **options))
+def run_python(code, timeout=900, **options):
+    return output_of(start_python(code, **options), timeout)
 
 
 def without_privilege():
