@@ -21,23 +21,20 @@ from fastci._core.checks import (
     check_finite,
     for_kernel,
 )
-from fastci._core.errors import LimitError
 from fastci._core.estimators import Estimator, checked_table, for_sklearn, sample_weights, undone_on
-from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
 from fastci.fuzzy._frozen import as_named
 from fastci.fuzzy._system import System
 from fastci.fuzzy._variable import Variable
-from fastci.hybrid._anfis import start
 from fastci.hybrid._anfis.checks import gaps_of, swaps_of
+from fastci.hybrid._anfis.layout import first_model
 from fastci.hybrid._anfis.model import Model, Scale, as_system, evaluate, pack, unpack
 from fastci.hybrid._anfis.training import Settings, train
-from fastci.hybrid._premises import ANY, table_of
+from fastci.hybrid._premises import ANY
 from fastci.neural._training.solvers import as_solver, below_one
 
 _LARGEST, _SMALLEST = 1e90, 1e-90
-_USUAL_TERMS, _USUAL_CLUSTERS = (8, 5, 3, 2, 2), 10  # The terms are for 1 to 5 inputs.
 
 
 @storable("hybrid.ANFIS")
@@ -140,7 +137,7 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
             data[:, :-1] -= scale.origin
             data[:, :-1] /= scale.unit
             data, held_out = self._split(data)
-            first = self._start(data, scale, ends, settings.hybrid)
+            first = first_model(self, data, scale, ends, settings.hybrid)
             net, history = train(pack(first, scale), data, held_out, settings)
             model = unpack(net, scale, first)
             self.inputs_, self.outputs_, self.premises_, self.rule_weights_, functions = model
@@ -226,77 +223,6 @@ class ANFIS(MultiOutputMixin, RegressorMixin, Estimator):
         rng = np.random.default_rng(as_seed(self.random_state, "random_state"))
         held = rng.permutation(len(data)) < count
         return for_kernel(data[~held]), for_kernel(data[held])
-
-    def _start(self, data: Floats, scale: Scale, ends: Floats, hybrid: bool) -> Model:
-        n_inputs, system = self.n_features_in_, self.rules if isinstance(self.rules, System) else None
-        size, n_outputs = 1 + n_inputs * as_int(self.order, "order", 0, 1), len(ends) - n_inputs
-        if system is None:
-            terms, premises = self._lay_out(data, scale, ends, size, hybrid)
-            names = [*getattr(self, "feature_names_in_", (f"x{j}" for j in range(n_inputs)))]
-            inputs: Any = {
-                name: Variable((middle - half, middle + half), {f"t{i}": t for i, t in enumerate(own)}, False)
-                for name, own, middle, half in zip(names, terms, *scale)
-            }
-            stem = "y"
-            while any(name.startswith(stem) and not name[len(stem) :].strip("0123456789") for name in names):
-                stem += "_"
-            labels = [stem + str(k) * (n_outputs > 1) for k in range(n_outputs)]
-            weights = np.ones(len(premises))
-        else:
-            self._check_size(len(system._parsed), size, hybrid)
-            if any(block.activation for block in system._blocks):
-                raise ValueError("in ANFIS all rules fire, so the system's blocks must have no activation")
-            inputs, labels = system.inputs, list(system.outputs)
-            premises = table_of(system._parsed, inputs)
-            weights = np.array([rule.weight for rule in system._parsed])
-            if len(labels) != n_outputs:
-                raise ValueError(
-                    f"y must have a column for each of the {len(labels)} outputs, got {n_outputs}"
-                )
-        functions = np.zeros((n_outputs, len(premises), size))
-        functions[..., 0] = (means := scale.origin[n_inputs:])[:, None]
-        if system is not None:
-            start.take_functions(system, functions)
-        outputs = {
-            label: Variable((min(low, mean - unit), max(high, mean + unit)), {}, default=mean)
-            for label, (low, high), mean, unit in zip(labels, ends[n_inputs:], means, scale.unit[n_inputs:])
-        }
-        return Model(inputs, outputs, premises, weights, functions)
-
-    def _lay_out(self, data: Floats, scale: Scale, ends: Floats, size: int, hybrid: bool) -> start.Start:
-        n_inputs, kind, rules = self.n_features_in_, as_choice(self.term, "term", start.TERMS), self.rules
-        if isinstance(rules, str):
-            as_choice(rules, "rules, if not a number of clusters or a System,", ("auto", "grid"))
-            if rules == "auto" and self.n_terms is None and n_inputs > len(_USUAL_TERMS):
-                rules = _USUAL_CLUSTERS
-        if not isinstance(rules, str):
-            count = min(as_int(rules, "rules, if not a name or a System,", 1), len(data))
-            self._check_size(count, size, hybrid)
-            return start.from_clusters(kind, count, data, n_inputs, *scale)
-        counts = self.n_terms
-        if counts is None:
-            counts = np.where(np.ptp(ends[:n_inputs], axis=1), _USUAL_TERMS[:n_inputs][-1], 1)
-        counts = [
-            as_int(count, "n_terms", 1) for count in (counts if np.iterable(counts) else [counts] * n_inputs)
-        ]
-        if len(counts) != n_inputs:
-            raise ValueError(
-                f"n_terms must be one number, or one for each of {n_inputs} inputs, got {counts}"
-            )
-        self._check_size(math.prod(counts), size, hybrid)
-        return start.from_grid(kind, counts, *scale)
-
-    def _check_size(self, n_rules: int, size: int, hybrid: bool) -> None:
-        limit = as_int(self.max_coefficients, "max_coefficients", 1)
-        remedy = "use fewer terms, a few clusters (rules=a number) or order=0"
-        if n_rules * size > limit:
-            count = f"{n_rules:,}" if n_rules < 1e15 else f"about 1e{math.log10(n_rules):.0f}"
-            raise LimitError(
-                f"{count} rules of {size} coefficients each are above the limit of {limit:,}; {remedy}, "
-                "or raise max_coefficients"
-            )
-        needed = 24 * (n_rules * size) ** 2 * hybrid + n_rules * (100 * self.n_features_in_ + 1000)
-        check_memory(needed, f"training {n_rules:,} rules", remedy)
 
     def _model(self) -> Model:
         """Return the fitted attributes, which users may have changed, if they agree."""
