@@ -202,6 +202,11 @@ def test_a_copy_trains_on_alike(tmp_path):
         (lambda som: som.winner([1, 2, 3, 4, np.nan]), "x must be finite"),
         (lambda som: som.winner([[1, 2, 3, 4, np.nan]]), "x must be finite"),
         (lambda som: som.update([1, 2, 3, 4, np.inf], (0, 0), 0, 5), "x must be finite"),
+        (lambda som: som.winner(X[:4]), "x must be one sample"),
+        (lambda som: som.activate([1]), "x must be one sample"),
+        (lambda som: som.update(X[:4], (0, 0), 0, 5), "x must be one sample"),
+        (lambda som: som.update(X[0], (0, 0), np.nan, 5), "diverged"),
+        (lambda som: [setattr(som, "_sigma", 1e-200), som.train(X, 5)], "must be at least 1e-100"),
         (lambda som: som.pca_weights_init(X[:1]), "2 features and 2 rows"),
         (lambda som: [setattr(som, "_learning_rate", 50), som.train(X, 2000)], "diverged"),
         (lambda som: [setattr(som, "_sigma", 0), som.train(X, 5)], "must be positive"),
@@ -221,3 +226,45 @@ def test_assigned_weights_are_checked(weights):
     for call in lambda: som.train(X, 5), lambda: som.winner(X[0]), lambda: som.quantization(X):
         with pytest.raises(ValueError, match="_weights must"):
             call()
+
+
+def test_an_assigned_rate_is_one_number():
+    som = MiniSom(3, 4, 5)
+    som._learning_rate = np.empty(0)  # It would broadcast against one step, and leave the kernel no rate.
+    with pytest.raises(TypeError, match="decay_function must be a number"):
+        som.train(X, 1)
+
+
+@pytest.mark.parametrize(
+    ("distance", "message"),
+    [(lambda x, w: abs(x - w).sum(0), r"the shape \(3, 4\)"), (lambda x, w: w[..., 0] * np.nan, "hold NaN")],
+)
+def test_a_users_distances_are_checked(distance, message):
+    with pytest.raises(ValueError, match=message):
+        MiniSom(3, 4, 5, activation_distance=distance).winner(X[0])
+
+
+def test_training_in_numpy_stops_before_it_overflows():
+    som = MiniSom(3, 4, 5, learning_rate=50, activation_distance=lambda x, w: abs(x - w).max(-1))
+    with pytest.raises(ValueError, match=r"diverged|_weights must lie within"):
+        som.train(X, 2000)
+    assert np.isfinite(som.get_weights()).all()
+
+
+def test_weights_too_large_for_an_assigned_float32_array_replace_it():
+    som = MiniSom(1, 1, 1)
+    som._weights = np.zeros((1, 1, 1), np.float32)
+    som.random_weights_init([[1e100]])
+    assert som.get_weights().item() == 1e100
+
+
+def test_a_method_that_is_replaced_on_the_class_is_called(monkeypatch):
+    monkeypatch.setattr(MiniSom, "winner", lambda self, x: (2, 1))
+    assert MiniSom(3, 4, 5).activation_response(X)[2, 1] == len(X)
+
+
+@pytest.mark.parametrize("change", [{"_xx": np.zeros((4, 3))}, {"winner": lambda x: (0, 0)}])
+def test_a_map_that_would_load_as_another_is_not_saved(change, tmp_path):
+    vars(som := MiniSom(3, 4, 5)).update(change)
+    with pytest.raises(TypeError, match="moved units or replaced methods"):
+        fastci.save(som, tmp_path / "map")

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastci._core.checks import as_choice, as_floats
+from fastci._core.checks import as_choice, as_float, as_floats
 from fastci._core.typing import Floats, Ints
 
 Decay: TypeAlias = Callable[[float, Any, int], Any]
@@ -52,7 +52,7 @@ def chosen(som: object, value: Any, name: str, known: tuple[Decay, ...]) -> Deca
 def values_at(decay: Decay, first: float, t: Ints, max_iter: int, name: str) -> Floats:
     """Return the values at these steps. A user's function is asked for one at a time."""
     if decay in FOR_RATES + FOR_RADII:
-        values = decay(first, t, max_iter)
+        values = decay(as_float(first, f"the first value of {name}"), t, max_iter)
     else:
         values = [decay(first, step, max_iter) for step in t.tolist()]
     return np.array(as_floats(values, f"the values of {name}", ndim=1))

@@ -12,6 +12,7 @@ from fastci.neural._som.grid import GAUSSIAN, MEXICAN_HAT, PYRAMID, SQUARE, Grid
 Cell = tuple[Any, Any]
 
 NEIGHBORHOODS = {"gaussian": GAUSSIAN, "mexican_hat": MEXICAN_HAT, "bubble": SQUARE, "triangle": PYRAMID}
+LEAST_SIGMA = 1e-100  # Its square has a reciprocal.
 _CHUNK_VALUES = 1 << 18
 _HEXAGONAL_SPACING = 1.5 / math.sqrt(3)
 
@@ -80,9 +81,11 @@ class Lattice:
     # What kernels take
 
     def _neighborhood(self) -> int | None:
+        return None if self._units_moved() else OWN_NEIGHBORHOODS.get(function_of(self.neighborhood))
+
+    def _units_moved(self) -> bool:
         usual = _coordinates(*self._shape, self.topology, _HEXAGONAL_SPACING)
-        own = all(map(np.array_equal, (self._xx, self._yy), usual))
-        return OWN_NEIGHBORHOODS.get(function_of(self.neighborhood)) if own else None
+        return not all(map(np.array_equal, (self._xx, self._yy), usual))
 
     @property
     def _shape(self) -> tuple[int, int]:
