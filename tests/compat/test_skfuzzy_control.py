@@ -527,3 +527,22 @@ def test_a_broken_system_never_reaches_a_kernel(edit, message):
     edit(it)
     with pytest.raises(ValueError, match=message):
         it.sim.compute()
+
+
+def test_a_label_that_is_no_term_is_warned_of():
+    with pytest.warns(UserWarning, match="'food' has no term '5'"):
+        tipper().sim.input["food"] = "5"
+
+
+def test_a_term_with_a_number_as_its_label_is_an_input():
+    x, y = ctrl.Antecedent([0, 1], "x"), ctrl.Consequent([0, 3], "y")
+    x[7], y["up"] = [0, 1], [0, 1]
+    sim = ctrl.ControlSystemSimulation(ctrl.ControlSystem(ctrl.Rule(x[7], y["up"])))
+    assert computed(sim, {"x": x[7]}) == {"y": 2}
+
+
+def test_a_premise_that_holds_itself_is_refused():
+    it = tipper()
+    it.rules[0].antecedent.term1 = it.rules[0].antecedent
+    with pytest.raises(fastci.LimitError, match="holds itself"):
+        computed(it.sim, MEAL)

@@ -39,13 +39,16 @@ class CrispValueCalculator:
             raise ParameterError(f"fuzzy_var must be an Antecedent or a Consequent, got {fuzzy_var!r}")
         self.var, self.sim = fuzzy_var, sim
 
+    def __repr__(self) -> str:
+        return f"<CrispValueCalculator of {self.var.label!r}>"
+
     def fuzz(self, value: Any) -> None:
         """Set each term's degree: at a number or an array, or 1 for the term whose label is `value`."""
         if not self.var.terms:
             raise ValueError(f"{self.var.label!r} has no terms")
         for term in self.var.terms.values():
             if isinstance(value, str):
-                term.membership_value[self.sim] = int(term.label == value)
+                term.membership_value[self.sim] = int(str(term.label) == value)
             else:
                 term.membership_value[self.sim] = np.interp(value, self.var.universe, term.mf, 0, 0)
 

@@ -212,7 +212,7 @@ class Plan:
         swaps: dict[int, Any] = _ON_ARRAYS if any(map(np.ndim, inputs)) else {}
         for value, (labels, points, degrees) in zip(inputs, self._inputs):
             if isinstance(value, str):
-                slots += [int(label == value) for label in labels]
+                slots += [int(str(label) == value) for label in labels]
             else:
                 slots += [np.interp(value, points, row) for row in degrees]
         for function, first, second in self._steps:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastci.compat.skfuzzy.control.rule import name_of
+from fastci.compat.skfuzzy.control.term import name_of
 
 
 def report(simulation: Any) -> Iterator[str]:

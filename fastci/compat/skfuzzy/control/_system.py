@@ -30,6 +30,9 @@ class ControlSystem:
         for rule in () if rules is None else rules if isinstance(rules, Iterable) else [rules]:
             self.addrule(rule)
 
+    def __repr__(self) -> str:
+        return f"<ControlSystem of {len(self._rules)} rule{'s' * (len(self._rules) != 1)}>"
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_layout": None, "_plan": None, "_graph": None}
 
@@ -157,6 +160,9 @@ class RuleOrderGenerator:
 
     def __init__(self, control_system: ControlSystem) -> None:
         self.control_system = control_system
+
+    def __repr__(self) -> str:
+        return f"<the rules of {self.control_system!r}>"
 
     @property
     def all_rules(self) -> list[Rule]:

@@ -43,6 +43,9 @@ class _Input:
     def __init__(self, variable: Antecedent) -> None:
         self._variable = variable
 
+    def __repr__(self) -> str:
+        return f"<the value of {self._variable.label!r}, by simulation>"
+
     def __getitem__(self, simulation: Any) -> Any:
         latest = self._variable._latest[0]
         return (

@@ -74,8 +74,12 @@ class _Inputs:
     def _checked(self, variable: Antecedent, value: Any) -> Any:
         label = variable.label
         if isinstance(value, Term | str):
+            name = str(value.label) if isinstance(value, Term) else value
+            if name not in (names := [str(term.label) for term in variable.terms.values()]):
+                message = f"the input {label!r} has no term {name!r}, so its degrees are 0; it has {names}"
+                warnings.warn(message, stacklevel=3)
             self._special.add(label)
-            return str(value.label) if isinstance(value, Term) else value
+            return name
         if value is None:
             raise TypeError(f"the input {label!r} must be a number, an array or a term, got None")
         array, (low, high) = as_numbers(value, f"the input {label!r}"), points_of(variable)[[0, -1]]
@@ -155,6 +159,9 @@ class ControlSystemSimulation:
         self.clip_to_bounds, self.cache, self.lenient = clip_to_bounds, cache, lenient
         self.input = _Inputs(self)
         self.output: dict[Any, Any] = collections.OrderedDict()
+
+    def __repr__(self) -> str:
+        return f"<ControlSystemSimulation of {self.ctrl!r}>"
 
     @property
     def unique_id(self) -> str:

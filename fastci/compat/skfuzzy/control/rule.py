@@ -13,6 +13,7 @@ from fastci.compat.skfuzzy.control.term import (
     Term,
     TermPrimitive,
     WeightedTerm,
+    name_of,
 )
 
 __all__ = ["Rule"]
@@ -66,9 +67,10 @@ class Rule(Watched):
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        conclusions = self.consequent[0] if len(self.consequent) == 1 else self.consequent
+        given = self._consequent
+        conclusions = given[0] if given and len(given) == 1 else given
         return (
-            f"IF {self.antecedent} THEN {conclusions}\n"
+            f"IF {self._antecedent} THEN {conclusions}\n"
             f"\tAND aggregation function : {name_of(self.and_func)}\n"
             f"\tOR aggregation function  : {name_of(self.or_func)}"
         )
@@ -156,11 +158,6 @@ class Rule(Watched):
         from fastci.compat.skfuzzy.control.visualization import ControlSystemVisualizer
 
         return ControlSystemVisualizer(self).view_n()
-
-
-def name_of(function: Any) -> str:
-    """Return a function's name, for display."""
-    return getattr(function, "__name__", None) or repr(function)
 
 
 def rules_in(graph: Iterable[Any]) -> dict[Rule, None]:

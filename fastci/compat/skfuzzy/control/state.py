@@ -12,6 +12,9 @@ class StatePerSimulation:
     def __init__(self, initial_condition: Any = None, key: Any = None) -> None:
         self.default, self._key = initial_condition, self if key is None else key
 
+    def __repr__(self) -> str:
+        return f"<{self._key[1] if isinstance(self._key, tuple) else 'a value'}, by simulation>"
+
     def __getitem__(self, simulation: Any) -> Any:
         state = _state_of(simulation)
         if self.default is None:
@@ -27,6 +30,9 @@ class StatefulProperty:
 
     def __init__(self, initial_condition: Any = None) -> None:
         self.default = initial_condition
+
+    def __repr__(self) -> str:
+        return f"StatefulProperty({self.default!r})"
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name

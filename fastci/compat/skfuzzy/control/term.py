@@ -6,13 +6,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fastci._core.errors import LimitError
 from fastci.compat.skfuzzy._shared import ParameterError
 from fastci.compat.skfuzzy.control._edits import Watched
 from fastci.compat.skfuzzy.control.state import StatefulProperty
 
 __all__ = ["FuzzyAggregationMethods", "Term", "TermAggregate", "TermPrimitive", "WeightedTerm"]
 
+MAX_PARTS = 1_000_000
+
 Connective: TypeAlias = Callable[[Any, Any], Any]
+
+
+def name_of(function: Any) -> str:
+    """Return a function's name, for display."""
+    return getattr(function, "__name__", None) or repr(function)
 
 
 class TermPrimitive(Watched):
@@ -33,6 +41,11 @@ class TermPrimitive(Watched):
         found = []
         while pending:
             found.append(part := pending.pop())
+            if len(found) > MAX_PARTS:
+                raise LimitError(
+                    f"a premise holds itself, or has more parts than the limit of {MAX_PARTS:,}; "
+                    "split it into several rules"
+                )
             if isinstance(part, TermAggregate):
                 pending += [part.term1] if part.kind == "not" else [part.term1, part.term2]
         return reversed(found)
@@ -74,7 +87,7 @@ class Term(TermPrimitive):
         show(*FuzzyVariableVisualizer(self).view(*args, **kwargs))
 
     def __repr__(self) -> str:
-        return self.full_label
+        return f"[{self.label}]" if self.parent is None else self.full_label
 
     def __mod__(self, other: float) -> "WeightedTerm":
         if not isinstance(other, numbers.Real):
@@ -107,7 +120,7 @@ class WeightedTerm(Watched):
         self.term, self.weight = term, weight
 
     def __repr__(self) -> str:
-        return self.term.full_label + ("" if self.weight == 1 else f"@{self.weight:.2f}%")
+        return repr(self.term) + ("" if self.weight == 1 else f"@{self.weight:.2f}%")
 
 
 class FuzzyAggregationMethods(Watched):
@@ -115,6 +128,9 @@ class FuzzyAggregationMethods(Watched):
 
     def __init__(self, and_func: Connective = np.fmin, or_func: Connective = np.fmax) -> None:
         self.and_func, self.or_func = and_func, or_func
+
+    def __repr__(self) -> str:
+        return f"FuzzyAggregationMethods({name_of(self.and_func)}, {name_of(self.or_func)})"
 
     def _join(self, expression: "TermAggregate", *operands: Any) -> Any:
         if expression.kind == "not":
@@ -164,6 +180,9 @@ class TermAggregate(TermPrimitive):
 class _Truth:
     def __init__(self, expression: TermAggregate) -> None:
         self._expression = expression
+
+    def __repr__(self) -> str:
+        return f"<the truth of {self._expression}, by simulation>"
 
     def __getitem__(self, simulation: Any) -> Any:
         def join(part: TermAggregate, *operands: Any) -> Any:
