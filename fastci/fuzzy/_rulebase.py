@@ -123,11 +123,6 @@ class RuleBase:
     # Checks
 
     def _check_terms(self) -> None:
-        for name in ("inputs", "outputs"):
-            if not getattr(self, name):
-                raise ValueError(f"{name} is empty; a system needs at least one")
-        if shared := [name for name in self.inputs if name in self.outputs]:
-            raise ValueError(f"{shared[0]!r} names both an input and an output")
         for name, variable in {**self.inputs, **self.outputs}.items():
             discrete = bool(points_of(variable.terms.values()))
             for label, term in variable.terms.items():

@@ -1,23 +1,45 @@
-"""What every kind of system can do once it has a program."""
+"""What every kind of system is made of, and can do once it has a program."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 from fastci._core.checks import as_numbers
 from fastci._core.export import RowKernel
 from fastci.fuzzy._batch import Batch
-from fastci.fuzzy._frozen import by_constructor, derived
+from fastci.fuzzy._blocks import RuleBlock, as_rules
+from fastci.fuzzy._frozen import as_named, by_constructor, derived
+from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
 
+@dataclass(frozen=True, repr=False)
 class Runnable:
-    """The base of a frozen dataclass that has `inputs`, `outputs` and a derived `_program`."""
+    """The base of a system, which derives a `_program` from these fields and its own."""
 
     inputs: Mapping[str, Variable]
     outputs: Mapping[str, Variable]
+    rules: Sequence[str | RuleBlock]
+    _: KW_ONLY
+    conjunction: NormName = "min"
+    disjunction: NormName = "max"
+    implication: NormName = "min"
+    aggregation: NormName = "max"
+    resolution: int | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            inputs=as_named(self.inputs, "inputs", Variable, "variables"),
+            outputs=as_named(self.outputs, "outputs", Variable, "variables"),
+            rules=as_rules(self.rules),
+        )
+        for name in "inputs", "outputs", "rules":
+            if not getattr(self, name):
+                raise ValueError(f"{name} is empty; a system needs at least one")
+        if shared := [name for name in self.inputs if name in self.outputs]:
+            raise ValueError(f"{shared[0]!r} names both an input and an output")
 
     def __call__(self, *values: float | FuzzySet) -> Any:
         """Return the output for one value of each input: a float, or a tuple if there are several outputs."""
@@ -53,7 +75,7 @@ class Runnable:
 
     def replace(self, **changes: Any) -> Self:
         """Return a system that differs in the given arguments of the constructor."""
-        return dataclasses.replace(self, **changes)  # type: ignore[type-var]
+        return replace(self, **changes)
 
     def __reduce__(self) -> Any:
         """Pickle the arguments alone: a program holds addresses."""

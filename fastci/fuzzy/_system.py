@@ -14,13 +14,12 @@ from fastci._core.cuda.driver import on_gpu
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._batch import Batch, as_batch
-from fastci.fuzzy._blocks import NORM_CHECKS, RuleBlock, as_rules
+from fastci.fuzzy._blocks import NORM_CHECKS, RuleBlock
 from fastci.fuzzy._explanation import Explanation, split_strengths
 from fastci.fuzzy._facts import fuzzy_batch, fuzzy_columns
-from fastci.fuzzy._frozen import as_named, derived
+from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._function import Function
 from fastci.fuzzy._layout import Layout
-from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rulebase import RuleBase
 from fastci.fuzzy._rules import Premise, Rule
@@ -95,26 +94,14 @@ class System(Runnable):
            [30.27]])
     """
 
-    inputs: Mapping[str, Variable]
-    outputs: Mapping[str, Variable]
-    rules: Sequence[str | RuleBlock]
     _: KW_ONLY
-    conjunction: NormName = "min"
-    disjunction: NormName = "max"
-    implication: NormName = "min"
-    aggregation: NormName = "max"
     defuzzifier: str = "centroid"
-    resolution: int | None = None
     sampling: str = "midpoints"
     merge_equal: bool = False
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            checked_settings(self),
-            inputs=as_named(self.inputs, "inputs", Variable, "variables"),
-            outputs=as_named(self.outputs, "outputs", Variable, "variables"),
-            rules=as_rules(self.rules),
-        )
+        vars(self).update(checked_settings(self))
+        super().__post_init__()
         self._base  # noqa: B018  A fault in a rule is found at once.
 
     @overload

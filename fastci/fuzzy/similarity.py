@@ -14,7 +14,8 @@ from fastci._core.checks import as_float
 from fastci._core.typing import Floats
 from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._norms import NormName, as_t_norm
-from fastci.fuzzy._scaling import Scaling, from_points, to_points
+from fastci.fuzzy._points import from_points, to_points
+from fastci.fuzzy._scaling import Scaling
 from fastci.fuzzy._tabular import TOLERANCE, Table, as_square, as_table, implied, labelled, product
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Inference with interval type-2 sets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -9,11 +9,10 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_choice, as_int
 from fastci._core.stored import storable
 from fastci.fuzzy._batch import as_batch
-from fastci.fuzzy._blocks import as_rules
 from fastci.fuzzy._cells import check_samples
 from fastci.fuzzy._explanation import Explanation, split_strengths
-from fastci.fuzzy._frozen import as_named, derived
-from fastci.fuzzy._norms import NormName, as_aggregation, as_patch, as_t_conorm, as_t_norm
+from fastci.fuzzy._frozen import derived
+from fastci.fuzzy._norms import as_aggregation, as_patch, as_t_conorm, as_t_norm
 from fastci.fuzzy._program import Program
 from fastci.fuzzy._rules import Parser, Rule
 from fastci.fuzzy._runnable import Runnable
@@ -64,22 +63,12 @@ class Type2System(Runnable):
     30.0
     """
 
-    inputs: Mapping[str, Variable]
-    outputs: Mapping[str, Variable]
-    rules: Sequence[str]
     _: KW_ONLY
-    conjunction: NormName = "min"
-    disjunction: NormName = "max"
-    implication: NormName = "min"
-    aggregation: NormName = "max"
     reduction: str = "center_of_sets"
-    resolution: int | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         vars(self).update(
-            inputs=as_named(self.inputs, "inputs", Variable, "variables"),
-            outputs=as_named(self.outputs, "outputs", Variable, "variables"),
-            rules=as_rules(self.rules),
             conjunction=as_t_norm(self.conjunction, "conjunction"),
             disjunction=as_t_conorm(self.disjunction, "disjunction"),
             implication=as_patch(self.implication, "implication"),
@@ -87,9 +76,6 @@ class Type2System(Runnable):
             reduction=as_choice(self.reduction, "reduction", ("center_of_sets", "centroid", "nie_tan")),
             resolution=None if self.resolution is None else as_int(self.resolution, "resolution", 2),
         )
-        for name in "inputs", "outputs", "rules":
-            if not getattr(self, name):
-                raise ValueError(f"{name} is empty; a system needs at least one")
         for name, variable in [*self.inputs.items(), *self.outputs.items()]:
             self._check_variable(name, variable)
         self._program  # noqa: B018  A fault in a rule or a set is found at once.
@@ -124,8 +110,6 @@ class Type2System(Runnable):
             raise TypeError(
                 f"{name!r} is an Output, whose settings a Type2System does not take; use a Variable"
             )
-        if name in self.inputs and name in self.outputs:
-            raise ValueError(f"{name!r} names both an input and an output")
         check_samples(self.resolution or 0, name, "lower the resolution")
         for label, term in variable.terms.items():
             is_function = name in self.outputs and isinstance(term, Constant | Linear)

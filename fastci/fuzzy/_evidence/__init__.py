@@ -1,0 +1,1 @@
+"""Events on a finite universe, and what weighs them."""
