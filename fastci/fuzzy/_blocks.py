@@ -10,6 +10,7 @@ from fastci.fuzzy._kernels.activation import ABOVE, BELOW, EQUAL, compared, keep
 from fastci.fuzzy._kernels.machine import pack
 from fastci.fuzzy._norms import NormName, as_implication, as_t_conorm, as_t_norm
 from fastci.fuzzy._program import Program
+from fastci.fuzzy._reprs import as_call
 
 Activation: TypeAlias = tuple[Any, ...]
 
@@ -81,6 +82,8 @@ class RuleBlock:
     disjunction: NormName | None = None
     implication: NormName | None = None
     activation: Activation | None = None
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         vars(self)["rules"] = as_rules(self.rules)

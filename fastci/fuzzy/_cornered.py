@@ -13,6 +13,7 @@ from fastci._core.checks import as_float, as_matrix
 from fastci._core.stored import storable
 from fastci.fuzzy._kernels import shapes
 from fastci.fuzzy._kernels.machine import Operation, pack
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._terms import Calls, FuzzySet, Scaled, as_place, stretch
 
 _SHORTEST_RUN = 1e-300
@@ -198,6 +199,8 @@ class Piecewise(FuzzySet):
 
     points: Sequence[tuple[float, float]]
     _straight = True
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         x, degrees = as_matrix(self.points, "Piecewise's points", n_columns=2).T

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._frozen import as_named
@@ -29,6 +30,8 @@ class Explanation:
 
     rules: Floats
     terms: dict[str, Floats]
+
+    __repr__ = summary_of_fields
 
     def __post_init__(self) -> None:
         for strengths in (self.rules, *as_named(self.terms, "terms", np.ndarray, "arrays").values()):

@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
+from fastci.fuzzy._reprs import shown
+
 Value = TypeVar("Value")
 
 
@@ -32,7 +34,7 @@ class Named(Mapping[str, Value]):
         return hash(tuple(self._items.items()))
 
     def __repr__(self) -> str:
-        return repr(self._items)
+        return shown(self._items)
 
 
 def as_named(items: Mapping[str, Value], name: str, kind: Any, described: str) -> Named[Value]:

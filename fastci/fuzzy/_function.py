@@ -49,6 +49,9 @@ class Function(Expression):
         if not isinstance(result := result_type(self.function, "function(x)", (_ROW,)), NUMBERS):
             raise TypeError(f"function(x) must return one real number, got {result}")
 
+    def __repr__(self) -> str:
+        return f"Function({self.function.__name__})"
+
     def __reduce__(self) -> Any:
         return by_constructor(self)
 

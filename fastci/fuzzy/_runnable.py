@@ -11,6 +11,7 @@ from fastci.fuzzy._blocks import RuleBlock, as_rules
 from fastci.fuzzy._frozen import as_named, by_constructor, derived
 from fastci.fuzzy._norms import NormName
 from fastci.fuzzy._program import Program
+from fastci.fuzzy._reprs import listed
 from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
@@ -80,6 +81,10 @@ class Runnable:
     def __reduce__(self) -> Any:
         """Pickle the arguments alone: a program holds addresses."""
         return by_constructor(self)
+
+    def _summary(self, n_rules: int, method: str) -> str:
+        variables = f"{listed(self.inputs)} -> {listed(self.outputs)}"
+        return f"<{type(self).__name__} {variables}: {n_rules} rules, {method}>"
 
     def _answers(self, X: Any, batch: Batch, program: Program) -> Any:
         """Return the outputs for the batch that was made of `X`, in the form that suits `X`."""

@@ -13,6 +13,7 @@ from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.fuzzy._frozen import derived
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets import lines
 from fastci.fuzzy._sets.outline import as_range, as_term, outline_of
 from fastci.fuzzy._tabular import TOLERANCE, as_table
@@ -52,6 +53,8 @@ class Scaling:
     breaks: Sequence[float]
     factors: Sequence[float]
     range: tuple[float, float] | None = None
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         breaks = as_floats(self.breaks, "breaks", ndim=1)

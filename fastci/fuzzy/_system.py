@@ -173,9 +173,8 @@ class System(Runnable):
         return super().replace(**changes)
 
     def __repr__(self) -> str:
-        variables = f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}"
         defuzzifiers = ", ".join(dict.fromkeys(each.defuzzifier for each in self._settings.values()))
-        return f"<{type(self).__name__} {variables}: {len(self._parsed)} rules, {defuzzifiers}>"
+        return self._summary(len(self._parsed), defuzzifiers)
 
     def _checked_call(self, values: tuple[Any, ...]) -> Any:
         if len(values) != len(self.inputs) or not any(isinstance(value, FuzzySet) for value in values):

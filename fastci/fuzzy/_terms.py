@@ -15,6 +15,7 @@ from fastci._core.typing import Floats
 from fastci.fuzzy._kernels import arcs
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, Operation, pack
 from fastci.fuzzy._program import UNLIMITED, Program
+from fastci.fuzzy._reprs import as_call
 
 Calls: TypeAlias = list[tuple[Operation, bytes]]  # Operations in a chain, with their parameters.
 
@@ -169,6 +170,8 @@ class Linear:
 
     coefficients: Sequence[float]
     intercept: float = 0.0
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         coefficients = as_floats(self.coefficients, "Linear's coefficients", ndim=1)

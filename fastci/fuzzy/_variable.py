@@ -10,6 +10,7 @@ from fastci._core.checks import as_bool, as_float, as_floats
 from fastci._core.stored import storable
 from fastci.fuzzy._frozen import as_named, by_constructor
 from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._settings import own_settings
 from fastci.fuzzy._terms import SMALLEST, Term, as_place
 
@@ -43,6 +44,8 @@ class Variable:
     clip: bool = True
     default: float = math.nan
 
+    __repr__ = as_call
+
     def __post_init__(self) -> None:
         ends = as_floats(self.range, "range")
         if ends.shape != (2,) or not ends[1] - SMALLEST > ends[0]:
@@ -62,7 +65,7 @@ class Variable:
 
 
 @storable("fuzzy.Output")
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Output(Variable):
     """An output with settings of its own, so that one system can have Mamdani and Takagi-Sugeno outputs.
 

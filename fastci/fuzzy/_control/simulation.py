@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_bool, as_choice, as_float, as_floats, for_kernel
 from fastci._core.memory import aligned_zeros, check_memory
 from fastci._core.progress import paced
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints
@@ -47,6 +48,8 @@ class Simulation:
     final: Floats
     states: Floats | None
     actions: Floats | None
+
+    __repr__ = summary_of_fields
 
 
 def simulate(

@@ -12,6 +12,7 @@ from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.fuzzy._evidence.events import as_events, as_labels, universe_of
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._tabular import TOLERANCE, Table, as_table, labelled
 
 _LARGEST_UNIVERSE = 22  # Whose subsets are listed.
@@ -38,6 +39,8 @@ class SugenoMeasure:
 
     densities: Sequence[float]
     universe: Sequence[Any] | None = None
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         table, universe = as_table(self.densities, "densities", 1), as_labels(self.universe)
@@ -104,6 +107,7 @@ def is_measure(values: ArrayLike, *, tol: float = TOLERANCE) -> bool:
 
     It must be 0 for the empty event and 1 for the universe, and never fall when an element is added.
 
+    >>> from fastci.fuzzy.possibility import possibility
     >>> is_measure(possibility([1, 0.6, 0.4], subsets(3))), is_measure([0, 0.7, 0.2, 0.6])
     (True, False)
     """

@@ -14,6 +14,7 @@ from fastci._core.typing import Array, Floats
 from fastci.fuzzy._evidence.events import as_events, as_labels, is_crisp, marks_of, universe_of
 from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._kernels.samples import SETS, weigh_matches
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._tabular import Table, as_table, as_weights, labelled
 
 
@@ -41,6 +42,8 @@ class RandomSet:
     sets: Any
     weights: Any = None
     universe: Sequence[Any] | None = None
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         given, universe = self.sets, as_labels(self.universe)

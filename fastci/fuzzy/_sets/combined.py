@@ -18,6 +18,7 @@ from fastci.fuzzy._kernels.folds import fold
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, Operation, pack
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._program import UNLIMITED, Program
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._rules import Hedge, Hedges
 from fastci.fuzzy._sets import lines
 from fastci.fuzzy._sets.degrees import connect
@@ -51,6 +52,8 @@ class Combined(FuzzySet):
     operation: str
     parts: Sequence[FuzzySet]
     by: Any
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         operation = as_choice(self.operation, "operation", ("intersection", "union", "hedge"))

@@ -13,6 +13,7 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy import sets
 from fastci.fuzzy._kernels.reduction import extended
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, as_term
 from fastci.fuzzy._terms import FuzzySet
@@ -53,6 +54,8 @@ class Type2(GeneralizedSet):
     """
 
     grades: Any
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         given = _table(self.grades) if isinstance(self.grades, Mapping) else self.grades
@@ -105,7 +108,7 @@ class Type2(GeneralizedSet):
         """Return the least and the greatest level whose grade is at least `alpha`, or for 0, above it.
 
         >>> Type2([[0, 0.5, 1, 0.5, 0]]).cut(0.5)
-        IntervalValued(lower=array([0.25]), upper=array([0.75]))
+        IntervalValued(lower=[0.25], upper=[0.75])
         """
         held = np.asarray(self.grades) > max(as_float(alpha, "alpha", 0, 1) - ROUNDING, 0)
         if not held.any(axis=-1).all():

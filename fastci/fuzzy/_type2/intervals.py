@@ -12,6 +12,7 @@ from fastci._core.stored import storable
 from fastci.fuzzy import sets
 from fastci.fuzzy._frozen import by_constructor
 from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
 from fastci.fuzzy._terms import FuzzySet, IntervalTerm
 
@@ -124,6 +125,8 @@ class IntervalValued(_Pair, IntervalTerm):
     lower: Any
     upper: Any
 
+    __repr__ = as_call
+
     def intersection(self, other: Self, tnorm: NormName = "min") -> Self:
         """Return the set whose bounds are the intersections of the bounds."""
         pairs = zip(self._parts, self._like(other)._parts)
@@ -168,6 +171,8 @@ class Intuitionistic(_Pair):
 
     membership: Any
     non_membership: Any
+
+    __repr__ = as_call
 
     @property
     def hesitance(self) -> Any:

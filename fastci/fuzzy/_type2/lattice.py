@@ -11,6 +11,7 @@ from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Ints
 from fastci.fuzzy._frozen import by_constructor, derived
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets.degrees import labelled
 
 MAX_ELEMENTS = 512
@@ -51,6 +52,8 @@ class Lattice:
 
     order: Sequence[tuple[Hashable, Hashable]]
     negation: Mapping[Hashable, Hashable] | None = None
+
+    __repr__ = as_call
 
     def __post_init__(self) -> None:
         given = self.order.tolist() if isinstance(self.order, np.ndarray) else self.order

@@ -102,8 +102,7 @@ class Type2System(Runnable):
         return lower, upper
 
     def __repr__(self) -> str:
-        variables = f"{', '.join(self.inputs)} -> {', '.join(self.outputs)}"
-        return f"<{type(self).__name__} {variables}: {len(self.rules)} rules, {self.reduction}>"
+        return self._summary(len(self.rules), self.reduction)
 
     def _check_variable(self, name: str, variable: Variable) -> None:
         if isinstance(variable, Output):
