@@ -22,7 +22,7 @@ def classes(children=30, kinds=5, seed=0):
 
 def draw(net, rows, seed=0):
     """Return an array of complete cases."""
-    return np.column_stack([column.array.codes for _, column in net.sample(rows, seed).items()])
+    return np.column_stack([column.array.codes for _, column in net.sample(rows, seed=seed).items()])
 
 
 def with_gaps(cases, share, seed=0):

@@ -41,7 +41,7 @@ def prepare_sampler(method, network, scale=1.0):
 
     net, options = network(), {"burn_in": BURN_IN} if method == "gibbs" else {}
     evidence, n = symptoms(net), max(5000, int(CASES[method] * scale))
-    return lambda: getattr(approximate, method)(net, evidence, n=n, seed=0, **options)
+    return lambda: getattr(approximate, method)(net, evidence, n_samples=n, seed=0, **options)
 
 
 def prepare_loopy(network, scale=1.0):

@@ -42,7 +42,7 @@ def prepare_bootstrap(scale=1.0):
     from fastci.bayes.structure import bootstrap
 
     cases = clinic().sample(CASES, seed=0)
-    return lambda: bootstrap(cases, resamples=max(1, int(20 * scale)), seed=0)
+    return lambda: bootstrap(cases, n_resamples=max(1, int(20 * scale)), seed=0)
 
 
 WORKLOADS = (

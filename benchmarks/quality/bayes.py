@@ -63,7 +63,9 @@ def track_sampling_error(name):
     evidence, options = sampling.symptoms(net), {"burn_in": sampling.BURN_IN} if name == "gibbs" else {}
     expected = exact(net, evidence)
     for seed in range(64):
-        found = getattr(approximate, method)(net, evidence, n=sampling.CASES[method], seed=seed, **options)
+        found = getattr(approximate, method)(
+            net, evidence, n_samples=sampling.CASES[method], seed=seed, **options
+        )
         yield np.sqrt(np.mean(differences(found, expected) ** 2))
 
 
@@ -88,7 +90,7 @@ def track_skeleton_errors(name):
 
     net = tree.clinic()
     for seed in range(64):
-        found = structure.skeleton(net.sample(FEW_CASES, seed), name)
+        found = structure.skeleton(net.sample(FEW_CASES, seed=seed), name)
         yield len(set(map(frozenset, found.edges)) ^ set(map(frozenset, net.graph.edges)))
 
 
@@ -97,7 +99,7 @@ def track_search_errors(name):
     from fastci.bayes import learn, structure
 
     net = tree.clinic()
-    return (structure.hamming_distance(learn(net.sample(FEW_CASES, seed)), net) for seed in range(64))
+    return (structure.hamming_distance(learn(net.sample(FEW_CASES, seed=seed)), net) for seed in range(64))
 
 
 @tracked("relative error of the expected utility", "decisions")

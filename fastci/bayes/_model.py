@@ -80,7 +80,7 @@ class Model:
 
     def joint(
         self,
-        variables: Variables = None,
+        targets: Variables = None,
         evidence: Evidence = None,
         *,
         likelihoods: Likelihoods = None,
@@ -88,12 +88,12 @@ class Model:
         unknown: Unknown = "raise",
         max_bytes: int | None = None,
     ) -> "Table":
-        """Return the joint probabilities of `variables`, by default all, with the axes in that order.
+        """Return the joint probabilities of `targets`, by default all, with the axes in that order.
 
         `order` names variables in the order of their elimination, which is otherwise chosen. The other
         arguments and the errors are those of `query`.
         """
-        return _elimination().joint(self, variables, evidence, likelihoods, order, unknown, max_bytes)
+        return _elimination().joint(self, targets, evidence, likelihoods, order, unknown, max_bytes)
 
     def log_evidence(
         self,
@@ -111,30 +111,30 @@ class Model:
 
     def most_probable(
         self,
-        variables: Variables = None,
+        targets: Variables = None,
         evidence: Evidence = None,
         *,
         likelihoods: Likelihoods = None,
         unknown: Unknown = "raise",
         max_bytes: int | None = None,
     ) -> "Assignment":
-        """Return the most probable states of `variables`, by default all, summed over the other variables.
+        """Return the most probable states of `targets`, by default all, summed over the other variables.
 
         This is the marginal MAP. The result has `states`, by name, and `log_probability`, of those states
         together with the evidence. The other arguments and the errors are those of `query`.
         """
-        return _elimination().most_probable(self, variables, evidence, likelihoods, unknown, max_bytes)
+        return _elimination().most_probable(self, targets, evidence, likelihoods, unknown, max_bytes)
 
     def sample(
-        self, n: int, seed: Seed = None, *, evidence: Evidence = None, likelihoods: Likelihoods = None
+        self, n_samples: int, *, evidence: Evidence = None, likelihoods: Likelihoods = None, seed: Seed = None
     ) -> "pandas.DataFrame":
-        """Return `n` independent cases, as a DataFrame with a categorical column for each variable.
+        """Return `n_samples` independent cases, as a DataFrame with a categorical column for each variable.
 
         With `evidence` or `likelihoods`, as in `query`, they are exact draws from the posterior.
         """
         from fastci.bayes._sampling.forward import sample
 
-        return sample(self, n, seed, evidence, likelihoods)
+        return sample(self, n_samples, seed, evidence, likelihoods)
 
     def revise(
         self,

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from fastci._core.stored import storable
-from fastci._core.typing import Floats
-from fastci.bayes._model import Model
+from fastci._core.typing import Floats, Seed
+from fastci.bayes._model import Model, Unknown
 from fastci.bayes._names import State, as_parents, check_acyclic, check_keys
 from fastci.bayes._values import as_conditional, frozen
 
 if TYPE_CHECKING:
     import networkx
+
+    from fastci.bayes._learning.fitting import Prior
 
 
 @storable("bayes.BayesNet")
@@ -105,15 +107,54 @@ class BayesNet(Model):
         """The number of free parameters: in each row of each table, all but one."""
         return sum(math.prod(table.shape[:-1]) * (table.shape[-1] - 1) for table in self._tables.values())
 
-    def fit(self, data: Any, **options: Any) -> "BayesNet":
+    def fit(
+        self,
+        data: Any,
+        *,
+        weights: Any = None,
+        prior: "Prior" = None,
+        equivalent_sample_size: float | None = None,
+        unknown: Unknown = "raise",
+        tol: float = 1e-6,
+        max_iter: int = 1000,
+        restarts: int = 0,
+        seed: Seed = None,
+        max_bytes: int | None = None,
+    ) -> "BayesNet":
         """Return a network with this one's graph and states, and tables fitted to `data`.
 
-        The options are those of `fastci.bayes.learn` for a given graph. Where cells are missing, EM starts
-        from this network's tables.
-        """
-        from fastci.bayes._learning.fitting import refit
+        Where cells or columns are missing, EM starts from this network's tables.
 
-        return refit(self, data, **options)
+        Parameters
+        ----------
+        data, weights, prior, equivalent_sample_size, unknown, max_bytes
+            As in `fastci.bayes.learn`.
+        tol : float
+            EM ends when an iteration raises the log-likelihood by less than this for each case.
+        max_iter : int
+            The most iterations of EM.
+        restarts : int
+            Further runs of EM, from random tables. The best run is kept.
+        seed : int or numpy.random.Generator, optional
+            For the restarts.
+        """
+        from fastci.bayes._learning.criterion import check_sample_size
+        from fastci.bayes._learning.data import as_data
+        from fastci.bayes._learning.fitting import fit_tables
+
+        check_sample_size(equivalent_sample_size, prior)
+        return fit_tables(
+            as_data(data, self._states, weights, variables=self._variables, unknown=unknown),
+            self._parents,
+            self._tables,
+            prior=prior,
+            equivalent_sample_size=1.0 if equivalent_sample_size is None else equivalent_sample_size,
+            tol=tol,
+            max_iter=max_iter,
+            restarts=restarts,
+            seed=seed,
+            max_bytes=max_bytes,
+        )
 
     def do(self, interventions: Mapping[str, Any]) -> "BayesNet":
         """Return the network in which some variables are set from outside, and so have no parents.

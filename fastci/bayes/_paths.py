@@ -8,7 +8,7 @@ from fastci.bayes._graphs import GraphLike, Node, Nodes, as_simple, as_triple
 from fastci.bayes._separation import reached
 
 
-def paths(graph: GraphLike, start: Node, end: Node, given: Nodes = None) -> Iterator[list[Node]]:
+def paths(graph: GraphLike, start: Node, goal: Node, given: Nodes = None) -> Iterator[list[Node]]:
     """Return an iterator over the paths between two nodes, which may run against arcs.
 
     If `given` is not None, it yields only the paths that those nodes leave active. There can be
@@ -21,23 +21,23 @@ def paths(graph: GraphLike, start: Node, end: Node, given: Nodes = None) -> Iter
     [['b', 'a', 'c']]
     """
     simple = as_simple(graph)
-    *_, known = as_triple([start], [end], given, simple)
-    return iter(_Search(simple, start, end, None if given is None else known))
+    *_, known = as_triple([start], [goal], given, simple)
+    return iter(_Search(simple, start, goal, None if given is None else known))
 
 
 class _Search:
     """A depth-first search that enters no dead end, of which there can be far more than paths."""
 
-    def __init__(self, graph: nx.Graph, start: Node, end: Node, given: Collection[Node] | None) -> None:
-        self._end, self._path, self._blocking = end, {start: None}, set(given or ())
+    def __init__(self, graph: nx.Graph, start: Node, goal: Node, given: Collection[Node] | None) -> None:
+        self._goal, self._path, self._blocking = goal, {start: None}, set(given or ())
         has_heads = given is not None and graph.is_directed()
         self._arcs = set(graph.edges) if has_heads else set()
         self._opening = reached(graph.pred, self._blocking) if has_heads else set()
         edges = nx.Graph(graph.edges)
-        edges.add_edge(start, end)  # It closes each of the paths to a circle.
-        kept = next(part for part in nx.biconnected_components(edges) if start in part and end in part)
-        if not (graph.has_edge(start, end) or graph.has_edge(end, start)):
-            edges.remove_edge(start, end)
+        edges.add_edge(start, goal)  # It closes each of the paths to a circle.
+        kept = next(part for part in nx.biconnected_components(edges) if start in part and goal in part)
+        if not (graph.has_edge(start, goal) or graph.has_edge(goal, start)):
+            edges.remove_edge(start, goal)
         self._near = {node: [other for other in edges[node] if other in kept] for node in kept}
 
     def __iter__(self) -> Iterator[list[Node]]:
@@ -46,7 +46,7 @@ class _Search:
             if (node := next(choices[-1], None)) is None:
                 choices.pop()
                 self._path.popitem()
-            elif node == self._end:
+            elif node == self._goal:
                 yield [*self._path, node]
             else:
                 has_head = (next(reversed(self._path)), node) in self._arcs
@@ -69,7 +69,7 @@ class _Search:
     def _leads_on(self, step: tuple[Node, bool]) -> bool:
         seen, waiting = {step}, [step]
         while waiting:
-            if (step := waiting.pop())[0] == self._end:
+            if (step := waiting.pop())[0] == self._goal:
                 return True
             waiting += (new := [each for each in self._steps(*step) if each not in seen])
             seen.update(new)

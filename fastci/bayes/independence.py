@@ -1,6 +1,6 @@
 """Conditional independence: in a distribution, in data, by axioms, and as a graph maps it."""
 
-from fastci.bayes._constraints.significance import chi2_test, g_test
+from fastci.bayes._constraints.significance import chi2_test, g2_test
 from fastci.bayes._independence.joints import fully_independent, independent, statements
 from fastci.bayes._independence.maps import (
     decompose,
@@ -18,7 +18,7 @@ __all__ = [
     "decompose",
     "follows",
     "fully_independent",
-    "g_test",
+    "g2_test",
     "independent",
     "is_dependence_map",
     "is_independence_map",

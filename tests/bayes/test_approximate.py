@@ -107,7 +107,7 @@ def test_samplers_match_the_joint(method):
 def test_variables_with_many_states(method):
     rng = np.random.default_rng(0)
     net = from_tables({"a": ("", rng.dirichlet(np.ones(300))), "b": ("a", rng.dirichlet(np.ones(20), 300))})
-    p = method(net, likelihoods={"b": np.arange(20)}, n=50_000, keep_samples=True)
+    p = method(net, likelihoods={"b": np.arange(20)}, n_samples=50_000, keep_samples=True)
     assert_close(p, exact(net, None, {"b": np.arange(20)})[0], 0.006)
     assert p.samples["a"].cat.codes.max() > 290
 
@@ -205,7 +205,7 @@ def test_thousands_of_observations_do_not_underflow(method):
         with pytest.raises(ValueError, match="too rare"):
             method(net, evidence, "hub")
         return
-    p = method(net, evidence, "hub", **{} if method is approximate.loopy else {"n": 4000})
+    p = method(net, evidence, "hub", **{} if method is approximate.loopy else {"n_samples": 4000})
     assert_allclose(p["hub"], [0.25, 0.75], atol=0.03)
     if method is not SAMPLERS["gibbs"]:
         assert p.log_evidence == pytest.approx(2500 * math.log(0.03) + math.log(0.2), abs=0.05)
@@ -223,7 +223,7 @@ def test_factors_of_any_size(scale):
     net = binary([(["a", "b"], [[scale, scale], [scale, 0]]), (["b", "c"], np.full((2, 2), scale))])
     assert_allclose(approximate.loopy(net)["a"], [2 / 3, 1 / 3])
     assert approximate.loopy(net).log_evidence == pytest.approx(math.log(6) + 2 * math.log(scale))
-    assert_allclose(approximate.gibbs(net, n=1000, seed=0)["a"], [2 / 3, 1 / 3])
+    assert_allclose(approximate.gibbs(net, n_samples=1000, seed=0)["a"], [2 / 3, 1 / 3])
 
 
 @each_sampler
@@ -242,18 +242,18 @@ def test_gibbs_crosses_a_logical_or():
             "d": ("c", [[0.9, 0.1], [0.2, 0.8]]),
         }
     )
-    p = approximate.gibbs(net, {"d": "s1"}, chains=1, n=1000, seed=0)
+    p = approximate.gibbs(net, {"d": "s1"}, n_chains=1, n_samples=1000, seed=0)
     assert_close(p, exact(net, {"d": "s1"})[0], 1e-12)
 
 
 def test_gibbs_crosses_what_is_almost_zero():
-    p = approximate.gibbs(binary([(["a", "b"], EQUAL + 1e-9), (["a"], [1, 4])]), n=1000, seed=0)
+    p = approximate.gibbs(binary([(["a", "b"], EQUAL + 1e-9), (["a"], [1, 4])]), n_samples=1000, seed=0)
     assert_allclose(p["b"], [0.2, 0.8], atol=1e-8)
 
 
 def test_gibbs_moves_a_long_chain_of_copies():
     factors = [([f"v{i}", f"v{i + 1}"], EQUAL) for i in range(500)]
-    p = approximate.gibbs(binary([*factors, (["v7"], [1, 4])]), n=1000, seed=0)
+    p = approximate.gibbs(binary([*factors, (["v7"], [1, 4])]), n_samples=1000, seed=0)
     assert_allclose(p["v500"], [0.2, 0.8])
 
 
@@ -261,7 +261,7 @@ def test_gibbs_moves_a_long_chain_of_copies():
 def test_gibbs_says_when_zeros_trap_it(chains):
     net = MarkovNet(dict.fromkeys("ab", range(100)), [(["a", "b"], np.kron(EQUAL, np.ones((50, 50))))])
     with pytest.warns(ConvergenceWarning, match="never move to a = .* zeros in the tables trap"):
-        p = approximate.gibbs(net, chains=chains, n=50_000, seed=0)
+        p = approximate.gibbs(net, n_chains=chains, n_samples=50_000, seed=0)
     assert not p.converged
 
 
@@ -286,7 +286,7 @@ def test_r_hat_is_that_of_gelman_and_rubin():
 def test_numpy_may_be_set_to_raise(method):
     for seed in range(4):
         net = random_network(seed, 12, zeros=0.2, least_power=-310)
-        evidence = net.sample(1, 0).iloc[0, :3].to_dict()
+        evidence = net.sample(1, seed=0).iloc[0, :3].to_dict()
         with np.errstate(all="raise"):
             found = method(net, evidence)
         assert found == method(net, evidence)
@@ -304,7 +304,9 @@ def test_gibbs_finds_a_start_by_backtracking(monkeypatch):
     monkeypatch.setattr(support, "SLICE", 1000)
     pairs = np.random.default_rng(0).integers(60, size=(220, 2))
     edges = pairs[pairs[:, 0] % 3 != pairs[:, 1] % 3]
-    data = approximate.gibbs(colouring(60, edges, 3), n=64, burn_in=0, seed=0, keep_samples=True).samples
+    data = approximate.gibbs(
+        colouring(60, edges, 3), n_samples=64, burn_in=0, seed=0, keep_samples=True
+    ).samples
     assert all((data[str(a)] != data[str(b)]).all() for a, b in edges)
 
 
@@ -325,16 +327,18 @@ def test_evidence_that_only_a_loop_makes_impossible(method):
 def test_rare_evidence():
     net = from_tables({"a": ("", [1 - 1e-4, 1e-4]), "b": ("a", [[1 - 1e-9, 1e-9], [0, 1]])})
     with pytest.raises(ValueError, match="max_tries=100,000 will not give 100"):
-        approximate.rejection(net, {"b": "s1"}, n=100, seed=0, max_tries=100_000)
-    p = approximate.rejection(net, {"b": "s1"}, n=100, seed=0, max_tries=10**7)
+        approximate.rejection(net, {"b": "s1"}, n_samples=100, seed=0, max_tries=100_000)
+    p = approximate.rejection(net, {"b": "s1"}, n_samples=100, seed=0, max_tries=10**7)
     assert p.log_evidence == pytest.approx(math.log(1e-4), abs=0.4)
     with pytest.warns(ConvergenceWarning, match="worth only"):
-        assert not approximate.likelihood_weighting(net, {"b": "s1"}, n=40_000, seed=0).converged
+        assert not approximate.likelihood_weighting(net, {"b": "s1"}, n_samples=40_000, seed=0).converged
 
 
 def test_weighted_samples_give_the_estimates():
     net = book_network()
-    p = approximate.likelihood_weighting(net, {"D": "s0", "F": "s1"}, n=300_001, seed=0, keep_samples=True)
+    p = approximate.likelihood_weighting(
+        net, {"D": "s0", "F": "s1"}, n_samples=300_001, seed=0, keep_samples=True
+    )
     codes, weights = {name: each.cat.codes for name, each in p.samples.items()}, np.exp(p.log_weights)
     assert_allclose(weights, net.tables["D"][codes["B"], 0] * net.tables["F"][codes["C"], 1])
     assert_close(p, {name: np.bincount(codes[name], weights, 2) / weights.sum() for name in p}, 1e-10)
@@ -356,7 +360,7 @@ def test_the_standard_error_is_the_spread_over_seeds(method):
         net = from_tables(
             {"ill": ("", [0.7, 0.3]), "b": (["ill"], EQUAL * 0.8 + 0.1), "test": ("b", EQUAL / 2 + 0.25)}
         )
-    runs = [method(net, {"test": "s1"}, "ill", n=n, seed=seed) for seed in range(100)]
+    runs = [method(net, {"test": "s1"}, "ill", n_samples=n, seed=seed) for seed in range(100)]
     errors = [math.sqrt(p["ill"].prod() / p.effective_size) for p in runs]
     assert all(p.converged for p in runs)
     assert np.std([p["ill"][1] for p in runs]) / np.mean(errors) == pytest.approx(0.95, abs=0.25)
@@ -383,7 +387,8 @@ def test_probes_estimate_the_evidence():
 def test_rejection_keeps_the_first_cases():
     net, evidence = book_network(), {"H": "s0", "G": "s1"}
     many, few = (
-        approximate.rejection(net, evidence, n=n, seed=0, keep_samples=True) for n in (300_001, 99_999)
+        approximate.rejection(net, evidence, n_samples=n, seed=0, keep_samples=True)
+        for n in (300_001, 99_999)
     )
     assert many.samples[:99_999].equals(few.samples)
     assert_close(
@@ -392,34 +397,36 @@ def test_rejection_keeps_the_first_cases():
         1e-14,
     )
     assert_array_equal(many.log_weights, np.zeros(300_001))
-    assert approximate.rejection(net, evidence, n=99_999, seed=0, max_tries=few.n_iter) == few
+    assert approximate.rejection(net, evidence, n_samples=99_999, seed=0, max_tries=few.n_iter) == few
     with pytest.raises(ValueError, match="99,998 of"):
-        approximate.rejection(net, evidence, n=99_999, seed=0, max_tries=few.n_iter - 1)
+        approximate.rejection(net, evidence, n_samples=99_999, seed=0, max_tries=few.n_iter - 1)
 
 
 def test_evidence_drawn_with_the_same_seed_is_not_favoured():
     copies = {f"b{i}": ([f"a{i}"], EQUAL) for i in range(50)}
     net = from_tables({f"a{i}": ("", [0.5, 0.5]) for i in range(50)} | copies)
     with pytest.raises(ValueError, match="none of 1,000 cases"):
-        approximate.likelihood_weighting(net, net.sample(1, 0).loc[0, list(copies)].to_dict(), n=1000, seed=0)
+        approximate.likelihood_weighting(
+            net, net.sample(1, seed=0).loc[0, list(copies)].to_dict(), n_samples=1000, seed=0
+        )
 
 
 def test_gibbs_keeps_the_sweeps_that_count(monkeypatch):
     monkeypatch.setattr(gibbs, "MAX_R_HAT", math.inf)
     run = functools.partial(
-        approximate.gibbs, book_network(), {"H": "s0"}, chains=1, seed=0, keep_samples=True
+        approximate.gibbs, book_network(), {"H": "s0"}, n_chains=1, seed=0, keep_samples=True
     )
-    every = run(n=20_000, burn_in=0)
+    every = run(n_samples=20_000, burn_in=0)
     assert_close(
         every,
         {name: np.bincount(each.cat.codes, None, 2) / 20_000 for name, each in every.samples.items()},
         0.02,
     )
     monkeypatch.setattr(gibbs, "SLICE", 1000)
-    thinned = run(n=101, burn_in=10, thin=3)
+    thinned = run(n_samples=101, burn_in=10, thin=3)
     assert thinned.samples.equals(every.samples[12:313:3].reset_index(drop=True))
     assert thinned.n_iter == 313
-    assert len(run(n=101, chains=3).samples) == 101
+    assert len(run(n_samples=101, n_chains=3).samples) == 101
 
 
 @each_method
@@ -428,7 +435,7 @@ def test_threads_change_no_bit(monkeypatch, method):
     net, results = grid(6), []
     for threads in 1, 2, 5:
         with fastci.set_options(threads=threads):
-            options = {} if method is approximate.loopy else {"n": 100_003, "keep_samples": True}
+            options = {} if method is approximate.loopy else {"n_samples": 100_003, "keep_samples": True}
             results.append(pickle.dumps(method(net, {"5,5": "s0", "2,3": "s1"}, **options)))
     assert results[0] == results[1] == results[2]
 
@@ -448,16 +455,18 @@ def test_targets(method):
 def test_a_markov_network_with_no_factor():
     net = MarkovNet({"a": range(4)}, [])
     assert approximate.loopy(net).log_evidence == pytest.approx(math.log(4))
-    assert_allclose(approximate.gibbs(net, n=64, seed=0)["a"], 0.25)
+    assert_allclose(approximate.gibbs(net, n_samples=64, seed=0)["a"], 0.25)
 
 
 def test_a_grid_that_is_too_large_for_a_tree():
     net, evidence, targets = grid(60), {"59,59": "s0", "30,31": "s1", "3,3": "s0"}, ["2,3", "30,30", "59,58"]
-    expected = approximate.likelihood_weighting(net, evidence, targets, n=20_000, seed=0)
-    assert_close(approximate.rejection(net, evidence, targets, n=2000, seed=0), expected, 0.05)
+    expected = approximate.likelihood_weighting(net, evidence, targets, n_samples=20_000, seed=0)
+    assert_close(approximate.rejection(net, evidence, targets, n_samples=2000, seed=0), expected, 0.05)
     assert_close(approximate.loopy(net, evidence, targets), expected, 0.1)
     with pytest.warns(ConvergenceWarning, match="R-hat"):
-        assert_close(approximate.gibbs(net, evidence, targets, n=2000, burn_in=100, seed=0), expected, 0.1)
+        assert_close(
+            approximate.gibbs(net, evidence, targets, n_samples=2000, burn_in=100, seed=0), expected, 0.1
+        )
 
 
 @each_method
@@ -465,7 +474,7 @@ def test_a_grid_that_is_too_large_for_a_tree():
 @pytest.mark.parametrize("file", ["asia.bif", "alarm.bif"])
 def test_published_networks(corpus, method, file):
     net = read(corpus / "bayes/bif" / file)
-    evidence = net.sample(1, 1).iloc[0, -2:].to_dict()
+    evidence = net.sample(1, seed=1).iloc[0, -2:].to_dict()
     assert_close(
         method(net, evidence), JunctionTree(net).query(evidence), 0.3 if method is approximate.loopy else 0.03
     )
@@ -476,17 +485,17 @@ def test_published_networks(corpus, method, file):
     [
         ("weighting", {"net": {}}, TypeError, "net must be a BayesNet or a MarkovNet"),
         ("weighting", {"net": MarkovNet({"a": [0]}, [])}, TypeError, "use gibbs or loopy"),
-        ("weighting", {"n": 0}, ValueError, "n must be at least 1"),
-        ("weighting", {"n": 10**15, "keep_samples": True}, fastci.LimitError, "keep fewer"),
+        ("weighting", {"n_samples": 0}, ValueError, "n_samples must be at least 1"),
+        ("weighting", {"n_samples": 10**15, "keep_samples": True}, fastci.LimitError, "keep fewer"),
         ("weighting", {"targets": "Z"}, ValueError, "targets names 'Z'"),
         ("weighting", {"likelihoods": {"A": [0, 0]}}, ValueError, "impossible"),
         ("rejection", {"max_tries": 5}, ValueError, "max_tries must be at least 10000"),
         ("rejection", {"partial": [[9] * 8]}, ValueError, "partial: .*column 0"),
         ("rejection", {"evidence": {"A": 0}}, ValueError, "not a state of 'A'"),
-        ("gibbs", {"n": 63}, ValueError, "n must be at least 64"),
+        ("gibbs", {"n_samples": 63}, ValueError, "n_samples must be at least 64"),
         ("gibbs", {"thin": 0}, ValueError, "thin must be at least 1"),
-        ("gibbs", {"chains": 0}, ValueError, "chains must be at least 1"),
-        ("gibbs", {"chains": 10**9, "n": 10**11}, fastci.LimitError, "chains"),
+        ("gibbs", {"n_chains": 0}, ValueError, "n_chains must be at least 1"),
+        ("gibbs", {"n_chains": 10**9, "n_samples": 10**11}, fastci.LimitError, "chains"),
         ("gibbs", {"keep_samples": 1}, TypeError, "keep_samples"),
         ("loopy", {"damping": 1}, ValueError, "damping must be below 1"),
         ("loopy", {"tol": math.nan}, ValueError, "tol"),

@@ -71,7 +71,7 @@ def test_a_hidden_cause_is_found_in_data_and_in_a_joint(method):
     coin, both = ("", [0.5, 0.5]), [[[0.9, 0.1], [0.5, 0.5]], [[0.4, 0.6], [0.1, 0.9]]]
     net = from_tables({"a": coin, "d": coin, "h": coin, "b": ("ah", both), "c": ("hd", both)})
     expected = CausalGraph(list("adbc"), unmarked=pairs("ab dc"), bidirected=pairs("bc"))
-    for source in net.joint(), net.sample(20_000, 0):
+    for source in net.joint(), net.sample(20_000, seed=0):
         assert causal.inductive_causation(source, method, alpha=0.001, hidden="h") == expected
 
 

@@ -12,7 +12,7 @@ import fastci
 from fastci.bayes import Table, learn, read
 from fastci.bayes._constraints import skeletons, testers
 from fastci.bayes.causal import inductive_causation
-from fastci.bayes.independence import chi2_test, g_test
+from fastci.bayes.independence import chi2_test, g2_test
 from fastci.bayes.structure import Pattern, cpdag, equivalent, hamming_distance, pattern, skeleton
 from tests.bayes.networks import book_network, from_tables, random_network
 from tests.interrupts import ended_by_ctrl_c
@@ -138,10 +138,10 @@ def test_sgs_finds_a_separator_that_pc_cannot():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_skeletons_on_data_match_the_plain_algorithms(seed):
-    frame = random_network(seed, 7, zeros=0.1).sample(400, seed)
+    frame = random_network(seed, 7, zeros=0.1).sample(400, seed=seed)
     frame = frame.mask(np.random.default_rng(seed).random(frame.shape) < 0.05 * (seed % 2))
     weights, names = np.arange(400) % 3 if seed > 1 else None, sorted(frame)
-    test, options = (chi2_test, {"test": "chi2"}) if seed == 3 else (g_test, {})
+    test, options = (chi2_test, {"test": "chi2"}) if seed == 3 else (g2_test, {})
     known = {}
 
     def p_value(x, y, given):
@@ -171,7 +171,7 @@ def test_a_large_sample_gives_the_true_pattern(method):
             "e": ("d", noisy),
         }
     )
-    data = net.sample(20_000, 0)
+    data = net.sample(20_000, seed=0)
     assert pattern(data, method, alpha=0.001) == cpdag(net)
     assert equivalent(learn(data, method=method.replace("mmpc", "mmhc"), alpha=0.001), net)
 
@@ -179,7 +179,7 @@ def test_a_large_sample_gives_the_true_pattern(method):
 @pytest.mark.parametrize("method", ["pc", "mmpc"])
 @pytest.mark.parametrize("seed", range(3))
 def test_columns_threads_and_pauses_change_nothing(method, seed, monkeypatch):
-    frame = random_network(seed, 25).sample(3000, seed)
+    frame = random_network(seed, 25).sample(3000, seed=seed)
 
     def answers(data):
         found, edges = pattern(data, method, alpha=0.2), skeleton(data, method, alpha=0.2)
@@ -387,6 +387,6 @@ def test_alarm_has_four_reversible_arcs(corpus):
 @pytest.mark.parametrize(("test", "theirs"), [("g2", "mi"), ("chi2", "x2")])
 def test_the_skeleton_is_bnlearns(corpus, test, theirs):
     bnlearn = pytest.importorskip("pybnlearn")
-    data = read(corpus / "bayes/bif/alarm.bif").sample(3000, 1)
+    data = read(corpus / "bayes/bif/alarm.bif").sample(3000, seed=1)
     arcs = bnlearn.pc_stable(data, test=theirs, alpha=0.05, undirected=True).arcs
     assert set(skeleton(data, test=test).edges) == {tuple(sorted(arc)) for arc in arcs}

@@ -223,14 +223,14 @@ def test_a_long_elimination_returns_to_python(monkeypatch):
         ("query", {"target": "A", "evidence": ["B"]}, TypeError, "evidence must map"),
         ("query", {"target": "A", "unknown": "skip"}, ValueError, "unknown must be"),
         ("query", {"target": "A", "max_bytes": 0}, ValueError, "max_bytes"),
-        ("joint", {"variables": ["A", "A"]}, ValueError, "more than once"),
-        ("joint", {"variables": {"A": "s0"}}, TypeError, "as evidence="),
-        ("most_probable", {"variables": {"A": "s0"}}, TypeError, "as evidence="),
+        ("joint", {"targets": ["A", "A"]}, ValueError, "more than once"),
+        ("joint", {"targets": {"A": "s0"}}, TypeError, "as evidence="),
+        ("most_probable", {"targets": {"A": "s0"}}, TypeError, "as evidence="),
         ("joint", {"order": ["Z"]}, ValueError, "order names 'Z'"),
         ("joint", {"order": {"A", "B"}}, TypeError, "no order"),
         ("log_evidence", {"likelihoods": {"A": [1, 2, 3]}}, ValueError, "shape"),
         ("log_evidence", {"likelihoods": {"A": [1, -2]}}, ValueError, "negative"),
-        ("most_probable", {"variables": ["Z"]}, ValueError, "variables names 'Z'"),
+        ("most_probable", {"targets": ["Z"]}, ValueError, "targets names 'Z'"),
     ],
 )
 def test_bad_arguments_are_named(method, arguments, error, message):

@@ -109,7 +109,7 @@ def test_counts_leave_out_the_cases_that_miss_a_variable():
         ({"max_iter": 0}, ValueError, "max_iter must be at least 1"),
         ({"restarts": 1.5}, TypeError, "restarts must be an integer"),
         ({"seed": "one"}, TypeError, "seed must be"),
-        ({"method": "pc"}, TypeError, "fit has no option 'method'"),
+        ({"method": "pc"}, TypeError, "unexpected keyword argument 'method'"),
         ({"max_bytes": 10}, fastci.LimitError, "give 'b' fewer parents"),
     ],
 )

@@ -43,19 +43,19 @@ def by_definition(net, n, seed):
 @pytest.mark.parametrize("most_states", [2, 4, 9, 40])
 def test_cases_match_the_definition(most_states):
     net = random_network(most_states, 9, most_states=most_states, zeros=0.3)
-    assert_array_equal(codes_of(net.sample(101, 5)), by_definition(net, 101, 5))
+    assert_array_equal(codes_of(net.sample(101, seed=5)), by_definition(net, 101, 5))
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_cases_follow_the_joint(seed):
     net = random_network(seed, 6, zeros=0.4)
-    assert_drawn_from(net.sample(50_000, seed), net.joint().values)
+    assert_drawn_from(net.sample(50_000, seed=seed), net.joint().values)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cases_follow_the_posterior(seed):
     net, evidence, likelihoods = book_network(), {"H": f"s{seed % 2}"}, {"D": [1, 1 + 4 * seed]}
-    data = net.sample(50_000, seed, evidence=evidence, likelihoods=likelihoods)
+    data = net.sample(50_000, seed=seed, evidence=evidence, likelihoods=likelihoods)
     assert (data["H"] == evidence["H"]).all()
     assert_drawn_from(
         data[list("ABCDEFG")], net.joint(list("ABCDEFG"), evidence, likelihoods=likelihoods).values
@@ -68,9 +68,9 @@ def test_variables_rows_and_seeds_are_independent(method):
     net, n, columns = from_tables({f"v{i}": ("", np.full(4, 0.25)) for i in range(8)}), 20_000, []
     for seed in 0, 1, 2, 2**32:
         if method == "sample":
-            data = net.sample(n + 512, seed)
+            data = net.sample(n + 512, seed=seed)
         else:
-            data = getattr(approximate, method)(net, n=n + 512, seed=seed, keep_samples=True).samples
+            data = getattr(approximate, method)(net, n_samples=n + 512, seed=seed, keep_samples=True).samples
         columns += [codes_of(data)[lag : lag + n] for lag in (0, 1, 2, 16, 512)]
     matrix = np.corrcoef(np.hstack(columns).T)
     # Pairs of two lagged columns would repeat other pairs.
@@ -87,7 +87,7 @@ def test_cases_follow_a_markov_network():
         dict.fromkeys("abcd", range(2)),
         [(pair, [[5, 1], [0, 2]]) for pair in pairs[:3]] + [(pairs[3], [[1, 3], [2, 1]])],
     )
-    assert_drawn_from(net.sample(50_000, 0), net.joint().values)
+    assert_drawn_from(net.sample(50_000, seed=0), net.joint().values)
 
 
 def test_impossible_evidence_is_refused():
@@ -100,11 +100,11 @@ def test_any_number_of_states(states):
     table = np.zeros((2, states))
     table[0, [1, states - 1]], table[1, [0, states // 2]] = 0.5, [0.9, 0.1]
     net = from_tables({"many": ("a", table), "a": ("", [0.5, 0.5])})
-    assert_drawn_from(net.sample(5000, 0), table.T / 2)
+    assert_drawn_from(net.sample(5000, seed=0), table.T / 2)
 
 
 def test_a_tiny_probability_keeps_its_rate():
-    data = from_tables({"a": ("", [2e-5, 0, 1 - 4e-5, 2e-5, 0])}).sample(10_000_000, 0)
+    data = from_tables({"a": ("", [2e-5, 0, 1 - 4e-5, 2e-5, 0])}).sample(10_000_000, seed=0)
     assert_allclose(np.bincount(data["a"].cat.codes, minlength=5)[[0, 1, 3, 4]], [200, 0, 200, 0], rtol=0.3)
 
 
@@ -121,10 +121,10 @@ def test_threads_and_length_change_no_case():
 
 
 def test_columns_keep_the_states_and_their_types():
-    states = {"n": [3, 1, 2], "t": [True, False], "mixed": [1, 2.5, "x"], "one": ["None"]}
+    states = {"n_samples": [3, 1, 2], "t": [True, False], "mixed": [1, 2.5, "x"], "one": ["None"]}
     net = BayesNet(states, {}, {name: np.ones(len(each)) / len(each) for name, each in states.items()})
     for n in 0, 1, 50:
-        data = net.sample(n, np.random.default_rng(0))
+        data = net.sample(n, seed=np.random.default_rng(0))
         assert data.shape == (n, 4)
         assert repr({name: data[name].cat.categories.tolist() for name in data}) == repr(states)
     data.loc[0, "n"] = 2
@@ -134,8 +134,8 @@ def test_columns_keep_the_states_and_their_types():
 @pytest.mark.parametrize(
     ("n", "error", "message"),
     [
-        (-1, ValueError, "n must be at least 0"),
-        (2.5, TypeError, "n must"),
+        (-1, ValueError, "n_samples must be at least 0"),
+        (2.5, TypeError, "n_samples must"),
         (10**15, fastci.LimitError, "fewer"),
     ],
 )
@@ -153,7 +153,7 @@ def test_partial_cases_may_have_unknown_states():
 def test_partial_cases_are_set_from_outside():
     net = from_tables({"a": ("", [0.5, 0.5]), "b": ("a", np.eye(2)), "c": ("b", np.eye(2))})
     partial = pd.DataFrame({"b": ["s1", "s0", None]})
-    data = approximate.rejection(net, n=3000, seed=0, keep_samples=True, partial=partial).samples
+    data = approximate.rejection(net, n_samples=3000, seed=0, keep_samples=True, partial=partial).samples
     a, b, c = codes_of(data).T
     assert (b[::3].min(), b[1::3].max()) == (1, 0)
     assert_array_equal(c, b)
@@ -167,6 +167,6 @@ def test_partial_cases_are_set_from_outside():
 @pytest.mark.parametrize("file", ["alarm.bif", "pigs.bif.gz"])
 def test_published_networks(corpus, file):
     net = read(corpus / "bayes/bif" / file)
-    data = net.sample(40_000, 0)
+    data = net.sample(40_000, seed=0)
     for name in net.variables[::4]:
         assert_drawn_from(data[[name]], net.query(name))

@@ -40,7 +40,7 @@ def test_the_fever_graphs_have_their_scores(parents, expected):
 @pytest.mark.parametrize("seed", range(4))
 def test_local_scores_count_unseen_states_too(kind, seed):
     net = random_network(seed, 8, most_states=5, zeros=0.4)
-    frame, weights = net.sample(60, seed), np.random.default_rng(seed).random(60) if seed % 2 else None
+    frame, weights = net.sample(60, seed=seed), np.random.default_rng(seed).random(60) if seed % 2 else None
     options = {"equivalent_sample_size": 7} if kind == "bdeu" else {}
     found = local_scores(net, frame, kind, weights=weights, **options)
     expected = [plain_score({name: given}, frame, kind, weights, 7) for name, given in net.parents.items()]
@@ -51,7 +51,7 @@ def test_local_scores_count_unseen_states_too(kind, seed):
 @pytest.mark.parametrize("kind", ["bic", "k2"])
 def test_counts_beyond_the_table_of_logarithms(kind):
     net = book_network()
-    frame = net.sample(150_000, 0)
+    frame = net.sample(150_000, seed=0)
     assert score(net, frame, kind) == pytest.approx(plain_score(net.parents, frame, kind), rel=1e-13)
 
 
@@ -68,7 +68,7 @@ def test_a_family_too_large_for_a_table_is_scored():
 def test_scores_agree_with_pyagrum():
     pyagrum = pytest.importorskip("pyagrum")
     net = book_network()
-    learner = pyagrum.BNLearner(frame := net.sample(2000, 0))
+    learner = pyagrum.BNLearner(frame := net.sample(2000, seed=0))
     learner.useNoPrior()
     for kind, use in {"bic": learner.useScoreBIC, "k2": learner.useScoreK2}.items():
         use()
@@ -80,7 +80,7 @@ def test_bdeu_agrees_with_pyagrum_where_its_table_of_log_gamma_is_exact():
     """It looks small arguments up in steps of 0.01, so other pseudo-counts put its scores off."""
     pyagrum = pytest.importorskip("pyagrum")
     net = book_network()
-    learner = pyagrum.BNLearner(frame := net.sample(2000, 0))
+    learner = pyagrum.BNLearner(frame := net.sample(2000, seed=0))
     learner.useScoreBD()
     learner.useBDeuPrior(72.0)
     expected = [learner.score(name, list(given)) * math.log(2) for name, given in net.parents.items()]
@@ -163,7 +163,7 @@ def test_the_fever_cases_have_their_information():
 
 def test_conditional_information_uses_the_cases_that_have_the_pair():
     rng = np.random.default_rng(0)
-    frame, weights = book_network().sample(400, 0).mask(rng.random((400, 8)) < 0.2), rng.random(400)
+    frame, weights = book_network().sample(400, seed=0).mask(rng.random((400, 8)) < 0.2), rng.random(400)
     found = mutual_information(frame, ["B", "C"], weights=weights)
     assert list(found) == list("ADEFGH")
     for x, y in ("AE", "HG", "DF"):

@@ -20,7 +20,7 @@ SCORES = ["bic", "aic", "k2", "bdeu"]
 
 
 def sample(seed, variables=6, rows=400):
-    return random_network(seed, variables, zeros=0.3).sample(rows, seed)
+    return random_network(seed, variables, zeros=0.3).sample(rows, seed=seed)
 
 
 def scorer(frame, kind):
@@ -99,7 +99,7 @@ def test_each_move_from_a_full_graph_is_the_best(kind, weight):
             each for each in neighbors(arcs, frame) if nx.is_directed_acyclic_graph(nx.DiGraph(list(each)))
         ]
         best = max(score(parents(each), frame, **options) for each in [arcs, *legal])
-        arcs = arcs_of(learn(frame, start=start, max_moves=moves, **options))
+        arcs = arcs_of(learn(frame, x0=start, max_moves=moves, **options))
         assert score(parents(arcs), frame, **options) == pytest.approx(best, abs=1e-7)
 
 
@@ -109,8 +109,8 @@ def test_a_climb_carries_nothing_out_of_date_from_move_to_move(seed):
     order = rng.permutation(frame.columns).tolist()
     start = stepped = {name: order[max(0, place - 2) : place] for place, name in enumerate(order)}
     for moves in range(1, 40):
-        stepped = learn(frame, start=stepped, max_moves=1).parents
-        assert learn(frame, start=start, max_moves=moves).parents == stepped
+        stepped = learn(frame, x0=stepped, max_moves=1).parents
+        assert learn(frame, x0=start, max_moves=moves).parents == stepped
 
 
 def test_fractional_weights_find_the_graph_that_whole_ones_do():
@@ -180,7 +180,7 @@ def test_tabu_and_restarts_leave_low_peaks():
     ids=str,
 )
 def test_constraints_are_kept(options):
-    frame = book_network().sample(3000, 0)
+    frame = book_network().sample(3000, seed=0)
     required, forbidden = {("A", "H"), ("D", "F")}, {("A", "C"), ("C", "A"), ("B", "G")}
     net = learn(frame, required=iter(required), forbidden=forbidden, max_parents=1, seed=0, **options)
     assert required <= arcs_of(net)
@@ -190,10 +190,10 @@ def test_constraints_are_kept(options):
 
 def test_a_climb_starts_from_a_given_graph():
     truth = book_network()
-    frame = truth.sample(20_000, 0)
-    assert arcs_of(learn(frame, start=truth.graph)) == arcs_of(truth)
-    assert arcs_of(learn(frame, start={"A": ["H"]}, max_moves=0)) == {("H", "A")}
-    assert frozenset("AH") not in edges_of(learn(frame, start={"A": ["H"]}, tabu=10))
+    frame = truth.sample(20_000, seed=0)
+    assert arcs_of(learn(frame, x0=truth.graph)) == arcs_of(truth)
+    assert arcs_of(learn(frame, x0={"A": ["H"]}, max_moves=0)) == {("H", "A")}
+    assert frozenset("AH") not in edges_of(learn(frame, x0={"A": ["H"]}, tabu=10))
 
 
 def test_a_structure_prior_steers_the_climb():
@@ -219,7 +219,7 @@ def test_tests_recover_a_collider(method):
     truth = from_tables(
         {"a": ("", [0.5, 0.5]), "b": ("", [0.4, 0.6]), "c": ("ab", noisy_or), "d": ("c", noisy_or[0])}
     )
-    assert arcs_of(learn(truth.sample(5000, 0), method, alpha=0.01)) == arcs_of(truth)
+    assert arcs_of(learn(truth.sample(5000, seed=0), method, alpha=0.01)) == arcs_of(truth)
 
 
 def test_mmhc_stays_inside_the_skeleton():
@@ -287,7 +287,7 @@ def test_a_chain_is_found_where_gaps_depend_on_other_cells(method, weighted):
     """Filling the gaps once, or taking them for a state, would join the chain's ends."""
     copy = [[0.9, 0.1], [0.1, 0.9]]
     truth = from_tables({"a": ("", [0.5, 0.5]), "b": ("a", copy), "c": ("b", copy), "d": ("", [0.5, 0.5])})
-    frame, weights = truth.sample(5000, 0), None
+    frame, weights = truth.sample(5000, seed=0), None
     frame.loc[np.random.default_rng(0).random(5000) < np.where(frame["c"] == "s0", 0.6, 0.1), "b"] = None
     if weighted:
         frame, weights = frame.value_counts(dropna=False).reset_index(), "count"
@@ -298,7 +298,7 @@ def test_a_chain_is_found_where_gaps_depend_on_other_cells(method, weighted):
 
 def test_alarm_is_nearly_recovered(corpus):
     truth = read(corpus / "bayes/bif/alarm.bif")
-    frame = truth.sample(20_000, 0)
+    frame = truth.sample(20_000, seed=0)
     assert score(learn(frame), frame) > 1.01 * score(truth, frame)
     assert hamming_distance(learn(frame, restarts=300, seed=0), truth) <= 12
 
@@ -322,7 +322,7 @@ def test_alarm_is_nearly_recovered(corpus):
         ({"max_iter": 5}, ValueError, "'max_iter'"),
         ({"equivalent_sample_size": 5}, ValueError, "belongs to 'bdeu'"),
         ({"patience": 5}, ValueError, "needs a tabu list"),
-        ({"perturbations": 5}, ValueError, "needs restarts"),
+        ({"n_perturbations": 5}, ValueError, "needs restarts"),
         ({"tabu": -1}, ValueError, "tabu must be at least 0"),
         ({"required": [("G", "F"), ("F", "G")]}, ValueError, "cycle"),
         ({"required": [("G", "G")]}, ValueError, "cycle"),
@@ -330,8 +330,8 @@ def test_alarm_is_nearly_recovered(corpus):
         ({"required": [("G", "F")], "max_parents": 0}, ValueError, "max_parents is 0"),
         ({"required": ("G", "F")}, TypeError, "pair"),
         ({"forbidden": [("G", "X")]}, ValueError, "forbidden names 'X'"),
-        ({"start": {"G": ["F"]}, "required": [("G", "F")]}, ValueError, "cycle"),
-        ({"start": {"G": ["F"]}, "forbidden": [("F", "G")]}, ValueError, "start has the forbidden arc"),
+        ({"x0": {"G": ["F"]}, "required": [("G", "F")]}, ValueError, "cycle"),
+        ({"x0": {"G": ["F"]}, "forbidden": [("F", "G")]}, ValueError, "x0 has the forbidden arc"),
         ({"parents": {"G": ["H"]}}, ValueError, "a hidden variable needs states"),
         ({"max_bytes": 10}, fastci.LimitError, "max_bytes"),
     ],
@@ -349,20 +349,20 @@ def test_a_hidden_variable_needs_given_parents():
 
 def test_the_bootstrap_averages_to_the_true_graph():
     truth = book_network()
-    frame = truth.sample(20_000, 0).assign(lone=0)
-    strengths = bootstrap(frame, "k2", "bic", resamples=20, seed=0)
+    frame = truth.sample(20_000, seed=0).assign(lone=0)
+    strengths = bootstrap(frame, "k2", "bic", n_resamples=20, seed=0)
     assert strengths["strength"].is_monotonic_decreasing
     assert (strengths["direction"] == 1).all()
     graph = averaged_graph(strengths)
     assert arcs_of(graph) == arcs_of(truth)
     assert list(graph) == list(frame)
     with fastci.set_options(threads=5):
-        pd.testing.assert_frame_equal(bootstrap(frame, "k2", "bic", resamples=20, seed=0), strengths)
+        pd.testing.assert_frame_equal(bootstrap(frame, "k2", "bic", n_resamples=20, seed=0), strengths)
 
 
 def test_weights_resample_as_repeated_rows_do():
-    repeated = bootstrap(CASES, score=9, resamples=300, seed=0).set_index(["parent", "child"])
-    weighted = bootstrap(COMBINATIONS, score=9, weights=COUNTS, resamples=300, seed=0).set_index(
+    repeated = bootstrap(CASES, score=9, n_resamples=300, seed=0).set_index(["parent", "child"])
+    weighted = bootstrap(COMBINATIONS, score=9, weights=COUNTS, n_resamples=300, seed=0).set_index(
         ["parent", "child"]
     )
     assert 0.2 < repeated["strength"].max() < 0.95
@@ -379,7 +379,13 @@ def test_an_averaged_graph_reverses_its_least_sure_arc_to_avoid_a_cycle():
         }
     )
     assert averaged_graph(strengths) == {"a": ("c",), "b": ("a", "c"), "c": (), "d": ()}
-    assert arcs_of(averaged_graph(bootstrap({"a": [0, 1]}, resamples=2))) == set()
+    assert arcs_of(averaged_graph(bootstrap({"a": [0, 1]}, n_resamples=2))) == set()
+
+
+@pytest.mark.parametrize("function", [learn, bootstrap])
+def test_an_unknown_keyword_is_refused_whatever_its_value(function):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'taboo'"):
+        function(CASES, taboo=None)
 
 
 @pytest.mark.parametrize("method", ["pc", "sgs"])

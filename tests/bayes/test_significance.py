@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import fastci
 from fastci.bayes._constraints.kernels import log_survival
-from fastci.bayes.independence import chi2_test, g_test
+from fastci.bayes.independence import chi2_test, g2_test
 
 
 def cases(seed, rows, sizes, missing=0.0):
@@ -57,7 +57,7 @@ def test_statistics_match_the_definition(sizes, x, y, given, weighted, missing):
     frame, (x, y, given) = cases(0, 1501, sizes, missing), map(list, (x, y, given))
     weights = np.random.default_rng(1).integers(4, size=len(frame)) / 2 if weighted else None
     nx, ny, nz = (math.prod(len(frame[name].cat.categories) for name in names) for names in (x, y, given))
-    for test, expected in zip((g_test, chi2_test), by_definition(frame, x, y, given, weights)):
+    for test, expected in zip((g2_test, chi2_test), by_definition(frame, x, y, given, weights)):
         result = test(frame, x, y, given, weights=weights)
         assert result.statistic == pytest.approx(expected, 1e-11, 1e-10)
         assert result.dof == (nx - 1) * (ny - 1) * nz
@@ -65,7 +65,7 @@ def test_statistics_match_the_definition(sizes, x, y, given, weighted, missing):
         assert result.p_value == pytest.approx(p_value, 1e-8, 1e-300)
 
 
-@pytest.mark.parametrize(("test", "form"), [(g_test, "log-likelihood"), (chi2_test, "pearson")])
+@pytest.mark.parametrize(("test", "form"), [(g2_test, "log-likelihood"), (chi2_test, "pearson")])
 def test_results_match_scipy(test, form):
     frame = cases(2, 200, [3, 4])
     theirs = stats.chi2_contingency(pd.crosstab(frame.a, frame.b), correction=False, lambda_=form)
@@ -75,13 +75,13 @@ def test_results_match_scipy(test, form):
 
 def test_unseen_states_count_as_degrees_of_freedom():
     data = {"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "c": [0, 0, 0, 0]}
-    result = g_test(data, "a", "b", "c", states={"a": [0, 1, 2], "c": [0, 1, 2, 3]})
+    result = g2_test(data, "a", "b", "c", states={"a": [0, 1, 2], "c": [0, 1, 2, 3]})
     assert (result.statistic, result.dof, result.p_value) == (0, 8, 1)
 
 
 def test_a_set_with_more_states_than_a_float_can_count():
     frame = pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 1100))).rename(columns=str)
-    result = g_test(frame, "0", "1", list(frame)[2:])
+    result = g2_test(frame, "0", "1", list(frame)[2:])
     assert (result.statistic, result.dof, result.p_value) == (0, 2**1098, 1)
 
 
@@ -114,9 +114,9 @@ def test_log_p_values_do_not_underflow():
 )
 def test_bad_sets_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
-        g_test({"a": [0, 1, None], "b": [0, 1, 0], "c": [None, None, 1]}, *arguments)
+        g2_test({"a": [0, 1, None], "b": [0, 1, 0], "c": [None, None, 1]}, *arguments)
 
 
 def test_a_set_of_too_many_combinations_is_refused():
     with pytest.raises(fastci.LimitError, match="combinations"):
-        g_test(cases(0, 70_000, [2, 100, 100, 100]), "a", list("bcd"))
+        g2_test(cases(0, 70_000, [2, 100, 100, 100]), "a", list("bcd"))

@@ -16,7 +16,7 @@ from tests.bayes.networks import book_network
 pytestmark = pytest.mark.filterwarnings("ignore:::pgmpy")
 NET, ROWS = book_network(), 20_000
 MODEL = NET.to_pgmpy()
-DATA = NET.sample(12, 0)[["H", "D", "B"]].astype(str).set_axis(range(12, 0, -1))
+DATA = NET.sample(12, seed=0)[["H", "D", "B"]].astype(str).set_axis(range(12, 0, -1))
 
 
 def one(name, first, second):
@@ -168,7 +168,7 @@ def test_approximate_queries():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ours.predict(MODEL, NET.sample(1, 0)), "nothing to predict"),
+        (lambda: ours.predict(MODEL, NET.sample(1, seed=0)), "nothing to predict"),
         (lambda: ours.predict(MODEL, DATA.assign(Z=0)), "'Z', which is not a variable"),
         (lambda: ours.predict_probability(MODEL, DATA.assign(H="s7")), r"not a state of 'H' .*\)$"),
         (lambda: ours.simulate(MODEL, do={"A": "s0"}, evidence={"A": "s0"}), "both do and evidence"),

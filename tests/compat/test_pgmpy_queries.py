@@ -66,7 +66,7 @@ def test_random_queries_give_pgmpys_answers(seed):
     net, rng = clinic() if seed % 2 else random_network(seed, 12), np.random.default_rng(seed)
     mine, theirs = both("VariableElimination", net.to_pgmpy())
     names = rng.permutation(net.variables).tolist()
-    variables, evidence = names[:2], net.sample(1, seed).iloc[0][names[2:6]].to_dict()
+    variables, evidence = names[:2], net.sample(1, seed=seed).iloc[0][names[2:6]].to_dict()
     assert_same(mine.query(variables, evidence), theirs.query(variables, evidence))
     assert mine.map_query(variables, evidence) == theirs.map_query(variables, evidence, **QUIET)
     close(mine.max_marginal(variables, evidence), theirs.max_marginal(variables, evidence, **QUIET))

@@ -35,7 +35,7 @@ def peer(package, setup, **options):
     def gain(seed):
         from fastci.bayes import learn, score
 
-        cases = published(ALARM).sample(CASES, seed)
+        cases = published(ALARM).sample(CASES, seed=seed)
         arcs = setup(cases)()
         theirs = {name: [parent for parent, child in arcs if child == name] for name in cases}
         return score(learn(cases), cases) - score(theirs, cases)
@@ -44,7 +44,7 @@ def peer(package, setup, **options):
         mean = np.mean([gain(seed) for seed in range(SAMPLES)])
         assert mean >= 0, f"the mean BIC is lower by {-mean:.0f}"
 
-    return Peer(package, lambda: setup(published(ALARM).sample(CASES, 0)), check, **options)
+    return Peer(package, lambda: setup(published(ALARM).sample(CASES, seed=0)), check, **options)
 
 
 ROWS = (

@@ -31,7 +31,7 @@ def cpdag(graph: Any) -> Pattern:
     return pattern_of(dag.variables, partial)
 
 
-def equivalent(first: Any, second: Any) -> bool:
+def equivalent(a: Any, b: Any) -> bool:
     """Return whether two DAGs have the same d-separations. Either may be a `Pattern`.
 
     Examples
@@ -40,17 +40,17 @@ def equivalent(first: Any, second: Any) -> bool:
     >>> equivalent({"b": ["a"], "c": ["b"]}, {"a": ["b"], "c": ["b"]})
     True
     """
-    return hamming_distance(first, second) == 0
+    return hamming_distance(a, b) == 0
 
 
-def hamming_distance(first: Any, second: Any, *, patterns: bool = True) -> int:
+def hamming_distance(a: Any, b: Any, *, patterns: bool = True) -> int:
     """Return the number of pairs of variables that two graphs join differently.
 
     An edge that is missing, extra, reversed, or directed in only one of them counts once.
 
     Parameters
     ----------
-    first, second : Pattern, BayesNet, networkx.DiGraph or mapping of parents
+    a, b : Pattern, BayesNet, networkx.DiGraph or mapping of parents
         Graphs of the same variables. A `Pattern` is taken as it is.
     patterns : bool
         Whether a DAG stands for its `cpdag`, so that equivalent DAGs are at distance 0, or for itself.
@@ -63,9 +63,9 @@ def hamming_distance(first: Any, second: Any, *, patterns: bool = True) -> int:
     (0, 1)
     """
     patterns = as_bool(patterns, "patterns")
-    one, other = _as_pattern(first, "first", patterns), _as_pattern(second, "second", patterns)
+    one, other = _as_pattern(a, "a", patterns), _as_pattern(b, "b", patterns)
     if odd := set(one.variables).symmetric_difference(other.variables):
-        raise ValueError(f"first and second must have the same variables, but only one has {min(odd)!r}")
+        raise ValueError(f"a and b must have the same variables, but only one has {min(odd)!r}")
     return len({frozenset(link) for link in _links(one) ^ _links(other)})
 
 

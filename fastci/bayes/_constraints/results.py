@@ -128,6 +128,13 @@ class Skeleton(_Graph):
         """A new `networkx.Graph`."""
         return _networkx(self.variables, self.edges, directed=False)
 
+    def _stored(self) -> dict[str, Any]:
+        return {each.name.lstrip("_"): getattr(self, each.name) for each in fields(self)}
+
+    @classmethod
+    def _restored(cls, variables: Any, edges: Any, rows: Any, separators: Any) -> "Skeleton":
+        return cls(variables, edges, rows, separators)
+
 
 @storable("bayes.structure.Pattern")
 @dataclass(frozen=True, eq=False)

@@ -48,7 +48,7 @@ def skeleton(
         Where conditioning sets come from: either variable's remaining neighbors (PC-stable), all other
         variables (SGS), or a set of parents and children that is grown and then shrunk (MMPC).
     test : {"g2", "chi2"}
-        The test on data: `g_test` or `chi2_test` of `fastci.bayes.independence`.
+        The test on data: `g2_test` or `chi2_test` of `fastci.bayes.independence`.
     alpha : float
         A p-value above it means independence, so a smaller one leaves fewer edges.
     max_given : int, optional
@@ -64,6 +64,12 @@ def skeleton(
         Variables to leave out.
     states, weights : optional
         As in `fastci.bayes.learn`.
+
+    Returns
+    -------
+    result
+        With `variables`; `edges`, the sorted pairs of names; `graph`, a new `networkx.Graph`; and
+        `separator(x, y)`, the variables given which two were found independent, or None.
 
     Raises
     ------

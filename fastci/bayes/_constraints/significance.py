@@ -18,7 +18,7 @@ from fastci.bayes._names import as_variables
 Names = str | Iterable[str]
 
 
-@storable("bayes.independence.g_test.Significance")
+@storable("bayes.independence.g2_test.Significance")
 @dataclass(frozen=True)
 class Significance:
     """The result of a test of independence.
@@ -37,7 +37,7 @@ class Significance:
     p_value: float
 
 
-def g_test(
+def g2_test(
     data: Any, x: Names, y: Names, given: Names = (), *, states: States | None = None, weights: Any = None
 ) -> Significance:
     """Test whether `x` and `y` are independent given `given`, by the likelihood ratio G-squared.
@@ -60,9 +60,9 @@ def g_test(
 
     Examples
     --------
-    >>> from fastci.bayes.independence import g_test
+    >>> from fastci.bayes.independence import g2_test
     >>> data = {"juice": [0, 0, 1, 1], "healed": [0, 1, 0, 1], "n": [20, 20, 24, 16]}
-    >>> result = g_test(data, "juice", "healed", weights="n")
+    >>> result = g2_test(data, "juice", "healed", weights="n")
     >>> round(result.statistic, 3), result.dof, round(result.p_value, 3)
     (0.81, 1, 0.368)
     """
@@ -72,7 +72,7 @@ def g_test(
 def chi2_test(
     data: Any, x: Names, y: Names, given: Names = (), *, states: States | None = None, weights: Any = None
 ) -> Significance:
-    """Test as `g_test` does, but by Pearson's chi-squared statistic, with no correction for continuity."""
+    """Test as `g2_test` does, but by Pearson's chi-squared statistic, with no correction for continuity."""
     return _test("chi2", data, x, y, given, states, weights)
 
 

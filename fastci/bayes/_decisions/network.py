@@ -215,15 +215,15 @@ class DecisionNet:
 
         return under(self, strategy)
 
-    def joint_utility(self, variables: Variables = None) -> Table:
+    def joint_utility(self, targets: Variables = None) -> Table:
         """Return the joint expected utility: the product of the chance tables and the summed utilities.
 
-        It is summed over all but `variables`, which must include the decisions. It is worked out from the
+        It is summed over all but `targets`, which must include the decisions. It is worked out from the
         whole joint table, so it is for small networks.
         """
         from fastci.bayes._decisions.strategies import joint_utility
 
-        return joint_utility(self, variables)
+        return joint_utility(self, targets)
 
     def to_pyagrum(self) -> Any:
         """Return this network as pyAgrum's `InfluenceDiagram`, whose state names are strings."""

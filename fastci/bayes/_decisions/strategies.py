@@ -67,10 +67,10 @@ def _as_table(net: DecisionNet, codebook: Codebook, decision: str, policy: Any) 
     return Table._of(net._axes(*given, decision), rows.reshape(shape))
 
 
-def joint_utility(net: DecisionNet, variables: Variables) -> Table:
-    kept = net.variables if variables is None else as_variables(variables, "variables")
+def joint_utility(net: DecisionNet, targets: Variables) -> Table:
+    kept = net.variables if targets is None else as_variables(targets, "targets")
     if absent := [name for name in net.decisions if name not in kept]:
-        raise ValueError(f"variables must include the decision {absent[0]!r}, which cannot be summed over")
+        raise ValueError(f"targets must include the decision {absent[0]!r}, which cannot be summed over")
     shape = [len(states) for states in net.states.values()]
     check_size(shape, "the joint expected utility", "use solve or option_utilities")
     terms = (Table._of(net._axes(*net.parents[name]), values) for name, values in net.utilities.items())

@@ -33,7 +33,7 @@ def marginal(
 
 def joint(
     net: Model,
-    variables: Variables,
+    targets: Variables,
     evidence: Evidence,
     likelihoods: Likelihoods,
     order: Iterable[str] | None,
@@ -41,8 +41,8 @@ def joint(
     max_bytes: Any,
 ) -> Table:
     """See `Model.joint`."""
-    case, names = Case(net, evidence, likelihoods, unknown, max_bytes), _names(net, variables)
-    values, log_sum = _table(case, names, "variables", POSTERIOR, _order(case, order))
+    case, names = Case(net, evidence, likelihoods, unknown, max_bytes), _names(net, targets)
+    values, log_sum = _table(case, names, "targets", POSTERIOR, _order(case, order))
     if log_sum == -math.inf:
         raise impossible(evidence, likelihoods)
     return Table._of({name: net._states[name] for name in names}, values)
@@ -50,20 +50,20 @@ def joint(
 
 def scaled_joint(
     net: Model,
-    variables: Variables,
+    targets: Variables,
     evidence: Evidence,
     likelihoods: Likelihoods = None,
     order: Iterable[str] | None = None,
     *,
     maximise: bool = False,
 ) -> tuple[Floats, float]:
-    """Return the product of the tables, summed or maximised over all but `variables`, in two factors.
+    """Return the product of the tables, summed or maximised over all but `targets`, in two factors.
 
     They are an array that sums to 1, and the logarithm of its divisor.
     """
     case = Case(net, evidence, likelihoods, "raise", None)
     need, kind = (EVERYTHING, MAXIMISE) if maximise else (TOTAL, SUM)
-    values, log_sum = _table(case, _names(net, variables), "variables", need, _order(case, order), kind)
+    values, log_sum = _table(case, _names(net, targets), "targets", need, _order(case, order), kind)
     if log_sum == -math.inf:
         raise impossible(evidence, likelihoods)
     return values, log_sum
@@ -79,7 +79,7 @@ def log_evidence(
 
 def most_probable(
     net: Model,
-    variables: Variables,
+    targets: Variables,
     evidence: Evidence,
     likelihoods: Likelihoods,
     unknown: Unknown,
@@ -88,8 +88,8 @@ def most_probable(
     most_entries: float = math.inf,
 ) -> Assignment:
     """See `Model.most_probable`, and `Case.eliminate`. `order` is for the variables that are summed."""
-    case, names = Case(net, evidence, likelihoods, unknown, max_bytes), _names(net, variables)
-    numbers = case.codebook.in_order if variables is None else _numbers(case, names, "variables")
+    case, names = Case(net, evidence, likelihoods, unknown, max_bytes), _names(net, targets)
+    numbers = case.codebook.in_order if targets is None else _numbers(case, names, "targets")
     codes = np.where(case.flat.sizes[numbers] == 1, 0, case.codes[0, numbers])
     free = codes < 0
     best, log_most = case.eliminate(TOTAL, numbers[free], 1, _order(case, order), CHOOSE, most_entries)
@@ -99,12 +99,12 @@ def most_probable(
     return Assignment({name: net._states[name] for name in names}, codes, _capped(case, log_most))
 
 
-def _names(net: Model, variables: Variables) -> tuple[str, ...]:
-    if variables is None:
+def _names(net: Model, targets: Variables) -> tuple[str, ...]:
+    if targets is None:
         return net.variables
-    if isinstance(variables, Mapping):
-        raise TypeError(f"variables must be names, got {variables!r:.100}; pass observed states as evidence=")
-    return as_variables(variables, "variables")
+    if isinstance(targets, Mapping):
+        raise TypeError(f"targets must be names, got {targets!r:.100}; pass observed states as evidence=")
+    return as_variables(targets, "targets")
 
 
 def _numbers(case: Case, names: Iterable[str], argument: str) -> Ints:

@@ -303,7 +303,7 @@ def hill_climb(
     seed: int,
     skeleton: Array | None = None,
     *,
-    start: Any = None,
+    x0: Any = None,
     max_parents: int | None = None,
     required: Arcs = (),
     forbidden: Arcs = (),
@@ -312,22 +312,24 @@ def hill_climb(
     patience: int | None = None,
     max_moves: int | None = None,
     restarts: int = 0,
-    perturbations: int | None = None,
+    n_perturbations: int | None = None,
 ) -> Parents:
     """Add, delete and reverse arcs. New ones lie in `skeleton`, if there is one."""
     space, tabu = as_space(data, max_parents, required, forbidden), as_int(tabu, "tabu", 0, 1 << 20)
     restarts, arcs = as_int(restarts, "restarts"), space.required.copy()
     if patience is not None and not tabu:
         raise ValueError("patience needs a tabu list; give its length as tabu")
-    if perturbations is not None and not restarts:
-        raise ValueError("perturbations needs restarts; give their number")
-    shakes = max(4, len(arcs) // 2) if perturbations is None else as_int(perturbations, "perturbations", 1)
+    if n_perturbations is not None and not restarts:
+        raise ValueError("n_perturbations needs restarts; give their number")
+    shakes = (
+        max(4, len(arcs) // 2) if n_perturbations is None else as_int(n_perturbations, "n_perturbations", 1)
+    )
     patience = tabu if patience is None else as_int(patience, "patience")
     max_moves = MAX_INT if max_moves is None else as_int(max_moves, "max_moves")
-    if start is not None:
-        for child, given in parents_of(start, "start").items():
-            arcs[data.number(child, "start"), [data.number(parent, "start") for parent in given]] = True
-        check_graph(data, space, arcs, "start, with the required arcs," if space.required.any() else "start")
+    if x0 is not None:
+        for child, given in parents_of(x0, "x0").items():
+            arcs[data.number(child, "x0"), [data.number(parent, "x0") for parent in given]] = True
+        check_graph(data, space, arcs, "x0, with the required arcs," if space.required.any() else "x0")
     if skeleton is not None:
         space = space._replace(allowed=space.allowed & (skeleton | arcs | arcs.T))
     climber = _Climber(data, criterion, space, log_odds(data, structure_prior), arcs, tabu)

@@ -53,6 +53,12 @@ def as_criterion(data: Data, score: Score, equivalent_sample_size: float = 1.0) 
     return Criterion(kind, penalty, size, 1e-12 * scale * (1 + abs(math.log(scale))), logs)
 
 
+def check_sample_size(size: float | None, *users: object) -> None:
+    """Refuse an `equivalent_sample_size` that no score or prior among `users` would read."""
+    if size is not None and not any(isinstance(user, str) and user == "bdeu" for user in users):
+        raise ValueError("equivalent_sample_size belongs to 'bdeu', which is not in use")
+
+
 def log_odds(data: Data, prior: StructurePrior) -> Floats:
     """Return what each arc adds to a score, by child and parent. The array may be a read-only view."""
 

@@ -82,7 +82,7 @@ def fit_by_em(
             f"EM did not converge in {settings.max_iter} iterations: the last still raised the "
             f"log-likelihood by {best.gain:.2g} a case; raise max_iter or tol",
             ConvergenceWarning,
-            stacklevel=4 if start is None else 5,
+            stacklevel=4,
         )
     return dict(zip(families, expect.split(best.tables)))
 

@@ -30,10 +30,10 @@ from fastci.bayes._learning.space import Arcs, Parents, Space, as_space, by_name
 MAX_VARIABLES = 20
 
 
-def count_dags(n: int) -> int:
-    """Return the number of directed acyclic graphs on `n` named nodes, by Robinson's recurrence.
+def count_dags(n_nodes: int) -> int:
+    """Return the number of directed acyclic graphs on `n_nodes` named nodes, by Robinson's recurrence.
 
-    `n` is at most 500, where the number has 38,602 digits.
+    `n_nodes` is at most 500, where the number has 38,602 digits.
 
     Examples
     --------
@@ -42,7 +42,7 @@ def count_dags(n: int) -> int:
     (25, 4175098976430598143)
     """
     counts = [1]
-    for nodes in range(1, as_int(n, "n", 0, 500) + 1):
+    for nodes in range(1, as_int(n_nodes, "n_nodes", 0, 500) + 1):
         terms = (math.comb(nodes, k) * counts[-k] << k * (nodes - k) for k in range(1, nodes + 1))
         counts.append(sum(value if place % 2 == 0 else -value for place, value in enumerate(terms)))
     return counts[-1]

@@ -66,17 +66,6 @@ def fit_tables(
     return BayesNet._of(data.states, parents, tables)
 
 
-def refit(
-    net: BayesNet, data: Any, *, weights: Any = None, unknown: Unknown = "raise", **options: Any
-) -> BayesNet:
-    """Return `net` with tables fitted to `data`. The `options` are those of `fit_tables`."""
-    if wrong := [name for name in options if name not in (fit_tables.__kwdefaults__ or ())]:
-        known = ", ".join(["weights", "unknown", *(fit_tables.__kwdefaults__ or ())])
-        raise TypeError(f"fit has no option {wrong[0]!r}; its options are {known}")
-    cases = as_data(data, net.states, weights, variables=net.variables, unknown=unknown)
-    return fit_tables(cases, net.parents, net.tables, **options)
-
-
 def counts(
     data: Any,
     variables: str | Iterable[str],

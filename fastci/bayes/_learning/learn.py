@@ -1,24 +1,27 @@
 """Learning a network from cases."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from fastci._core.checks import as_seed
 from fastci._core.typing import Seed
-from fastci.bayes._learning.criterion import Score
+from fastci.bayes._learning.criterion import Score, StructurePrior, check_sample_size
 from fastci.bayes._learning.data import States, as_data
 from fastci.bayes._learning.fitting import Prior, fit_tables
 from fastci.bayes._learning.methods import (
-    check_sample_size,
+    SEARCH_OPTIONS,
     checked_options,
     find_parents,
     options_of,
     score_of,
 )
 from fastci.bayes._learning.reading import graph_and_data
+from fastci.bayes._learning.space import Arcs
 from fastci.bayes._model import Unknown
 from fastci.bayes._network import BayesNet
 
 TABLE_OPTIONS, EM_OPTIONS = ["equivalent_sample_size", "max_bytes"], ["tol", "max_iter", "restarts"]
+OPTIONS = {*TABLE_OPTIONS, *EM_OPTIONS, *SEARCH_OPTIONS}
 
 
 def learn(
@@ -32,12 +35,35 @@ def learn(
     prior: Prior = None,
     unknown: Unknown = "raise",
     seed: Seed = None,
-    **options: Any,
+    max_parents: int | None = None,
+    required: Arcs | None = None,
+    forbidden: Arcs | None = None,
+    structure_prior: StructurePrior = None,
+    x0: Any = None,
+    tabu: int | None = None,
+    patience: int | None = None,
+    max_moves: int | None = None,
+    restarts: int | None = None,
+    n_perturbations: int | None = None,
+    order: Iterable[str] | None = None,
+    root: str | None = None,
+    target: str | None = None,
+    test: str | None = None,
+    alpha: float | None = None,
+    max_given: int | None = None,
+    rows_per_dof: float | None = None,
+    n_rounds: int | None = None,
+    equivalent_sample_size: float | None = None,
+    tol: float | None = None,
+    max_iter: int | None = None,
+    max_bytes: int | None = None,
 ) -> BayesNet:
     """Return a network whose graph, unless it is given, and tables are learned from cases.
 
     Where cells are missing, searches by a score use stochastic structural EM, each independence test uses
     the cases that have its variables, and the tables are fitted by EM.
+
+    The keywords from `max_parents` on belong to some of the methods; with any other, they are a `ValueError`.
 
     Parameters
     ----------
@@ -65,8 +91,6 @@ def learn(
         Whether a cell that is none of its variable's states is an error, or is missing.
     seed : int or numpy.random.Generator, optional
         For restarts and missing cells. Nothing else is random.
-    **options
-        Those below. One that the method cannot honour is a `ValueError`.
 
     Other Parameters
     ----------------
@@ -76,7 +100,7 @@ def learn(
         Arcs that the graph must and must not have. "pc" and "sgs" take them too.
     structure_prior : float or mapping of (parent, child) to float
         The prior probability of each arc, or of some.
-    start : graph, as `parents`
+    x0 : graph, as `parents`
         Where "hill_climb" and "mmhc" begin. The next five are theirs too.
     tabu : int
         How many of the latest graphs must not be visited again. With any, the search goes on downhill.
@@ -84,7 +108,7 @@ def learn(
         How many moves in a row may fail to beat the best graph. The default is `tabu`.
     max_moves : int
         The most moves in a climb.
-    restarts, perturbations : int
+    restarts, n_perturbations : int
         How often to climb again, after that many random changes to the best graph; by default half as many
         as there are variables.
     order : sequence of str
@@ -95,12 +119,13 @@ def learn(
         For "naive_bayes" and "tan": the class, which is a parent of all the others.
     test, alpha, max_given, rows_per_dof
         For "pc", "sgs" and "mmhc", as in `fastci.bayes.structure.skeleton`.
-    rounds : int
+    n_rounds : int
         Of structural EM. The default is 20.
     equivalent_sample_size : float
         Of the score and the prior "bdeu". The default is 1.
-    tol, max_iter, restarts
-        Of EM, for `parents` and "naive_bayes". For other methods, call `fit` on the result.
+    tol, max_iter
+        Of EM, as in `BayesNet.fit`, for `parents` and "naive_bayes"; there `restarts` is EM's too. For other
+        methods, call `fit` on the result.
     max_bytes : int
         The most memory for fitting the tables. The default is half of the machine's.
 
@@ -119,14 +144,15 @@ def learn(
     >>> net.parents["grass"], net.tables["grass"].tolist()
     (('rain',), [[0.75, 0.25], [0.1, 0.9]])
     """
-    seed, options = as_seed(seed), {"score": score, **options}
+    options = {name: value for name, value in locals().items() if name in OPTIONS}
+    seed = as_seed(seed)
     fitting = TABLE_OPTIONS + (EM_OPTIONS if parents is not None or method == "naive_bayes" else [])
     if parents is None:
         method = "hill_climb" if method is None else method
         options = checked_options(options, options_of(method) + fitting, f"the method {method!r}")
     else:
         options = checked_options({"method": method, **options}, fitting, "learn with given parents")
-    check_sample_size(options, prior, score_of(method, score))
+    check_sample_size(equivalent_sample_size, prior, score_of(method, score))
     if parents is not None:
         parents, cases = graph_and_data(parents, "parents", data, states, weights, unknown)
     else:

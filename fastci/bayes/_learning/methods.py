@@ -32,7 +32,10 @@ def options_of(method: str) -> list[str]:
     if as_choice(method, "method", METHODS) not in BY_SCORE:
         return ["score", *(["target"] if method == "naive_bayes" else TEST_OPTIONS)]
     own = [*(BY_SCORE[method][0].__kwdefaults__ or ()), *(TEST_OPTIONS if method == "mmhc" else ())]
-    return list(dict.fromkeys(["score", *own, "rounds"]))
+    return list(dict.fromkeys(["score", *own, "n_rounds"]))
+
+
+SEARCH_OPTIONS = frozenset().union(*map(options_of, METHODS))
 
 
 def checked_options(options: Mapping[str, Any], known: list[str], what: str) -> dict[str, Any]:
@@ -47,11 +50,6 @@ def checked_options(options: Mapping[str, Any], known: list[str], what: str) -> 
 def score_of(method: str | None, score: Score | None) -> Score | None:
     """Return the score that `method` uses, if any."""
     return BY_SCORE[method][1] if score is None and method in BY_SCORE else score
-
-
-def check_sample_size(options: Mapping[str, Any], *users: object) -> None:
-    if "equivalent_sample_size" in options and not any(isinstance(u, str) and u == "bdeu" for u in users):
-        raise ValueError("equivalent_sample_size belongs to 'bdeu', which is not in use")
 
 
 def find_parents(data: Data, method: str, seed: int, options: Mapping[str, Any]) -> Parents:
@@ -71,7 +69,7 @@ def find_parents(data: Data, method: str, seed: int, options: Mapping[str, Any])
         score=options.get("score", score),
         equivalent_sample_size=options.get("equivalent_sample_size", 1.0),
     )
-    rounds = as_int(options.get("rounds", ROUNDS), "rounds", 1)
+    rounds = as_int(options.get("n_rounds", ROUNDS), "n_rounds", 1)
     skeleton = (_constraints().mmpc(data, **tests),) if method == "mmhc" else ()
 
     def run(complete: Data) -> Parents:

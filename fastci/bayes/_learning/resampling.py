@@ -8,10 +8,10 @@ import numpy as np
 from fastci._core.checks import as_float, as_int, as_seed, for_kernel
 from fastci._core.threads import run_blocks
 from fastci._core.typing import Seed
-from fastci.bayes._learning.criterion import Score
+from fastci.bayes._learning.criterion import Score, check_sample_size
 from fastci.bayes._learning.data import Data, States, as_data
 from fastci.bayes._learning.methods import (
-    check_sample_size,
+    SEARCH_OPTIONS,
     checked_options,
     find_parents,
     options_of,
@@ -31,7 +31,7 @@ def bootstrap(
     method: str = "hill_climb",
     score: Score | None = None,
     *,
-    resamples: int = 100,
+    n_resamples: int = 100,
     states: States | None = None,
     weights: Any = None,
     unknown: Unknown = "raise",
@@ -40,8 +40,18 @@ def bootstrap(
 ) -> "pandas.DataFrame":
     """Learn a graph from each of many resamples of the cases, and return how often each arc was found.
 
-    The other arguments are those of `fastci.bayes.learn`, less the ones for the tables. A resample has as
-    many cases as the data, by their weights.
+    A resample has as many cases as the data, by their weights.
+
+    Parameters
+    ----------
+    data, method, score, states, weights, unknown, seed
+        As in `fastci.bayes.learn`.
+    n_resamples : int
+    **options
+        The keywords of `fastci.bayes.learn` that the method takes: `max_parents`, `required`, `forbidden`,
+        `structure_prior`, `x0`, `tabu`, `patience`, `max_moves`, `restarts`, `n_perturbations`, `order`,
+        `root`, `target`, `test`, `alpha`, `max_given`, `rows_per_dof`, `n_rounds` and
+        `equivalent_sample_size`.
 
     Returns
     -------
@@ -60,10 +70,12 @@ def bootstrap(
     """
     import pandas
 
+    if strangers := options.keys() - {"equivalent_sample_size", *SEARCH_OPTIONS}:
+        raise TypeError(f"bootstrap() got an unexpected keyword argument {min(strangers)!r}")
     known = [*options_of(method), "equivalent_sample_size"]
     options = checked_options({"score": score, **options}, known, f"bootstrap with the method {method!r}")
-    check_sample_size(options, score_of(method, score))
-    resamples, seed = as_int(resamples, "resamples", 1, 10**6), as_seed(seed)
+    check_sample_size(options.get("equivalent_sample_size"), score_of(method, score))
+    resamples, seed = as_int(n_resamples, "n_resamples", 1, 10**6), as_seed(seed)
     cases = as_data(data, states, weights, unknown=unknown)
     if not 0.5 < cases.total < 2.0**62:
         raise ValueError(f"weights must sum to a number of cases to resample, got {cases.total:g}")

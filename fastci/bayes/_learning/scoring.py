@@ -13,6 +13,7 @@ from fastci.bayes._learning.criterion import (
     Score,
     StructurePrior,
     as_criterion,
+    check_sample_size,
     log_odds,
     score_families,
 )
@@ -113,8 +114,7 @@ def local_scores(
 
 def _criterion(data: Data, score: Score, sample_size: float | None) -> Criterion:
     criterion = as_criterion(data, score, 1.0 if sample_size is None else sample_size)
-    if sample_size is not None and score != "bdeu":
-        raise ValueError(f"equivalent_sample_size belongs to 'bdeu', but score is {score!r}")
+    check_sample_size(sample_size, score)
     return criterion
 
 

@@ -114,7 +114,7 @@ class JoinTree(Propagation):
 
         Unscaled, it is a `ValueError` if it is out of the range of floats, as after many observations.
         """
-        table = self._link(sender, receiver)
+        table = self._link(sender=sender, receiver=receiver)
         return self._table(table, self._numbers(table, scaled), sender)
 
     def clique_joint(self, clique: int) -> Table:
@@ -125,17 +125,17 @@ class JoinTree(Propagation):
             logs += spread(self._logs_of(table), schedule.scopes[table], schedule.scopes[number])
         return self._table(number, self._shares(logs), number)
 
-    def separator_joint(self, one: int, other: int) -> Table:
+    def separator_joint(self, a: int, b: int) -> Table:
         """Return the joint probabilities of the variables that two neighbors share, given the evidence."""
-        forth, back = self._link(one, other), self._link(other, one)
-        return self._table(forth, self._shares(self._logs_of(forth) + self._logs_of(back)), one)
+        forth, back = self._link(a=a, b=b), self._link(b=b, a=a)
+        return self._table(forth, self._shares(self._logs_of(forth) + self._logs_of(back)), a)
 
-    def _link(self, one: int, other: int) -> int:
-        """Return the table of a message."""
-        link = self._layout.number(one, "the first clique"), self._layout.number(other, "the second clique")
-        if link not in self._schedule.messages:
-            raise ValueError(f"the cliques {one} and {other} are not neighbors in the tree")
-        return self._schedule.messages[link]
+    def _link(self, **ends: int) -> int:
+        """Return the table of the message from one argument's clique to the next one's."""
+        a, b = (self._layout.number(clique, argument) for argument, clique in ends.items())
+        if (a, b) not in self._schedule.messages:
+            raise ValueError(f"the cliques {a} and {b} are not neighbors in the tree")
+        return self._schedule.messages[a, b]
 
     def _numbers(self, table: int, scaled: bool) -> Floats:
         logs, scale = self._logs_of(table), self._scales[table]

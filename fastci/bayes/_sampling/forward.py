@@ -73,7 +73,7 @@ def sample(
     net: Model, n: int, seed: Seed, evidence: Evidence, likelihoods: Likelihoods
 ) -> "pandas.DataFrame":
     """Return `n` independent cases. See `Model.sample`."""
-    n, seed, sizes = as_int(n, "n"), as_seed(seed), net._codebook.sizes
+    n, seed, sizes = as_int(n, "n_samples"), as_seed(seed), net._codebook.sizes
     is_wide = sizes > drawing.NARROW_STATES
     check_memory(n * (len(sizes) + 3.0 * is_wide.sum()), f"a sample of {n:,} cases", "draw fewer at a time")
     if isinstance(net, BayesNet) and evidence is None and likelihoods is None:

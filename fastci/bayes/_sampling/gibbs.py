@@ -41,8 +41,8 @@ def gibbs(
     *,
     likelihoods: Likelihoods = None,
     unknown: Unknown = "raise",
-    n: int = 100_000,
-    chains: int = 8,
+    n_samples: int = 100_000,
+    n_chains: int = 8,
     burn_in: int = 1000,
     thin: int = 1,
     seed: Seed = None,
@@ -59,9 +59,9 @@ def gibbs(
     net : BayesNet or MarkovNet
     evidence, targets, likelihoods, unknown
         As in `JunctionTree.query`.
-    n : int
+    n_samples : int
         The cases to count, in all chains together; at least 8 for each.
-    chains : int
+    n_chains : int
         The number of chains, which run on separate threads. A few can all be stuck in one place, unnoticed.
     burn_in : int
         The sweeps of each chain before any counts.
@@ -69,7 +69,12 @@ def gibbs(
         The sweeps for each case that counts.
     seed : int or numpy.random.Generator, optional
     keep_samples : bool
-        Whether the result holds `samples`, chain after chain. Otherwise memory does not grow with `n`.
+        Whether the result holds `samples`, chain after chain. Otherwise memory does not grow with them.
+
+    Returns
+    -------
+    mapping of str to ndarray of shape (states,)
+        As from `likelihood_weighting`.
 
     Raises
     ------
@@ -88,8 +93,8 @@ def gibbs(
     >>> approximate.gibbs(net, {"b": 1}, seed=0)["a"].round(3)
     array([0.2, 0.8])
     """
-    asked, chains = as_targets(net, targets), as_int(chains, "chains", 1, 2**32)
-    n, burn_in = as_int(n, "n", BATCHES * chains), as_int(burn_in, "burn_in", high=2**61)
+    asked, chains = as_targets(net, targets), as_int(n_chains, "n_chains", 1, 2**32)
+    n, burn_in = as_int(n_samples, "n_samples", BATCHES * chains), as_int(burn_in, "burn_in", high=2**61)
     thin, seed, keep = (
         as_int(thin, "thin", 1, 2**62 // n),
         as_seed(seed),
@@ -222,7 +227,8 @@ class _Sampler:
         if r_hats.max() > MAX_R_HAT:
             return (
                 f"the chains disagree on {self._name(net, int(r_hats.argmax()))}, where R-hat is "
-                f"{r_hats.max():.4g}; raise n and burn_in, or if zeros trap the chains, use another method"
+                f"{r_hats.max():.4g}; raise n_samples and burn_in, or if zeros trap the chains, use "
+                "another method"
             )
         most = visits.max(axis=0)
         unseen = (visits.min(axis=0) == 0) & ((most == 0) | (most > MANY_VISITS))

@@ -53,6 +53,11 @@ def loopy(
     max_iter : int
         The most iterations, each of which goes through the tables in both directions.
 
+    Returns
+    -------
+    mapping of str to ndarray of shape (states,)
+        As from `likelihood_weighting`.
+
     Raises
     ------
     ValueError

@@ -25,6 +25,7 @@ FEW_CASES = 30
 PROBES, CASES_FOR_PROBE = 1024, 64  # The least number of probes, and the cases that pay for one more.
 TRIES_FOR_EACH, LEAST_TRIES = 10_000, 10**6
 _REMEDY = "use gibbs, loopy or an exact method"
+_MORE = f"raise n_samples, or {_REMEDY}"
 
 
 def likelihood_weighting(
@@ -34,7 +35,7 @@ def likelihood_weighting(
     *,
     likelihoods: Likelihoods = None,
     unknown: Unknown = "raise",
-    n: int = 100_000,
+    n_samples: int = 100_000,
     seed: Seed = None,
     keep_samples: bool = False,
 ) -> Estimates:
@@ -45,11 +46,25 @@ def likelihood_weighting(
     net : BayesNet
     evidence, targets, likelihoods, unknown
         As in `JunctionTree.query`.
-    n : int
+    n_samples : int
         The number of cases.
     seed : int or numpy.random.Generator, optional
     keep_samples : bool
-        Whether the result holds `samples` and `log_weights`. Otherwise memory does not grow with `n`.
+        Whether the result holds `samples` and `log_weights`. Otherwise memory does not grow with `n_samples`.
+
+    Returns
+    -------
+    mapping of str to ndarray of shape (states,)
+        Like the answer of `JunctionTree.query`, it has `to_frame()` and `log_evidence`, which here is an
+        estimate. It also has the following; what a method does not have is NaN or None.
+
+        - `converged`: False if the method saw a reason to doubt its answer, which it gave in a warning.
+        - `effective_size`: how many independent cases the sample is worth for the state that it serves worst.
+          A probability's standard error is at most about `sqrt(p * (1 - p) / effective_size)`.
+        - `r_hat`: of `gibbs`, the largest split R-hat of any state. It is near 1 if the chains agree.
+        - `n_iter`: the cases that were tried, the sweeps of all chains, or the iterations of `loopy`.
+        - `samples`, `log_weights`: with `keep_samples`, the cases as a categorical DataFrame, and the natural
+          logarithms of their weights.
 
     Raises
     ------
@@ -59,8 +74,8 @@ def likelihood_weighting(
     Warns
     -----
     sklearn.exceptions.ConvergenceWarning
-        If the effective size is below both 30 and a tenth of `n`, or a short search finds that the evidence
-        favours cases too rare to have been drawn.
+        If the effective size is below both 30 and a tenth of `n_samples`, or a short search finds that the
+        evidence favors cases too rare to have been drawn.
 
     Examples
     --------
@@ -70,7 +85,7 @@ def likelihood_weighting(
     >>> approximate.likelihood_weighting(net, {"wet": 1}, seed=0)["rain"].round(1)
     array([0.3, 0.7])
     """
-    asked, n = as_targets(net, targets), as_int(n, "n", 1)
+    asked, n = as_targets(net, targets), as_int(n_samples, "n_samples", 1)
     count = _Count(net, as_findings(net, evidence, likelihoods, unknown), asked, n, seed, keep_samples)
     count.run(n, math.nan)
     if count.top == -math.inf:
@@ -96,13 +111,13 @@ def _doubt(count: "_Count", size: float) -> str | None:
     """Return why weighted cases that are worth `size` should not be trusted, or None."""
     n, sampler = count.n, count.sampler
     if size < min(FEW_CASES, n / 10):
-        return f"the {n:,} weighted cases are worth only {size:.1f} independent ones; raise n, or {_REMEDY}"
+        return f"the {n:,} weighted cases are worth only {size:.1f} independent ones; {_MORE}"
     # This much more weight would move an estimate by up to four standard errors.
     log_harm = count.top + math.log(4 * count.sums[-1, 0] / math.sqrt(size))
     if sampler.log_bound + math.log(10) > log_harm:  # Else ten missed cases could not do it.
         missed = log_missed(sampler, count.seed ^ 1, PROBES + n // CASES_FOR_PROBE, count.top)
         if missed + math.log(n) > log_harm:
-            return f"the evidence favours cases too rare to be among the {n:,} drawn; raise n, or {_REMEDY}"
+            return f"the evidence favors cases too rare to be among the {n:,} drawn; {_MORE}"
     return None
 
 
@@ -113,24 +128,24 @@ def rejection(
     *,
     likelihoods: Likelihoods = None,
     unknown: Unknown = "raise",
-    n: int = 10_000,
+    n_samples: int = 10_000,
     seed: Seed = None,
     keep_samples: bool = False,
     max_tries: int | None = None,
     partial: Any = None,
 ) -> Estimates:
-    """Estimate posteriors from `n` exact and independent draws, by trying cases until that many are kept.
+    """Estimate posteriors from exact and independent draws, by trying cases until `n_samples` are kept.
 
-    A case is drawn as in `likelihood_weighting`, whose other arguments these are, and is kept with the
-    chance of its weight over the highest possible one. That keeps at least as many as comparing with the
-    evidence would.
+    A case is drawn as in `likelihood_weighting`, whose other arguments and result these are, and is kept
+    with the chance of its weight over the highest possible one. That keeps at least as many as comparing with
+    the evidence would.
 
     Parameters
     ----------
-    n : int
+    n_samples : int
         The number of cases to keep.
     max_tries : int, optional
-        The most cases to try. The default is 10,000 times `n`, and at least a million.
+        The most cases to try. The default is 10,000 times `n_samples`, and at least a million.
     partial : DataFrame or array_like, optional
         Cases, as in `JunctionTree.query_batch`, whose states are set from outside rather than drawn: try `i`
         takes row `i`, starting again after the last. Missing cells are drawn.
@@ -140,7 +155,7 @@ def rejection(
     ValueError
         As soon as it is clear that `max_tries` will not do: the evidence is impossible, or too rare.
     """
-    asked, n = as_targets(net, targets), as_int(n, "n", 1)
+    asked, n = as_targets(net, targets), as_int(n_samples, "n_samples", 1)
     default = min(max(TRIES_FOR_EACH * n, LEAST_TRIES), 2**62)
     max_tries = default if max_tries is None else as_int(max_tries, "max_tries", n)
     findings = as_findings(net, evidence, likelihoods, unknown)

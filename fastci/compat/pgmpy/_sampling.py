@@ -33,7 +33,9 @@ def draw(
     """Return independent cases from the posterior, under fastci's names."""
     if partial is None:
         try:
-            return as_bayes_net(net, observed, likelihoods, max_bytes=EXACT_BYTES).sample(size, _seed(seed))
+            return as_bayes_net(net, observed, likelihoods, max_bytes=EXACT_BYTES).sample(
+                size, seed=_seed(seed)
+            )
         except LimitError:
             if not observed and not likelihoods:
                 raise
@@ -41,7 +43,7 @@ def draw(
         raise ValueError(
             f"partial_samples must have a row for each of the {size} samples, got {len(partial)}"
         )
-    options = {"n": size, "seed": _seed(seed), "partial": partial, "keep_samples": True}
+    options = {"n_samples": size, "seed": _seed(seed), "partial": partial, "keep_samples": True}
     return approximate.rejection(net, observed, likelihoods=likelihoods, **options).samples
 
 
@@ -102,7 +104,7 @@ class BayesianModelSampling:
         twin, net = directed_twin_of(self.model)
         observed = twin.evidence(dict(evidence or ()))
         # Unlike `approximate.likelihood_weighting`, this estimates nothing, so all weights may be 0.
-        cases = (net.do(observed) if observed else net).sample(as_int(size, "size"), _seed(seed))
+        cases = (net.do(observed) if observed else net).sample(as_int(size, "size"), seed=_seed(seed))
         weights = np.ones(len(cases))
         for name in observed:
             weights *= net.tables[name][tuple(cases[each].array.codes for each in (*net.parents[name], name))]

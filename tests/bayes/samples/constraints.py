@@ -9,5 +9,5 @@ def samples():
         "skeleton": structure.skeleton(dag),
         "pattern": structure.cpdag(dag),
         "causal graph": causal.inductive_causation(dag),
-        "significance": independence.g_test({"a": [0, 0, 1], "b": [0, 1, 1]}, "a", "b"),
+        "significance": independence.g2_test({"a": [0, 0, 1], "b": [0, 1, 1]}, "a", "b"),
     }

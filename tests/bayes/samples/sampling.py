@@ -8,7 +8,7 @@ def samples():
     net, evidence = book_network(), {"H": "s0"}
     return {
         "weighted": approximate.likelihood_weighting(
-            net, evidence, ["B", "A"], n=5, seed=0, keep_samples=True
+            net, evidence, ["B", "A"], n_samples=5, seed=0, keep_samples=True
         ),
         "loopy": approximate.loopy(net, evidence),
     }

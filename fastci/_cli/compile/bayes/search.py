@@ -7,4 +7,4 @@ def exercise() -> None:
     cases = [[0, 0], [1, 1], [1, 0]]
     score(learn(cases), cases)
     learn(cases, "exhaustive")
-    learn([*cases, [-1, 1]], rounds=2, seed=0)
+    learn([*cases, [-1, 1]], n_rounds=2, seed=0)
