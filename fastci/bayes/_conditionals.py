@@ -13,16 +13,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastci._core.checks import as_choice
 from fastci._core.errors import LimitError
 from fastci._core.memory import as_max_bytes, check_memory
 from fastci._core.typing import Floats
 from fastci.bayes._assignment import impossible
-from fastci.bayes._evidence import UNKNOWN_CHOICES
+from fastci.bayes._axes import condition_first, spread
+from fastci.bayes._evidence import is_lenient
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._names import MAX_PARENTS, ancestry
 from fastci.bayes._network import BayesNet
-from fastci.bayes._table import condition_first, spread
 from fastci.bayes._triangulation import elimination_order
 
 Factor: TypeAlias = tuple[tuple[str, ...], Floats]
@@ -49,8 +48,8 @@ def as_bayes_net(
     An observed variable has no parents, and all its mass on its state. In a `BayesNet`, a variable that no
     evidence lies at or below keeps its parents and its table.
     """
-    codebook, lenient = net._codebook, as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-    codes = codebook.encode({} if evidence is None else evidence, lenient)[0].tolist()
+    codebook, lenient = net._codebook, is_lenient(unknown)
+    codes = codebook.encode(evidence, lenient)[0].tolist()
     observed = {name: code for name, code in zip(net.variables, codes) if code >= 0}
     vectors = codebook.encode_likelihoods(likelihoods)
     logs: list[Factor] = [((net.variables[number],), logarithm(values)) for number, values in vectors.items()]

@@ -1,4 +1,4 @@
-"""What Bayesian and Markov networks share: a distribution that is a product of tables."""
+"""What the kinds of network share."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,6 +11,7 @@ from fastci._core.typing import Floats, Seed
 from fastci.bayes._names import State, as_states
 
 if TYPE_CHECKING:
+    import networkx
     import pandas
 
     from fastci.bayes._assignment import Assignment
@@ -24,8 +25,8 @@ Variables: TypeAlias = str | Iterable[str] | None
 Unknown: TypeAlias = Literal["raise", "missing"]
 
 
-class Model:
-    """Discrete variables and tables over them. Nothing of it changes once it is built."""
+class Network:
+    """Discrete variables with their states. Nothing of it changes once it is built."""
 
     __slots__ = ("__weakref__", "_derived", "_states", "_variables")
 
@@ -45,6 +46,51 @@ class Model:
     def states(self) -> Mapping[str, tuple[State, ...]]:
         """Each variable's state names."""
         return MappingProxyType(self._states)
+
+    def _once(self, derive: Callable[[Self], T]) -> T:
+        """Return `derive(self)`, which is kept. Threads that race may each work it out."""
+        try:
+            return self._derived[derive]
+        except KeyError:
+            return self._derived.setdefault(derive, derive(self))
+
+    @property
+    def _codebook(self) -> "Codebook":
+        return self._once(_codebook_of)
+
+
+class Directed(Network):
+    """A network whose nodes have parents, and tables given those."""
+
+    __slots__ = ("_parents", "_tables")
+    _parents: dict[str, tuple[str, ...]]
+    _tables: dict[str, Floats]
+
+    @property
+    def parents(self) -> Mapping[str, tuple[str, ...]]:
+        """Each node's parents, in the order of its table's axes."""
+        return MappingProxyType(self._parents)
+
+    @property
+    def tables(self) -> Mapping[str, Floats]:
+        """Each chance variable's read-only table, with its own axis last."""
+        return MappingProxyType(self._tables)
+
+    @property
+    def graph(self) -> "networkx.DiGraph":
+        """A new `networkx.DiGraph` with an arc from each parent to its child."""
+        import networkx
+
+        graph = networkx.DiGraph()
+        graph.add_nodes_from(self._parents)
+        graph.add_edges_from((parent, name) for name, given in self._parents.items() for parent in given)
+        return graph
+
+
+class Model(Network):
+    """A distribution that is a product of tables."""
+
+    __slots__ = ()
 
     def query(
         self,
@@ -169,19 +215,8 @@ class Model:
         """Yield each table's variables and numbers. A `BayesNet` has one for each variable, in order."""
         raise NotImplementedError
 
-    def _once(self, derive: Callable[[Self], T]) -> T:
-        """Return `derive(self)`, which is kept. Threads that race may each work it out."""
-        try:
-            return self._derived[derive]
-        except KeyError:
-            return self._derived.setdefault(derive, derive(self))
 
-    @property
-    def _codebook(self) -> "Codebook":
-        return self._once(_codebook_of)
-
-
-def _codebook_of(net: Model) -> "Codebook":
+def _codebook_of(net: Network) -> "Codebook":
     from fastci.bayes._evidence import Codebook
 
     return Codebook(net.states)

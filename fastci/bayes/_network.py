@@ -2,25 +2,22 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
-from fastci.bayes._model import Model, Unknown
+from fastci.bayes._model import Directed, Model, Unknown
 from fastci.bayes._names import State, as_parents, check_acyclic, check_keys
 from fastci.bayes._values import as_conditional, frozen
 
 if TYPE_CHECKING:
-    import networkx
-
     from fastci.bayes._learning.fitting import Prior
 
 
 @storable("bayes.BayesNet")
-class BayesNet(Model):
+class BayesNet(Directed, Model):
     """A directed acyclic graph of discrete variables, each with its probabilities given its parents.
 
     A network copies its arguments and cannot be changed afterwards.
@@ -49,7 +46,7 @@ class BayesNet(Model):
     """
 
     __module__ = "fastci.bayes"
-    __slots__ = ("_parents", "_tables")
+    __slots__ = ()
 
     def __init__(
         self,
@@ -81,26 +78,6 @@ class BayesNet(Model):
         net._parents = {name: parents[name] for name in states}
         net._tables = {name: frozen(tables[name]) for name in states}
         return net
-
-    @property
-    def parents(self) -> Mapping[str, tuple[str, ...]]:
-        """Each variable's parents, in the order of its table's axes."""
-        return MappingProxyType(self._parents)
-
-    @property
-    def tables(self) -> Mapping[str, Floats]:
-        """Each variable's read-only table, with its own axis last."""
-        return MappingProxyType(self._tables)
-
-    @property
-    def graph(self) -> "networkx.DiGraph":
-        """A new `networkx.DiGraph` with an arc from each parent to its child."""
-        import networkx
-
-        graph = networkx.DiGraph()
-        graph.add_nodes_from(self._variables)
-        graph.add_edges_from((parent, name) for name, given in self._parents.items() for parent in given)
-        return graph
 
     @property
     def n_parameters(self) -> int:

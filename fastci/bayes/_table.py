@@ -3,19 +3,18 @@
 import itertools
 import math
 import numbers
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_choice, as_floats
-from fastci._core.errors import LimitError
-from fastci._core.memory import as_max_bytes, check_memory
+from fastci._core.checks import as_floats
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
-from fastci.bayes._names import MAX_PARENTS, State, as_states, as_variables, check_keys
+from fastci.bayes._axes import check_axes, check_size, spread
+from fastci.bayes._names import State, as_states, as_variables, check_keys
 from fastci.bayes._values import as_values, frozen
 
 if TYPE_CHECKING:
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
     from fastci.bayes._model import Evidence, Unknown
 
-MAX_AXES = MAX_PARENTS + 1
 _ROWS_SHOWN = 24
 
 
@@ -117,12 +115,12 @@ class Table:
 
         The arguments are those of `BayesNet.query`.
         """
-        from fastci.bayes._evidence import UNKNOWN_CHOICES, Codebook
+        from fastci.bayes._evidence import Codebook, is_lenient
 
-        lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
+        lenient = is_lenient(unknown)
         if isinstance(evidence, Mapping):
             self._own(list(evidence), "evidence")
-        codes = Codebook(self._states).encode({} if evidence is None else evidence, lenient)[0].tolist()
+        codes = Codebook(self._states).encode(evidence, lenient)[0].tolist()
         states = {name: names for (name, names), code in zip(self._states.items(), codes) if code < 0}
         part = self._values[tuple(slice(None) if code < 0 else code for code in codes)]
         return Table._of(states, np.array(part, order="C"))
@@ -291,35 +289,6 @@ class Table:
 
     def __reduce__(self) -> Any:
         return type(self), (self._states, self._values)
-
-
-def spread(values: Array, axes: Sequence[Any], onto: Sequence[Any]) -> Array:
-    """Return a view of `values`, whose axes are `axes`, that broadcasts over the variables `onto`."""
-    moved = values.transpose([axes.index(name) for name in onto if name in axes])
-    return moved[(*(slice(None) if name in axes else None for name in onto), ...)]
-
-
-def condition_first(logs: Floats) -> tuple[Floats, Floats]:
-    """Turn logarithms, in place, into the first axis's probabilities given the others, or 0 where those are
-    impossible. Return them, and the logarithm of the sum over that axis.
-    """
-    most = logs.max(axis=0)
-    logs -= np.where(most > -np.inf, most, 0)
-    sums = np.maximum(np.exp(logs, out=logs).sum(axis=0), 1)  # Only an impossible row sums to less.
-    logs /= sums
-    return logs, most + np.log(sums)
-
-
-def check_size(shape: Sequence[int], what: str, remedy: str) -> None:
-    """Raise `LimitError` unless a table of this shape can be made."""
-    check_memory(8 * math.prod(shape), what, remedy, as_max_bytes(None))
-    check_axes(len(shape))
-
-
-def check_axes(count: int) -> None:
-    """Raise `LimitError` if a table cannot have so many variables."""
-    if count > MAX_AXES:
-        raise LimitError(f"a table of {count} variables is above the limit of {MAX_AXES}; leave some out")
 
 
 def _divide(above: Floats, below: Floats) -> Floats:

@@ -22,7 +22,7 @@ class RowError(ValueError):
     row: tuple[int, ...]
 
 
-def _in_order(values: Any, axes: list[tuple[State, ...]]) -> Any:
+def by_labels(values: Any, axes: list[tuple[State, ...]]) -> Any:
     """Put pandas' labels in the states' order, where they are the states. `value_counts` has its own."""
     if (pandas := sys.modules.get("pandas")) and isinstance(values, pandas.Series | pandas.DataFrame):
         for axis, (labels, states) in enumerate(zip(values.axes, axes)):
@@ -42,7 +42,7 @@ def as_values(values: ArrayLike, what: str, axes: Mapping[str, tuple[State, ...]
     """Return finite numbers with an axis for each variable of `axes`. They may be the caller's own array."""
     if hasattr(values, "_arranged"):  # A `Table` is read by its names.
         values = values._arranged(axes, what)
-    table = as_floats(_in_order(values, list(axes.values())), what)
+    table = as_floats(by_labels(values, list(axes.values())), what)
     if table.shape != (shape := tuple(map(len, axes.values()))):
         raise ValueError(f"{what} must have shape {shape}, for {', '.join(axes)}, got {table.shape}")
     return table

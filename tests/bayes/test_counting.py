@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastci.bayes._learning.counting import cases_of, count, cross, cross_many, new_cells, select
+from fastci.bayes._learning.cells import select
+from fastci.bayes._learning.counting import cases_of, count, new_cells
+from fastci.bayes._learning.crossing import cross, cross_many
 from fastci.bayes._learning.data import as_data
 
 SIZES = [1, 2, 3, 4, 7, 64, 65, 300, 40]

@@ -77,11 +77,9 @@ def check_against_the_joint(net, rng):
         assert best.log_probability == pytest.approx(summed.max(), abs=1e-10)
         codes = tuple(net.states[name].index(state) for name, state in best.states.items())
         assert summed[codes] == pytest.approx(summed.max(), abs=1e-10)
-    for maximise, reduce in (False, np.logaddexp.reduce), (True, np.max):
-        values, log_sum = _elimination.scaled_joint(
-            net, names, evidence, likelihoods, order, maximise=maximise
-        )
-        assert_allclose(values, np.exp(onto(net, joint, names, reduce) - log_sum), atol=1e-11)
+    if isinstance(net, MarkovNet):
+        most = np.exp((logs := onto(net, joint, names, np.max)) - logs.max())
+        assert_allclose(_elimination.max_joint(net, names, **given), most / most.sum(), atol=1e-11)
 
 
 @pytest.mark.parametrize("make", [random_network, random_markov])

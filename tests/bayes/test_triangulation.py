@@ -5,7 +5,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from fastci.bayes._triangulation import WEIGHTED_FILL, elimination_order, greedy_order
+from fastci.bayes._triangulation import elimination_order
+from fastci.bayes._triangulation.greedy import WEIGHTED_FILL, greedy_order
 
 
 def cliques_of(graph, sizes=None, **options):

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastci._core.typing import Floats
+from fastci.bayes._axes import check_size
 from fastci.bayes._constraints.significance import Names, as_sets, data_of, joint_codes
 from fastci.bayes._intervention import intervene
 from fastci.bayes._learning.data import States
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._names import State
 from fastci.bayes._network import BayesNet
-from fastci.bayes._table import Table, check_size
+from fastci.bayes._table import Table
 
 
 def effect(

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put
 from fastci._core.typing import Array, Floats, Ints
-from fastci.bayes._learning.counting import Cases, Cells, cross, select
+from fastci.bayes._learning.cells import Cases, Cells, select
+from fastci.bayes._learning.crossing import cross
 
 JOB, TARGET = range(2)  # The entries of `Scratch.cursor`.
 

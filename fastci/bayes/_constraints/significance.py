@@ -12,7 +12,8 @@ from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.bayes._constraints.testers import DataTester, jobs_of
-from fastci.bayes._learning.data import CODE, MAX_STATES, Data, States, as_data
+from fastci.bayes._learning.columns import CODE, MAX_STATES
+from fastci.bayes._learning.data import Data, States, as_data
 from fastci.bayes._names import as_variables
 
 Names = str | Iterable[str]

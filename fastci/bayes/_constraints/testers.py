@@ -18,7 +18,8 @@ from fastci._core.progress import stop_if_abandoned
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints
 from fastci.bayes._constraints.kernels import Jobs, Rule, Scratch, separate
-from fastci.bayes._learning.counting import Cells, cases_of, flat_scopes, new_cells, pass_seconds
+from fastci.bayes._learning.cells import Cells
+from fastci.bayes._learning.counting import cases_of, flat_scopes, new_cells, pass_seconds
 from fastci.bayes._learning.data import Data, as_data
 from fastci.bayes._names import as_variables
 from fastci.bayes._table import Table

@@ -13,7 +13,7 @@ import numpy as np
 
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
-from fastci.bayes._table import condition_first, spread
+from fastci.bayes._axes import condition_first, spread
 
 Axes = tuple[int, ...]
 

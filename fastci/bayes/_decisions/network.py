@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.bayes._decisions.solution import Solution
-from fastci.bayes._model import Evidence, Variables
-from fastci.bayes._names import State, as_parents, as_states, as_variables, check_acyclic, check_keys
+from fastci.bayes._model import Directed, Evidence, Variables
+from fastci.bayes._names import State, as_parents, as_variables, check_acyclic, check_keys
 from fastci.bayes._table import Table
 from fastci.bayes._values import as_conditional, as_values, frozen
 
@@ -27,12 +27,14 @@ MAX_UTILITY = 1e300  # No sum on the way overflows.
 
 
 @storable("bayes.DecisionNet")
-class DecisionNet:
+class DecisionNet(Directed):
     """A decision graph, or influence diagram, with chance, decision and utility nodes.
 
     The sum of the utilities is maximised. A decision's parents are known when it is made, and nothing is
     forgotten: so are all earlier decisions and their parents. A network copies its arguments and cannot be
     changed afterwards. The method is that of chapter 29 of Kruse et al., *Computational Intelligence*.
+
+    `variables` has the chance and decision nodes, and `parents` lacks the arcs for what is remembered.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ class DecisionNet:
     """
 
     __module__ = "fastci.bayes"
-    __slots__ = ("_decisions", "_parents", "_states", "_tables", "_utilities")
+    __slots__ = ("_decisions", "_utilities")
 
     def __init__(
         self,
@@ -77,7 +79,7 @@ class DecisionNet:
         chosen = as_variables(decisions, "decisions")
         _check_kinds(states, tables, chosen, utilities)
         check_keys(nodes := {**states, **utilities}, parents=parents)
-        self._states = {str(name): as_states(names, name) for name, names in states.items()}
+        super().__init__(states)
         self._parents = {str(name): as_parents(parents.get(name, ()), name, nodes) for name in nodes}
         for name, given in self._parents.items():
             if sinks := [parent for parent in given if parent in utilities]:
@@ -101,26 +103,6 @@ class DecisionNet:
             raise ValueError(f"the utilities can add up to more than {MAX_UTILITY:g}; scale them down")
 
     @property
-    def variables(self) -> tuple[str, ...]:
-        """The names of the chance and decision nodes."""
-        return tuple(self._states)
-
-    @property
-    def states(self) -> Mapping[str, tuple[State, ...]]:
-        """Each chance node's state names, and each decision's options."""
-        return MappingProxyType(self._states)
-
-    @property
-    def parents(self) -> Mapping[str, tuple[str, ...]]:
-        """Each node's parents as they were given, without the arcs for what is remembered."""
-        return MappingProxyType(self._parents)
-
-    @property
-    def tables(self) -> Mapping[str, Floats]:
-        """Each chance node's read-only table, with its own axis last."""
-        return MappingProxyType(self._tables)
-
-    @property
     def decisions(self) -> tuple[str, ...]:
         """The decisions, in the order in which they are made."""
         return self._decisions
@@ -140,13 +122,10 @@ class DecisionNet:
     @property
     def graph(self) -> "networkx.DiGraph":
         """A new `networkx.DiGraph` of `parents`. A node's "kind" is "chance", "decision" or "utility"."""
-        import networkx
-
-        graph = networkx.DiGraph()
+        graph = super().graph
         for name in self._parents:
             kind = "chance" if name in self._tables else "utility" if name in self._utilities else "decision"
             graph.add_node(name, kind=kind)
-        graph.add_edges_from((parent, name) for name, given in self._parents.items() for parent in given)
         return graph
 
     def solve(self, evidence: Evidence = None, *, max_bytes: int | None = None) -> Solution:
@@ -250,8 +229,6 @@ def _check_kinds(states: Any, tables: Any, decisions: tuple[str, ...], utilities
     """Check that each node is of exactly one kind."""
     if not isinstance(utilities, Mapping):
         raise TypeError(f"utilities must be a mapping by node name, got {type(utilities).__name__}")
-    if not states:
-        raise ValueError("states is empty; a network must have at least 1 variable")
     for name in utilities:
         if not isinstance(name, str):
             raise TypeError(f"the keys of utilities must be strings, got {name!r}")

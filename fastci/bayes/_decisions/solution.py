@@ -46,7 +46,7 @@ class Solution:
         policy = self.policies[decision]
         past = policy.variables[:-1]
         seen = {name: known[name] for name in past if name in known}
-        codes = Codebook(policy.states).encode(seen, False)[0, :-1]
+        codes = Codebook(policy.states).encode(seen, None)[0, :-1]
         if absent := [name for name, code in zip(past, codes) if code < 0]:
             raise ValueError(f"the best option of {decision!r} depends on {absent[0]!r}, which known lacks")
         return policy.states[decision][policy.values[tuple(codes)].argmax()]

@@ -14,7 +14,6 @@ from fastci.bayes._decisions.buckets import REMEDY, Axes, Buckets
 from fastci.bayes._decisions.network import DecisionNet, Strategy
 from fastci.bayes._decisions.solution import Solution
 from fastci.bayes._decisions.strategies import under
-from fastci.bayes._evidence import Codebook
 from fastci.bayes._model import Evidence
 from fastci.bayes._names import ancestry
 from fastci.bayes._table import Table
@@ -50,7 +49,7 @@ def expected_utility(
 
 
 def _observed(net: DecisionNet, evidence: Evidence) -> dict[str, int]:
-    codes = Codebook(net.states).encode({} if evidence is None else evidence, False)[0].tolist()
+    codes = net._codebook.encode(evidence, None)[0].tolist()
     return {name: code for name, code in zip(net.variables, codes) if code >= 0}
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from fastci._core.errors import LimitError
+from fastci.bayes._axes import check_size
 from fastci.bayes._decisions.network import DecisionNet, Strategy
 from fastci.bayes._decisions.solution import Solution
-from fastci.bayes._evidence import Codebook
 from fastci.bayes._model import Variables
 from fastci.bayes._names import as_variables
 from fastci.bayes._network import BayesNet
-from fastci.bayes._table import Table, check_size
+from fastci.bayes._table import Table
 
 MAX_CALLS = 10_000_000  # Of a policy that is a function.
 
@@ -28,12 +28,12 @@ def under(net: DecisionNet, strategy: Strategy) -> BayesNet:
     if others := policies.keys() - set(net.decisions):
         raise ValueError(f"strategy names {min(others, key=str)!r}, which is no decision")
     parents, tables = {name: net.parents[name] for name in net.tables}, dict(net.tables)
-    known, codebook = set[str](), Codebook(net.states)
+    known = set[str]()
     for seen, decision in zip(net.observations, net.decisions):
         known.update(seen)
         if decision not in policies:
             raise ValueError(f"strategy has no policy for {decision!r}")
-        policy = _as_table(net, codebook, decision, policies[decision])
+        policy = _as_table(net, decision, policies[decision])
         parents[decision] = tuple(name for name in policy.variables if name != decision)
         if decision not in policy.variables:
             raise ValueError(f"the policy of {decision!r} must have an axis for that decision")
@@ -45,7 +45,7 @@ def under(net: DecisionNet, strategy: Strategy) -> BayesNet:
     return BayesNet(net.states, parents, tables)
 
 
-def _as_table(net: DecisionNet, codebook: Codebook, decision: str, policy: Any) -> Table:
+def _as_table(net: DecisionNet, decision: str, policy: Any) -> Table:
     if isinstance(policy, Table):
         return policy
     given = net.parents[decision] if callable(policy) else ()
@@ -58,7 +58,7 @@ def _as_table(net: DecisionNet, codebook: Codebook, decision: str, policy: Any) 
     rows = np.zeros((calls, shape[-1]))
     for row, states in zip(rows, itertools.product(*net._axes(*given).values())):
         option = policy(dict(zip(given, states))) if callable(policy) else policy
-        if (code := codebook._match(decision, option)) < 0:
+        if (code := net._codebook.match(decision, option)) < 0:
             raise ValueError(
                 f"the policy of {decision!r} gives {option!r:.100}, "
                 f"which is none of its options {net.states[decision]!r:.200}"

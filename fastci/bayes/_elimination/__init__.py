@@ -10,12 +10,13 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats, Ints
 from fastci.bayes._assignment import Assignment, impossible
+from fastci.bayes._axes import MAX_AXES
 from fastci.bayes._elimination.engine import NO_VARIABLES, Case
 from fastci.bayes._elimination.layout import CHOOSE, MAXIMISE, SUM
-from fastci.bayes._elimination.pruning import EVERYTHING, POSTERIOR, TOTAL
+from fastci.bayes._elimination.pruning import POSTERIOR, TOTAL
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import as_variables
-from fastci.bayes._table import MAX_AXES, Table
+from fastci.bayes._table import Table
 
 
 def marginal(
@@ -48,25 +49,17 @@ def joint(
     return Table._of({name: net._states[name] for name in names}, values)
 
 
-def scaled_joint(
-    net: Model,
-    targets: Variables,
-    evidence: Evidence,
-    likelihoods: Likelihoods = None,
-    order: Iterable[str] | None = None,
-    *,
-    maximise: bool = False,
-) -> tuple[Floats, float]:
-    """Return the product of the tables, summed or maximised over all but `targets`, in two factors.
+def max_joint(net: Model, targets: Variables, evidence: Evidence, likelihoods: Likelihoods = None) -> Floats:
+    """Return the product of the tables, maximised over all but `targets` and divided by its sum.
 
-    They are an array that sums to 1, and the logarithm of its divisor.
+    In a `BayesNet` it has only those of the targets, the evidence, and their ancestors through variables of
+    several states.
     """
     case = Case(net, evidence, likelihoods, "raise", None)
-    need, kind = (EVERYTHING, MAXIMISE) if maximise else (TOTAL, SUM)
-    values, log_sum = _table(case, _names(net, targets), "targets", need, _order(case, order), kind)
+    values, log_sum = _table(case, _names(net, targets), "targets", TOTAL, kind=MAXIMISE)
     if log_sum == -math.inf:
         raise impossible(evidence, likelihoods)
-    return values, log_sum
+    return values
 
 
 def log_evidence(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import as_choice, for_kernel
+from fastci._core.checks import for_kernel
 from fastci._core.errors import LimitError
 from fastci._core.interrupts import interruptible
 from fastci._core.memory import as_max_bytes, check_memory
@@ -26,11 +26,12 @@ from fastci.bayes._elimination.running import (
     run_steps,
     trace_back,
 )
-from fastci.bayes._evidence import UNKNOWN_CHOICES, Codebook
+from fastci.bayes._evidence import Codebook, is_lenient
 from fastci.bayes._flat import Flat, flatten
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._network import BayesNet
-from fastci.bayes._triangulation import MOST_TESTS, WEIGHTED_FILL, Scopes, greedy_order, search_order
+from fastci.bayes._triangulation import MOST_TESTS, search_order
+from fastci.bayes._triangulation.greedy import WEIGHTED_FILL, Scopes, greedy_order
 
 FEW_ENTRIES = 300_000  # They take less time than a search for a better order would.
 TESTS_PER_ENTRY = 0.02  # So that the search takes a fraction of the elimination's time.
@@ -52,8 +53,7 @@ class Case:
         self, net: Model, evidence: Evidence, likelihoods: Likelihoods, unknown: Unknown, max_bytes: Any
     ) -> None:
         self.codebook, self.flat, self.directed = net._once(_parts)
-        lenient = unknown != "raise" and as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-        self.codes = self.codebook.encode({} if evidence is None else evidence, lenient)
+        self.codes = self.codebook.encode(evidence, is_lenient(unknown))
         self.likelihoods = self.codebook.encode_likelihoods(likelihoods)
         self.max_bytes = as_max_bytes(max_bytes)
 

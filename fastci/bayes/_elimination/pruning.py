@@ -12,7 +12,6 @@ from fastci._core.typing import Floats, Ints
 # How much of a network is needed.
 POSTERIOR = 0  # What bears on the targets, or could make the evidence impossible.
 TOTAL = 1  # What does not sum to 1.
-EVERYTHING = 2
 
 _UNUSED, _USED, _TARGET = -1, -2, -3  # A free variable before it has its number.
 
@@ -169,7 +168,7 @@ def select_tables(
         scratch[3 * n : 4 * n],
     )
     listed = scratch[4 * n :]
-    count = _list_tables(net, directed & (need != EVERYTHING), codes, targets, hints, listed, marks)
+    count = _list_tables(net, directed, codes, targets, hints, listed, marks)
     if need == POSTERIOR:
         count = _drop_unrelated(
             net, directed, codes, targets, hints, weights, listed, count, marks, roots, wanted

@@ -8,7 +8,7 @@ from fastci.bayes._elimination.layout import SUM
 from fastci.bayes._elimination.planning import plan_steps
 from fastci.bayes._elimination.pruning import select_tables
 from fastci.bayes._elimination.running import DONE, HEADER, LOG_TOTAL, run_steps
-from fastci.bayes._triangulation import WEIGHTED_FILL, greedy_order
+from fastci.bayes._triangulation.greedy import WEIGHTED_FILL, greedy_order
 
 
 @kernel(allocates=True, thin=True)

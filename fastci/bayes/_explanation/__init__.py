@@ -14,7 +14,7 @@ from fastci._core.threads import block_size, run_blocks, usable_threads
 from fastci._core.typing import Floats, Ints
 from fastci.bayes._assignment import Assignment, impossible
 from fastci.bayes._codes import as_codes, rows_in_memory
-from fastci.bayes._evidence import UNKNOWN_CHOICES, Cases
+from fastci.bayes._evidence import Cases, is_lenient
 from fastci.bayes._explanation.maximising import maximiser
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import State, as_variables
@@ -50,8 +50,7 @@ class Explainer:
     ) -> Assignment:
         """See `JunctionTree.mpe`."""
         codebook, (names, places) = self._codebook, self._select(targets)
-        lenient = unknown != "raise" and as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-        codes = codebook.encode({} if evidence is None else evidence, lenient)
+        codes = codebook.encode(evidence, is_lenient(unknown))
         vectors = uncertain.gather(codebook.encode_likelihoods(likelihoods))
         given = places, codebook.in_order, codes, vectors.variables, _log_rows(vectors, 0, 1)
         if FRESH_FLOATS < (floats := self._cells + self._notes) <= KEPT_FLOATS:
@@ -71,8 +70,7 @@ class Explainer:
     ) -> Assignment:
         """See `JunctionTree.mpe_batch`."""
         names, places = self._select(targets)
-        lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-        batch = self._codebook.encode_batch(cases, () if targets is None else names, lenient)
+        batch = self._codebook.encode_batch(cases, () if targets is None else names, is_lenient(unknown))
         rows, threads = len(batch.cells), usable_threads()
         vectors = uncertain.gather(self._codebook.encode_likelihoods(likelihoods, rows))
         check_memory((4 * len(names) + 8) * rows, "the answer", "pass fewer cases or targets")

@@ -12,7 +12,8 @@ from fastci._core.checks import as_choice, as_float, for_kernel
 from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at
 from fastci._core.typing import Floats, Ints
-from fastci.bayes._learning.counting import Cases, Cells, cases_of, over_cells, select
+from fastci.bayes._learning.cells import Cases, Cells, select
+from fastci.bayes._learning.counting import cases_of, over_cells
 from fastci.bayes._learning.data import Data
 
 Score: TypeAlias = str | float

@@ -3,25 +3,21 @@
 import dataclasses
 import functools
 import numbers
-import sys
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
-from fastci._core.checks import as_choice, as_floats, as_numbers, check_table, for_kernel, is_on_gpu
-from fastci._core.errors import LimitError
+from fastci._core.checks import as_floats, check_table, for_kernel
 from fastci._core.typing import Array, Floats, Ints
-from fastci.bayes._codes import UNOBSERVED, as_codes, rows_in_memory
-from fastci.bayes._evidence import UNKNOWN_CHOICES, Codebook, _as_read, _distinct
+from fastci.bayes._codes import UNOBSERVED
+from fastci.bayes._evidence import as_cells, is_lenient
+from fastci.bayes._frames import is_frame, name_of
+from fastci.bayes._learning.columns import CODE, limited, match_values, read_codes, read_values
 from fastci.bayes._names import State, as_states, check_keys
 
 T = TypeVar("T")
 States = Mapping[str, Iterable[State]]
-
-CODE = np.int16
-MAX_STATES = int(np.iinfo(CODE).max)
-FEW_STATES, MOST_NUMBERS = 20, 1000  # Bound what a column that nobody declared may hold.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -88,7 +84,7 @@ def as_declared(states: States | None) -> dict[str, tuple[State, ...]]:
     if isinstance(states, Mapping):
         states = {as_column(name): values for name, values in states.items()}
     check_keys(states := {} if states is None else states)
-    return {name: _limited(as_states(values, name), name) for name, values in states.items()}
+    return {name: limited(as_states(values, name), name) for name, values in states.items()}
 
 
 def as_data(
@@ -107,16 +103,15 @@ def as_data(
     may name a column. With `variables`, only those columns are read, in that order, and one that is declared
     but absent is missing in every case. Without it, only those in `hidden` may be absent.
     """
-    lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
+    lenient = is_lenient(unknown)
     declared, wanted = as_declared(states), None if variables is None else [*map(as_column, variables)]
     if isinstance(data, Mapping):
         data = _as_frame(data)
-    is_frame = (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame)
-    if is_frame:
+    if by_name := is_frame(data):
         check_table(np.broadcast_to(0, data.shape), "data")
         columns = _frame_columns(data, {*declared, *(wanted or ())})
     else:
-        data = _as_array(data)
+        data = as_cells(data, "data")
         columns = _array_columns(data, declared, wanted)
     if isinstance(weights, str):
         if weights not in columns:
@@ -131,13 +126,13 @@ def as_data(
     for name, out in zip(names, codes):
         if name not in columns:
             found[name], out[:] = declared[name], UNOBSERVED
-        elif not is_frame:
-            found[name] = _read_codes(columns[name], name, declared.get(name), lenient, out)
+        elif not by_name:
+            found[name] = read_codes(columns[name], name, declared.get(name), lenient, out)
         elif name in declared:
             found[name] = declared[name]
-            out[:] = _match_values(columns[name], name, declared[name], lenient)
+            out[:] = match_values(columns[name], name, declared[name], lenient)
         else:
-            found[name] = _read_values(columns[name].array, name, out)
+            found[name] = read_values(columns[name].array, name, out)
     return Data(found, for_kernel(codes), _as_weights(weights, len(data)))
 
 
@@ -150,24 +145,11 @@ def _as_frame(columns: Mapping[Any, Any]) -> Any:
         raise ValueError(f"data must map names to columns of one length: {error}") from None
 
 
-def _as_array(data: Any) -> Array:
-    try:
-        cells = as_numbers(data, "data")
-    except TypeError as error:
-        if is_on_gpu(data):
-            raise
-        raise TypeError(f"{error}; pass state names in a pandas DataFrame") from None
-    check_table(cells, "data")
-    return cells
-
-
 def _frame_columns(frame: Any, known: set[str]) -> dict[str, Any]:
     """Return the columns, as Series, by name."""
     columns = {}
     for label, column in frame.items():
-        name, bare = str(label), str(label).removeprefix("\ufeff").strip()
-        name = bare if name not in known and bare in known else name
-        if name in columns:
+        if (name := name_of(label, known)) in columns:
             raise ValueError(f"data has more than one column for {name!r}")
         columns[name] = column
     return columns
@@ -196,116 +178,6 @@ def _chosen(columns: Mapping[str, Any], declared: Mapping[str, Any], wanted: lis
     if not any(name in columns for name in wanted):
         raise ValueError(f"no column of data names a variable: its first is {next(iter(columns))!r}")
     return wanted
-
-
-def _limited(states: Any, name: str) -> Any:
-    if len(states) > MAX_STATES:
-        raise LimitError(
-            f"{name!r} has {len(states)} states, above the limit of {MAX_STATES}; merge some of them"
-        )
-    return states
-
-
-def _read_codes(
-    cells: Array, name: str, states: tuple[State, ...] | None, lenient: bool, out: Ints
-) -> tuple[State, ...]:
-    """Copy a column of an array, and return its states."""
-    size = MAX_STATES if states is None else len(states)
-    for first in range(0, len(cells), rows := rows_in_memory(cells[:, None])):
-        codes = as_codes(cells[first : first + rows])
-        if codes.min() < UNOBSERVED or codes.max() >= size:
-            wrong = (codes < UNOBSERVED) | (codes >= size)
-            if not lenient:
-                row = first + int(wrong.argmax())
-                raise ValueError(
-                    f"data has {cells[row]} in row {row} of the column {name!r}; an array holds codes: whole "
-                    f"numbers from 0 to {size - 1}, or -1 or NaN for a missing cell"
-                )
-            codes = np.where(wrong, UNOBSERVED, codes)
-        out[first : first + rows] = codes
-    if states is None:
-        states = tuple(range(out.max() + 1))
-        _check_some(states, name)
-        _check_discrete(states, int(np.count_nonzero(out >= 0)), name)
-    return states
-
-
-def _match_values(column: Any, name: str, states: tuple[State, ...], lenient: bool) -> Ints:
-    """Return the codes of a column whose states are declared."""
-    array = column.array
-    if hasattr(array, "categories") and tuple(array.categories.array) == states and array.codes.min() >= 0:
-        return array.codes
-    return Codebook({name: states})._encode_column(column, name, lenient)
-
-
-def _read_values(array: Any, name: str, out: Ints) -> tuple[State, ...]:
-    """Encode a column whose states are not declared, and return them."""
-    is_categorical = hasattr(array, "categories")
-    try:  # With pyarrow, a few categories are read sooner one by one.
-        positions, distinct = (array.codes, array.categories.array) if is_categorical else _distinct(array)
-    except TypeError as error:
-        raise TypeError(f"the column {name!r} of data must hold state names: {error}") from None
-    values = [_as_state(value) for value in distinct]
-    if is_categorical:
-        states = tuple({value: None for value in values if value is not None})
-    else:
-        if all(value is None or (isinstance(value, float) and value.is_integer()) for value in values):
-            values = [None if value is None else int(value) for value in values]  # Gaps made them floats.
-        if any(isinstance(value, str) for value in values):
-            values = _as_texts(values)
-        states = tuple(sorted({value for value in values if value is not None}))
-        _check_discrete(states, int(np.count_nonzero(positions >= 0)), name)
-    _check_some(states, name)
-    if len(_limited(states, name)) == len(values) and states == tuple(values):
-        out[:] = positions
-    else:
-        codes = {state: code for code, state in enumerate(states)}
-        out[:] = np.array([*(codes.get(value, UNOBSERVED) for value in values), UNOBSERVED], CODE)[positions]
-    return states
-
-
-def _as_state(value: Any) -> Any:
-    """Return a cell as a state's name, or None if it is blank."""
-    if isinstance(value, str):
-        return str(value) if value.strip() else None
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, numbers.Real):
-        return value if value == value else None
-    return str(value)  # Such as an interval from `pandas.cut`.
-
-
-def _as_texts(values: list[Any]) -> list[str | None]:
-    """Spell each number as the column's text does. `read_csv` types each part of a long file apart."""
-    spellings = {_as_read(value): value for value in values if isinstance(value, str)}
-    return [
-        value
-        if value is None or isinstance(value, str)
-        else spellings.get(_as_read(value), str(value).removesuffix(".0"))
-        for value in values
-    ]
-
-
-def _check_some(states: tuple[State, ...], name: str) -> None:
-    if not states:
-        raise ValueError(f"the column {name!r} of data is empty; drop it, or give its states in states")
-
-
-def _check_discrete(states: tuple[State, ...], cells: int, name: str) -> None:
-    """Refuse a column whose values are no variable's states, to judge by how few of them recur."""
-    fractions = any(isinstance(state, float) and not state.is_integer() for state in states)
-    rare, many = 2 * len(states) > cells, len(states) > FEW_STATES
-    if (fractions and (many or (rare and len(states) > 5))) or (
-        not rare and len(states) > MOST_NUMBERS and not isinstance(states[0], str)
-    ):
-        looks, remedy = "continuous", "cut it into intervals, as with pandas.qcut"
-    elif rare and many:
-        looks, remedy = "like an identifier or a measurement", "drop it, or group its values"
-    else:
-        return
-    raise ValueError(
-        f"the column {name!r} of data looks {looks}, with {len(states)} different values in {cells} cells; "
-        f"{remedy}. If these are its states, make it categorical or give them in states"
-    )
 
 
 def _as_weights(weights: Any, rows: int) -> Floats | None:

@@ -13,7 +13,8 @@ from fastci._core.compiler import kernel
 from fastci._core.errors import LimitError
 from fastci._core.lanes import stack_array
 from fastci._core.typing import Array, Floats, Ints
-from fastci.bayes._learning.counting import Cases, Cells, cases_of, over_cells, select
+from fastci.bayes._learning.cells import Cases, Cells, select
+from fastci.bayes._learning.counting import cases_of, over_cells
 from fastci.bayes._learning.criterion import (
     K2,
     Criterion,

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_choice, as_float, as_int, as_numbers, as_seed
 from fastci._core.memory import as_max_bytes, check_memory
 from fastci._core.typing import Floats, Seed
+from fastci.bayes._axes import check_size
 from fastci.bayes._learning.counting import count
 from fastci.bayes._learning.data import Data, States, as_data
 from fastci.bayes._learning.em import Settings, fit_by_em
@@ -19,7 +20,7 @@ from fastci.bayes._model import Unknown
 from fastci.bayes._names import State, as_variables, check_keys
 from fastci.bayes._network import BayesNet
 from fastci.bayes._rows import map_rows
-from fastci.bayes._table import Table, check_size
+from fastci.bayes._table import Table
 from fastci.bayes._values import as_values
 
 Prior: TypeAlias = Literal["k2", "bdeu"] | float | Mapping[str, ArrayLike] | None

@@ -12,8 +12,10 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put, stack_array
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints
-from fastci.bayes._learning.counting import Cases, Cells, cases_of, cross_many, new_cells, pass_seconds
+from fastci.bayes._learning.cells import Cases, Cells
+from fastci.bayes._learning.counting import cases_of, new_cells, pass_seconds
 from fastci.bayes._learning.criterion import Criterion, combinations_of, family_score, table_score
+from fastci.bayes._learning.crossing import cross_many
 from fastci.bayes._learning.data import Data
 from fastci.bayes._learning.space import Space
 from fastci.bayes._names import MAX_PARENTS

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import as_choice
 from fastci._core.progress import SLICE_SECONDS, Progress
 from fastci._core.typing import Floats, Ints
-from fastci.bayes._evidence import UNKNOWN_CHOICES
+from fastci.bayes._evidence import is_lenient
 from fastci.bayes._flat import flatten
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._posteriors import Posteriors, Span, spans_of
@@ -20,9 +19,8 @@ class Propagation:
     """One case, propagated through one network."""
 
     def __init__(self, net: Model, evidence: Evidence, likelihoods: Likelihoods, unknown: Unknown) -> None:
-        lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
         self._net = net
-        self._codes = net._codebook.encode({} if evidence is None else evidence, lenient)[0]
+        self._codes = net._codebook.encode(evidence, is_lenient(unknown))[0]
         self._likelihoods = {
             v: np.array(each) for v, each in net._codebook.encode_likelihoods(likelihoods).items()
         }

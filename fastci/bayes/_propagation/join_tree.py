@@ -10,10 +10,11 @@ from fastci._core.checks import as_bool, as_choice
 from fastci._core.memory import as_max_bytes, check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
+from fastci.bayes._axes import check_axes, spread
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._propagation.case import Propagation
 from fastci.bayes._propagation.layout import REMEDY, Layout
-from fastci.bayes._table import Table, check_axes, spread
+from fastci.bayes._table import Table
 
 _MOST_LOG = 708  # Beyond its exponential, a float overflows or loses digits.
 _MOST_BYTES = 10**15

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from fastci._core.checks import as_float, as_int
+from fastci.bayes._axes import spread
 from fastci.bayes._conditionals import NO_DISTRIBUTION, Factor, decompose, logarithm, reweighted
 from fastci.bayes._evidence import Codebook
 from fastci.bayes._markov import MarkovNet
@@ -17,7 +18,7 @@ from fastci.bayes._model import Model
 from fastci.bayes._revision.fitting import fit
 from fastci.bayes._revision.targets import Target, as_targets
 from fastci.bayes._revision.walk import Clique
-from fastci.bayes._table import Table, spread
+from fastci.bayes._table import Table
 
 M = TypeVar("M", bound=Model)
 

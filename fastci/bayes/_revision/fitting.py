@@ -7,10 +7,10 @@ import numpy as np
 
 from fastci._core.progress import Progress
 from fastci._core.typing import Floats
+from fastci.bayes._axes import spread
 from fastci.bayes._revision.leaps import Leaps
 from fastci.bayes._revision.targets import Target
 from fastci.bayes._revision.walk import LEAST, Clique, Walk
-from fastci.bayes._table import spread
 
 FIRST_PROOF = 4  # A contradiction is looked for after this many rounds, and then each time they have doubled.
 SLOW = 0.5  # Leaps begin once a round leaves this share of the error.

@@ -7,9 +7,10 @@ import numpy as np
 
 from fastci._core.checks import as_float
 from fastci._core.typing import Array, Floats
+from fastci.bayes._axes import check_size
 from fastci.bayes._evidence import Codebook
 from fastci.bayes._names import State, as_variables
-from fastci.bayes._table import Table, check_size
+from fastci.bayes._table import Table
 from fastci.bayes._values import ROW_SUM_TOLERANCE, as_values
 
 ROUNDING = 1e-12  # Rates that leave less than this leave nothing.

@@ -15,8 +15,8 @@ from fastci._core.compiler import helper, kernel
 from fastci._core.lanes import at, put
 from fastci._core.progress import paced
 from fastci._core.typing import Array, Floats, Ints
+from fastci.bayes._axes import spread
 from fastci.bayes._revision.targets import Target
-from fastci.bayes._table import spread
 
 LEAST = 1e-290  # A smaller probability counts as 0, as no float could scale it up.
 ENTRY_SECONDS = 4e-9

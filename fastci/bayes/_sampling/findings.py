@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastci._core.checks import as_choice, for_kernel
+from fastci._core.checks import for_kernel
 from fastci._core.typing import Array, Floats, Ints
 from fastci.bayes._assignment import impossible
-from fastci.bayes._evidence import UNKNOWN_CHOICES
+from fastci.bayes._evidence import is_lenient
 from fastci.bayes._model import Evidence, Likelihoods, Model, Variables
 from fastci.bayes._names import ancestry, as_variables
 from fastci.bayes._network import BayesNet
@@ -65,8 +65,8 @@ def code_type(sizes: Ints) -> np.dtype:
 
 def as_findings(net: Model, evidence: Evidence, likelihoods: Likelihoods, unknown: str) -> Findings:
     """Return observed states and likelihoods as one kind of evidence."""
-    book, lenient = net._codebook, as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-    codes = book.encode({} if evidence is None else evidence, lenient)[0]
+    book, lenient = net._codebook, is_lenient(unknown)
+    codes = book.encode(evidence, lenient)[0]
     firsts, observed = starts_of(book.sizes), codes >= 0
     logs = np.repeat(np.where(observed, -np.inf, 0.0), book.sizes)
     logs[(firsts[:-1] + codes)[observed]] = 0.0

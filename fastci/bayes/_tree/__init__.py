@@ -9,7 +9,7 @@ from fastci._core.cuda.driver import on_gpu
 from fastci._core.memory import as_max_bytes
 from fastci._core.stored import storable
 from fastci.bayes._assignment import Assignment, impossible
-from fastci.bayes._evidence import UNKNOWN_CHOICES, Cases, Codebook
+from fastci.bayes._evidence import Cases, Codebook, is_lenient
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown, Variables
 from fastci.bayes._names import as_variables
 from fastci.bayes._posteriors import Posteriors, Span, spans_of
@@ -112,8 +112,7 @@ class JunctionTree:
         wanted, spans = (
             self._everything if targets is None else self._select(as_variables(targets, "targets"))
         )
-        lenient = unknown != "raise" and as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
-        codes = self._codebook.encode({} if evidence is None else evidence, lenient)
+        codes = self._codebook.encode(evidence, is_lenient(unknown))
         weights = NONE if likelihoods is None else gather(self._codebook.encode_likelihoods(likelihoods))
         if self._chooser.has_slow_cases:
             answers = self._chooser.answer(Cases(codes, self._codebook.in_order), wanted, weights)[:, 0]
@@ -162,7 +161,7 @@ class JunctionTree:
         wanted, spans = (
             self._everything if targets is None else self._select(as_variables(targets, "targets"))
         )
-        lenient = as_choice(unknown, "unknown", UNKNOWN_CHOICES) == "missing"
+        lenient = is_lenient(unknown)
         hidden = () if targets is None else spans
         if gpu := on_gpu(device):
             from fastci.bayes._tree import cuda

@@ -24,7 +24,7 @@ from fastci.bayes._model import Model
 from fastci.bayes._network import BayesNet
 from fastci.bayes._tree.engine import KEPT_FLOATS, own_buffer
 from fastci.bayes._tree.likelihoods import Likelihoods
-from fastci.bayes._triangulation import WEIGHTED_FILL, greedy_order
+from fastci.bayes._triangulation.greedy import WEIGHTED_FILL, greedy_order
 
 MOST_ENTRIES = 1e7  # A case cannot pause.
 _NO_VARIABLES, _NO_BIAS, _NO_CHOICES = np.empty(0, np.int64), np.empty(0), np.empty(0, np.int32)

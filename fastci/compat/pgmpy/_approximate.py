@@ -9,7 +9,7 @@ from pgmpy import inference
 from pgmpy.factors.discrete import DiscreteFactor
 
 from fastci._core.checks import as_int
-from fastci.bayes._table import check_size
+from fastci.bayes._axes import check_size
 from fastci.compat.pgmpy._sampling import draw
 from fastci.compat.pgmpy._twin import directed_twin_of, twin_of
 

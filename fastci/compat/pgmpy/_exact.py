@@ -9,7 +9,7 @@ from pgmpy import inference, models
 
 from fastci._core.checks import as_choice
 from fastci.bayes import BayesNet, Table, propagation
-from fastci.bayes._elimination import scaled_joint
+from fastci.bayes._elimination import max_joint
 from fastci.bayes._names import ancestry
 from fastci.compat.pgmpy._twin import Twin, twin_of
 
@@ -54,13 +54,6 @@ def _most_probable(
     observed, likelihoods = twin.evidence(evidence), twin.likelihoods(virtual_evidence)
     names = twin.targets(() if variables is None else variables, observed)
     return twin.assignment(twin.given.most_probable(names or None, observed, likelihoods=likelihoods).states)
-
-
-def _ancestral(net: BayesNet, names: list[str]) -> BayesNet:
-    kept = ancestry(net.parents, names)
-    return BayesNet._of(
-        {name: net.states[name] for name in net.variables if name in kept}, net.parents, net.tables
-    )
 
 
 def _check_order(order: Any, variables: Any, evidence: Any) -> None:
@@ -130,9 +123,10 @@ class VariableElimination(inference.VariableElimination):
         names = twin.targets(() if variables is None else variables, observed)
         if not names or not isinstance(twin.given, BayesNet):
             return _total(twin.given.most_probable(None, observed).log_probability)
-        return float(
-            scaled_joint(_ancestral(twin.given, [*names, *observed]), names, observed, maximise=True)[0].max()
-        )
+        # A likelihood brings in the ancestors of a variable with one state, which would be passed over.
+        kept = ancestry(twin.given.parents, [*names, *observed])
+        constants = {name: [1.0] for name in kept if len(twin.given.states[name]) == 1}
+        return float(max_joint(twin.given, names, observed, constants).max())
 
 
 class BeliefPropagation(inference.BeliefPropagation):

@@ -24,10 +24,7 @@ def _encode(twin: Twin, data: Any) -> tuple[Ints, list[str], list[str]]:
         raise ValueError("data has a column for every variable, so there is nothing to predict")
     codes = np.full((len(cases), len(twin.nodes)), -1, np.int32)
     if not cases.empty:
-        try:
-            batch = twin.net._codebook.encode_batch(cases, (), False)
-        except ValueError as error:  # Its remedy is a keyword that pgmpy does not have.
-            raise ValueError(str(error).partition("; pass unknown=")[0]) from None
+        batch = twin.net._codebook.encode_batch(cases, (), None)
         codes[:, batch.columns >= 0] = batch.cells[:, batch.columns[batch.columns >= 0]]
     return codes, list(cases.columns), absent
 

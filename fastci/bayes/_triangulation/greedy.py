@@ -1,29 +1,21 @@
-"""Triangulation: the search for an order of elimination whose cliques are small."""
+"""One order of elimination, by a greedy rule."""
 
 import math
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fastci._core.compiler import helper, kernel
 from fastci._core.draws import GAMMA
-from fastci._core.interrupts import interruptible
 from fastci._core.lanes import at, maximum, minimum, put
 from fastci._core.typing import Floats, Ints
 
 MAX_DEGREE = 60  # A clique of more variables has over 1e18 entries.
-HOPELESS = 1e18
 
 FILL, WEIGHTED_FILL, WEIGHT = RULES = range(3)
 # Those rules give a grid 1.5 times its least width. These take nodes by their numbers, breadth first, or
-# keeping one region's border short. That may set out along a grid's longer side, so it is tried again.
+# keeping one region's border short.
 IN_ORDER, OUTWARDS, IN_ROWS = range(3, 6)
-SWEEPS = (IN_ORDER, OUTWARDS, *[IN_ROWS] * 10)
-
-# The search goes on while it has cost less than some tens of queries would, in tests for an edge.
-TESTS_PER_ENTRY, MOST_TESTS = 50, 5e7
-FRESH_TRIES, MOST_TRIES = 15, 400
 
 # The columns of `nodes`. _FIRST is a link or -1, and _DEGREE is -1 once the node is removed. A missing edge
 # costs the product of its ends' _SHARE; _SHARES is the sum of the neighbors', _FILL the cost of the edges
@@ -292,61 +284,3 @@ def greedy_order(
         total, width = _eliminate(graph, scopes, rule, bias, bound, winners, costs, clique, order)
         tests, room = tests + graph.counts[_TESTS], 2 * room
     return order, total, width, tests
-
-
-@interruptible
-def search_order(
-    scopes: Scopes, tests_per_entry: float, most_tests: float = MOST_TESTS
-) -> tuple[Ints, float, int] | None:
-    """Return the best order of many with its entries and its width, or None if all tried are hopeless."""
-    random, nodes, tests = np.random.default_rng(0), len(scopes.sizes), 0
-    least, best, best_rule, best_bias = HOPELESS, None, FILL, np.ones(nodes)
-    for attempt in range(MOST_TRIES):
-        if attempt < len(RULES):
-            rule, bias = attempt, np.ones(nodes)
-        elif tests > min(tests_per_entry * least, most_tests):
-            break
-        elif attempt < FRESH_TRIES:
-            rule, bias = attempt % len(RULES), 1 + random.random(nodes)
-        else:  # Varying the best try keeps what it got right: 10 to 30% smaller than fresh tries alone.
-            rule, bias = best_rule, np.where(random.random(nodes) < 0.2, 1 + random.random(nodes), best_bias)
-        order, total, width, made = greedy_order(*scopes, rule, bias, least)
-        tests += made + 5000 + 10 * nodes
-        if total <= least:
-            least, best, best_rule, best_bias = total, (order, total, width), rule, bias
-    tests = 0
-    for rule in SWEEPS:
-        order, total, width, made = greedy_order(*scopes, rule, 1 + random.random(nodes), least)
-        tests += made + 5000 + 10 * nodes
-        if total < least:
-            least, best = total, (order, total, width)
-        if rule == IN_ROWS and tests > tests_per_entry * least:
-            break
-    return best
-
-
-def elimination_order(
-    scopes: Iterable[Sequence[int]],
-    sizes: Sequence[int],
-    stages: Sequence[int] | None = None,
-    *,
-    most_tests: float = MOST_TESTS,
-) -> list[int] | None:
-    """Return an order in which to eliminate the variables, or None if all that were tried are hopeless.
-
-    Variables are neighbors if they share a scope, and each variable in a scope has at least two states.
-    `stages` has a number for each variable: those with a lower one go before any with a higher one.
-    `most_tests` bounds the search, once each rule has been tried.
-    """
-    if not len(sizes):
-        return []
-    scopes, levels = list(scopes), np.zeros(len(sizes)) if stages is None else np.asarray(stages)
-    variables = levels.argsort(kind="stable")
-    graph = Scopes(
-        np.cumsum([0, *map(len, scopes)]),
-        variables.argsort()[[variable for scope in scopes for variable in scope]],
-        np.array(sizes, np.int64)[variables],
-        np.unique(levels, return_counts=True)[1].cumsum(),
-    )
-    best = search_order(graph, TESTS_PER_ENTRY, most_tests)
-    return None if best is None else variables[best[0]].tolist()
