@@ -90,11 +90,13 @@ def as_nodes(nodes: Nodes, among: Any, what: str) -> tuple[Node, ...]:
     return tuple(dict.fromkeys(listed))
 
 
-def as_triple(x: Nodes, y: Nodes, given: Nodes, among: Any) -> tuple[tuple[Node, ...], ...]:
+def as_triple(
+    x: Nodes, y: Nodes, given: Nodes, among: Any, names: tuple[str, str, str] = ("x", "y", "given")
+) -> tuple[tuple[Node, ...], ...]:
     """Return the three sets of a statement of independence, which share no node."""
-    sets = as_nodes(x, among, "x"), as_nodes(y, among, "y"), as_nodes(given, among, "given")
+    sets = as_nodes(x, among, names[0]), as_nodes(y, among, names[1]), as_nodes(given, among, names[2])
     if len(set(together := sets[0] + sets[1] + sets[2])) < len(together):
-        for (first, one), (second, other) in itertools.combinations(zip(("x", "y", "given"), sets), 2):
+        for (first, one), (second, other) in itertools.combinations(zip(names, sets), 2):
             if shared := set(one).intersection(other):
                 raise ValueError(
                     f"{first} and {second} must not overlap, but both have {min(shared, key=str)!r}"

@@ -172,15 +172,22 @@ class Model(Network):
         return _elimination().most_probable(self, targets, evidence, likelihoods, unknown, max_bytes)
 
     def sample(
-        self, n_samples: int, *, evidence: Evidence = None, likelihoods: Likelihoods = None, seed: Seed = None
+        self,
+        n_samples: int,
+        *,
+        evidence: Evidence = None,
+        likelihoods: Likelihoods = None,
+        unknown: Unknown = "raise",
+        seed: Seed = None,
     ) -> "pandas.DataFrame":
         """Return `n_samples` independent cases, as a DataFrame with a categorical column for each variable.
 
-        With `evidence` or `likelihoods`, as in `query`, they are exact draws from the posterior.
+        With `evidence` or `likelihoods` they are exact draws from the posterior. Those and `unknown` are as
+        in `query`.
         """
         from fastci.bayes._sampling.forward import sample
 
-        return sample(self, n_samples, seed, evidence, likelihoods)
+        return sample(self, n_samples, seed, evidence, likelihoods, unknown)
 
     def revise(
         self,

@@ -21,7 +21,7 @@ def paths(graph: GraphLike, start: Node, goal: Node, given: Nodes = None) -> Ite
     [['b', 'a', 'c']]
     """
     simple = as_simple(graph)
-    *_, known = as_triple([start], [goal], given, simple)
+    *_, known = as_triple([start], [goal], given, simple, ("start", "goal", "given"))
     return iter(_Search(simple, start, goal, None if given is None else known))
 
 

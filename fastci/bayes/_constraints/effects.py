@@ -10,7 +10,7 @@ from fastci._core.typing import Floats
 from fastci.bayes._axes import check_size
 from fastci.bayes._constraints.significance import Names, as_sets, data_of, joint_codes
 from fastci.bayes._intervention import intervene
-from fastci.bayes._learning.data import States
+from fastci.bayes._learning.data import States, check_no_data_options
 from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._names import State
 from fastci.bayes._network import BayesNet
@@ -50,7 +50,14 @@ def effect(
 
 
 def backdoor_effect(
-    source: Any, x: Names, y: Names, given: Names = (), *, states: States | None = None, weights: Any = None
+    source: Any,
+    x: Names,
+    y: Names,
+    given: Names = (),
+    *,
+    states: States | None = None,
+    weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Table:
     """Return P(y | do(x)) as the sum over z of P(y | x, z) P(z), where z are the states of `given`.
 
@@ -62,7 +69,7 @@ def backdoor_effect(
         Cases, as `fastci.bayes.learn` takes them, of which those that miss a variable are left out; a joint
         table of probabilities or counts; or a network, for its joint.
     x, y, given : str or sequence of str
-    states, weights : optional
+    states, weights, unknown
         As in `fastci.bayes.learn`.
 
     Returns
@@ -84,19 +91,26 @@ def backdoor_effect(
     array([[0.6, 0.4],
            [0.5, 0.5]])
     """
-    joint = _joint(source, as_sets("given", x=x, y=y, given=given), states, weights)
+    joint = _joint(source, as_sets("given", x=x, y=y, given=given), states, weights, unknown)
     return joint.table(np.einsum("xzy,z->xy", joint.outcomes(), joint.shares.sum(axis=(0, 2))))
 
 
 def frontdoor_effect(
-    source: Any, x: Names, y: Names, mediators: Names, *, states: States | None = None, weights: Any = None
+    source: Any,
+    x: Names,
+    y: Names,
+    mediators: Names,
+    *,
+    states: States | None = None,
+    weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Table:
     """Return P(y | do(x)) as the sum over z and x' of P(z | x) P(y | x', z) P(x'); z are the `mediators`.
 
     This is the causal effect if `mediators` pass `is_frontdoor` in the true graph. The arguments, the result
     and the errors are as in `backdoor_effect`.
     """
-    joint = _joint(source, as_sets("mediators", x=x, y=y, mediators=mediators), states, weights)
+    joint = _joint(source, as_sets("mediators", x=x, y=y, mediators=mediators), states, weights, unknown)
     outcomes, pairs = joint.outcomes(), joint.shares.sum(axis=2)
     causes = pairs.sum(axis=1)
     return joint.table(
@@ -133,14 +147,13 @@ class _Joint(NamedTuple):
         return Table._of(states, values.reshape([*map(len, states.values())]))
 
 
-def _joint(source: Any, sets: list[tuple[str, ...]], states: Any, weights: Any) -> _Joint:
+def _joint(source: Any, sets: list[tuple[str, ...]], states: Any, weights: Any, unknown: str) -> _Joint:
     x, y, z = sets
     exact = isinstance(source, Table | Model)
     if not exact:
-        source = data_of(source, [*x, *z, *y], states, weights)
-    elif states is not None or weights is not None:
-        raise ValueError(f"states and weights go with data, but source is a {type(source).__name__}")
+        source = data_of(source, [*x, *z, *y], states, weights, unknown)
     else:
+        check_no_data_options(source, states, weights, unknown)
         source = (source.marginal if isinstance(source, Table) else source.joint)([*x, *z, *y]).normalize()
     axes = [{name: source.states[name] for name in names} for names in (x, y, z)]
     x_shape, y_shape, z_shape = ([*map(len, each.values())] for each in axes)

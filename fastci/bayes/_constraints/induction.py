@@ -9,6 +9,7 @@ from fastci.bayes._constraints.search import Method, colliders, least_rows
 from fastci.bayes._constraints.skeletons import Search
 from fastci.bayes._constraints.testers import as_tester
 from fastci.bayes._learning.data import States
+from fastci.bayes._model import Unknown
 
 
 def inductive_causation(
@@ -23,6 +24,7 @@ def inductive_causation(
     hidden: Iterable[str] = (),
     states: States | None = None,
     weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> CausalGraph:
     """Return what independences say about causes, when there may be hidden common causes.
 
@@ -38,7 +40,7 @@ def inductive_causation(
     ((('c', 'd'),), (('a', 'c'), ('b', 'c')))
     """
     rows = least_rows(rows_per_dof, method)
-    tester = as_tester(source, variables, hidden, states, weights, test, alpha, rows)
+    tester = as_tester(source, variables, hidden, states, weights, unknown, test, alpha, rows)
     found = Search(tester, method, max_given, (), ()).skeleton()
     graph = _ArrowGraph(found.variables, found.edges)
     for one, middle, other in colliders(tester, found):

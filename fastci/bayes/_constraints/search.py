@@ -12,6 +12,7 @@ from fastci.bayes._constraints.results import Pattern, Skeleton, pattern_of
 from fastci.bayes._constraints.skeletons import Search
 from fastci.bayes._constraints.testers import DataTester, Tester, as_tester, jobs_of
 from fastci.bayes._learning.data import Data, States
+from fastci.bayes._model import Unknown
 
 Method = Literal["pc", "sgs", "mmpc"]
 Parents = dict[str, tuple[str, ...]]
@@ -32,6 +33,7 @@ def skeleton(
     hidden: Iterable[str] = (),
     states: States | None = None,
     weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Skeleton:
     """Return the pairs of variables that no conditioning set makes independent.
 
@@ -62,7 +64,7 @@ def skeleton(
         The variables to use, by default all. A callable needs them.
     hidden : sequence of str
         Variables to leave out.
-    states, weights : optional
+    states, weights, unknown
         As in `fastci.bayes.learn`.
 
     Returns
@@ -86,7 +88,7 @@ def skeleton(
     ((('a', 'b'), ('b', 'c')), ('b',))
     """
     tester = as_tester(
-        source, variables, hidden, states, weights, test, alpha, least_rows(rows_per_dof, method)
+        source, variables, hidden, states, weights, unknown, test, alpha, least_rows(rows_per_dof, method)
     )
     return Search(tester, method, max_given, required, forbidden).skeleton()
 
@@ -105,6 +107,7 @@ def pattern(
     hidden: Iterable[str] = (),
     states: States | None = None,
     weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Pattern:
     """Return the `skeleton`, which takes the same arguments, with the directions that the tests imply.
 
@@ -123,7 +126,7 @@ def pattern(
     ((('b', 'd'), ('c', 'd')), (('a', 'b'),))
     """
     tester = as_tester(
-        source, variables, hidden, states, weights, test, alpha, least_rows(rows_per_dof, method)
+        source, variables, hidden, states, weights, unknown, test, alpha, least_rows(rows_per_dof, method)
     )
     return _orient(Search(tester, method, max_given, required, forbidden))
 

@@ -14,6 +14,7 @@ from fastci._core.typing import Ints
 from fastci.bayes._constraints.testers import DataTester, jobs_of
 from fastci.bayes._learning.columns import CODE, MAX_STATES
 from fastci.bayes._learning.data import Data, States, as_data
+from fastci.bayes._model import Unknown
 from fastci.bayes._names import as_variables
 
 Names = str | Iterable[str]
@@ -39,7 +40,14 @@ class Significance:
 
 
 def g2_test(
-    data: Any, x: Names, y: Names, given: Names = (), *, states: States | None = None, weights: Any = None
+    data: Any,
+    x: Names,
+    y: Names,
+    given: Names = (),
+    *,
+    states: States | None = None,
+    weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Significance:
     """Test whether `x` and `y` are independent given `given`, by the likelihood ratio G-squared.
 
@@ -51,7 +59,7 @@ def g2_test(
     data : DataFrame, mapping of columns or array of codes
     x, y, given : str or sequence of str
         Sets of variables that do not overlap.
-    states, weights : optional
+    states, weights, unknown
         As in `fastci.bayes.learn`. A weight is a number of cases.
 
     Returns
@@ -67,14 +75,21 @@ def g2_test(
     >>> round(result.statistic, 3), result.dof, round(result.p_value, 3)
     (0.81, 1, 0.368)
     """
-    return _test("g2", data, x, y, given, states, weights)
+    return _test("g2", data, x, y, given, states, weights, unknown)
 
 
 def chi2_test(
-    data: Any, x: Names, y: Names, given: Names = (), *, states: States | None = None, weights: Any = None
+    data: Any,
+    x: Names,
+    y: Names,
+    given: Names = (),
+    *,
+    states: States | None = None,
+    weights: Any = None,
+    unknown: Unknown = "raise",
 ) -> Significance:
     """Test as `g2_test` does, but by Pearson's chi-squared statistic, with no correction for continuity."""
-    return _test("chi2", data, x, y, given, states, weights)
+    return _test("chi2", data, x, y, given, states, weights, unknown)
 
 
 def as_sets(optional: str, **sets: Names | None) -> list[tuple[str, ...]]:
@@ -91,9 +106,9 @@ def as_sets(optional: str, **sets: Names | None) -> list[tuple[str, ...]]:
     return list(found.values())
 
 
-def data_of(data: Any, names: Sequence[str], states: States | None, weights: Any) -> Data:
+def data_of(data: Any, names: Sequence[str], states: States | None, weights: Any, unknown: str) -> Data:
     """Return the columns `names`, of which some case must have all."""
-    cases = as_data(data, states, weights, variables=names)
+    cases = as_data(data, states, weights, variables=names, unknown=unknown)
     if not cases.complete:
         whole = (cases.codes >= 0).all(axis=0)
         if not (whole if cases.weights is None else cases.weights[whole]).any():
@@ -116,9 +131,11 @@ def joint_codes(data: Data, names: Sequence[str]) -> Ints:
     return codes
 
 
-def _test(test: str, data: Any, x: Names, y: Names, given: Names, states: Any, weights: Any) -> Significance:
+def _test(
+    test: str, data: Any, x: Names, y: Names, given: Names, states: Any, weights: Any, unknown: str
+) -> Significance:
     x, y, given = as_sets("given", x=x, y=y, given=given)
-    cases = data_of(data, [*x, *y, *given], states, weights)
+    cases = data_of(data, [*x, *y, *given], states, weights, unknown)
     sets = [x, y, *((name,) for name in given)]
     sizes = [math.prod(len(cases.states[name]) for name in names) for names in sets]
     if len(x) + len(y) > 2:

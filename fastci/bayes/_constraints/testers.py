@@ -20,7 +20,7 @@ from fastci._core.typing import Array, Floats, Ints
 from fastci.bayes._constraints.kernels import Jobs, Rule, Scratch, separate
 from fastci.bayes._learning.cells import Cells
 from fastci.bayes._learning.counting import cases_of, flat_scopes, new_cells, pass_seconds
-from fastci.bayes._learning.data import Data, as_data
+from fastci.bayes._learning.data import Data, as_data, check_no_data_options
 from fastci.bayes._names import as_variables
 from fastci.bayes._table import Table
 
@@ -214,6 +214,7 @@ def as_tester(
     hidden: Any,
     states: Any,
     weights: Any,
+    unknown: str,
     test: str,
     alpha: float,
     rows_per_dof: float,
@@ -223,13 +224,11 @@ def as_tester(
     variables = None if variables is None else as_variables(variables, "variables")
     hidden = as_variables(() if hidden is None else hidden, "hidden")
     if not (isinstance(source, Table) or _is_graph(source) or callable(source)):
+        read = functools.partial(as_data, source, states, weights, unknown=unknown)
         if hidden:
-            variables = _observed(
-                as_data(source, states, weights, variables=variables).variables, None, hidden
-            )
-        return DataTester(as_data(source, states, weights, variables=variables), test, alpha, rows_per_dof)
-    if states is not None or weights is not None:
-        raise ValueError(f"states and weights go with data, but source is a {type(source).__name__}")
+            variables = _observed(read(variables=variables).variables, None, hidden)
+        return DataTester(read(variables=variables), test, alpha, rows_per_dof)
+    check_no_data_options(source, states, weights, unknown)
     if isinstance(source, Table):
         from fastci.bayes._independence.joints import independent
 

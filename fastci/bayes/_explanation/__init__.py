@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import as_choice
 from fastci._core.machine import VECTOR_BYTES
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.progress import SLICE_SECONDS, stop_if_abandoned

@@ -136,6 +136,12 @@ def as_data(
     return Data(found, for_kernel(codes), _as_weights(weights, len(data)))
 
 
+def check_no_data_options(source: Any, states: Any, weights: Any, unknown: str) -> None:
+    """Refuse the arguments of `as_data` beside a `source` that is no data."""
+    if states is not None or weights is not None or is_lenient(unknown):
+        raise ValueError(f"unknown, states and weights go with data, but source is a {type(source).__name__}")
+
+
 def _as_frame(columns: Mapping[Any, Any]) -> Any:
     import pandas
 

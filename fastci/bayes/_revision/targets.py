@@ -61,9 +61,7 @@ def _as_target(key: Any, given: Any, codebook: Codebook) -> Target:
     if isinstance(given, Mapping):
         values = _from_rates(given, states, what)
     else:
-        values = as_values(
-            _from_table(given, states, what) if isinstance(given, Table) else given, what, states
-        )
+        values = as_values(given, what, states)
     if (values < 0).any():
         raise ValueError(f"{what} has the negative value {values[values < 0][0]:g}")
     free = np.isnan(values)
@@ -74,18 +72,6 @@ def _as_target(key: Any, given: Any, codebook: Codebook) -> Target:
     if abs(total - 1) > ROW_SUM_TOLERANCE + 1e-9:
         raise ValueError(f"{what} sums to {total:g}, not to 1")
     return Target(states, np.where(free, 0, values / total), np.zeros_like(free))
-
-
-def _from_table(table: Table, states: dict[str, tuple[State, ...]], what: str) -> Floats:
-    if set(table.variables) != set(states):
-        raise ValueError(f"{what} is a table of {table.variables}")
-    values = table.transpose(states).values
-    for axis, (name, wanted) in enumerate(states.items()):
-        if set(own := table.states[name]) != set(wanted):
-            raise ValueError(f"{what} gives {name!r} the states {own}, not {wanted}")
-        places = {state: place for place, state in enumerate(own)}
-        values = values.take([places[state] for state in wanted], axis)
-    return values
 
 
 def _from_rates(rates: Mapping[Any, Any], states: dict[str, tuple[State, ...]], what: str) -> Floats:

@@ -9,9 +9,9 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints, Seed
-from fastci.bayes._evidence import Cases
+from fastci.bayes._evidence import Cases, is_lenient
 from fastci.bayes._flat import flatten
-from fastci.bayes._model import Evidence, Likelihoods, Model
+from fastci.bayes._model import Evidence, Likelihoods, Model, Unknown
 from fastci.bayes._network import BayesNet
 from fastci.bayes._sampling import drawing
 from fastci.bayes._sampling.findings import Findings, as_findings, parents_first, with_ancestors
@@ -70,10 +70,11 @@ def _plain_sampler(net: BayesNet) -> Sampler:
 
 
 def sample(
-    net: Model, n: int, seed: Seed, evidence: Evidence, likelihoods: Likelihoods
+    net: Model, n: int, seed: Seed, evidence: Evidence, likelihoods: Likelihoods, unknown: Unknown
 ) -> "pandas.DataFrame":
     """Return `n` independent cases. See `Model.sample`."""
     n, seed, sizes = as_int(n, "n_samples"), as_seed(seed), net._codebook.sizes
+    is_lenient(unknown)  # It is checked even with no evidence.
     is_wide = sizes > drawing.NARROW_STATES
     check_memory(n * (len(sizes) + 3.0 * is_wide.sum()), f"a sample of {n:,} cases", "draw fewer at a time")
     if isinstance(net, BayesNet) and evidence is None and likelihoods is None:
@@ -81,7 +82,7 @@ def sample(
     else:
         from fastci.bayes._conditionals import as_bayes_net
 
-        source = as_bayes_net(net, evidence, likelihoods)
+        source = as_bayes_net(net, evidence, likelihoods, unknown=unknown)
     sampler = source._once(_plain_sampler)
     places = np.where(is_wide, np.cumsum(is_wide), np.cumsum(~is_wide)) - 1
     narrow, wide = np.empty(((~is_wide).sum(), n), np.int8), np.empty((is_wide.sum(), n), np.int32)

@@ -4,7 +4,7 @@ import functools
 import math
 from typing import TYPE_CHECKING, Any
 
-from fastci._core.checks import as_bool, as_choice, is_on_gpu
+from fastci._core.checks import as_bool, is_on_gpu
 from fastci._core.cuda.driver import on_gpu
 from fastci._core.memory import as_max_bytes
 from fastci._core.stored import storable

@@ -1,16 +1,11 @@
 """Triangulation: the search for an order of elimination whose cliques are small."""
 
-import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from fastci._core.compiler import helper, kernel
-from fastci._core.draws import GAMMA
 from fastci._core.interrupts import interruptible
-from fastci._core.lanes import at, maximum, minimum, put
-from fastci._core.typing import Floats, Ints
+from fastci._core.typing import Ints
 from fastci.bayes._triangulation.greedy import FILL, IN_ORDER, IN_ROWS, OUTWARDS, RULES, Scopes, greedy_order
 
 HOPELESS = 1e18
