@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_floats
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.bayes._axes import check_axes, check_size, spread
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
     from fastci.bayes._model import Evidence, Unknown
 
-_ROWS_SHOWN = 24
+_ROWS_SHOWN, _LONGEST_REPR = 8, 400
 
 
 @storable("bayes.Table")
@@ -282,7 +283,12 @@ class Table:
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         if (hidden := self._values.size - len(rows)) > 0:
             lines.append(f"... and {hidden:,} more")
-        return "\n".join([f"<Table of {', '.join(self._states) or 'no variables'}>", *lines])
+        text = "\n".join([f"<Table of {', '.join(self._states) or 'no variables'}>", *lines])
+        return (
+            text
+            if len(text) <= _LONGEST_REPR
+            else summary(self, variables=self.variables, size=self._values.size)
+        )
 
     def _stored(self) -> dict[str, Any]:
         return {"states": self._states, "values": self._values}

@@ -108,7 +108,7 @@ def test_conversions():
     assert not (SMOKERS * 2).values.flags.writeable
     assert pickle.loads(pickle.dumps(SMOKERS)) == SMOKERS
     assert repr(SMOKERS.marginal("Pr")) == "<Table of Pr>\npr      0.05\nnot pr  0.95"
-    assert repr(Table({"a": range(1000)}, np.ones(1000))).endswith("... and 976 more")
+    assert repr(Table({"a": range(1000)}, np.ones(1000))).endswith("... and 992 more")
 
 
 def test_a_table_as_values_is_read_by_its_names():
@@ -123,7 +123,7 @@ def test_limits():
         wide[0] * wide[1]
     deep = Table({f"v{i}": [0] for i in range(61)}, np.ones([1] * 61))
     assert (deep * deep).conditional("v7").marginal(["v60", "v0"])[0, 0] == 1
-    assert repr(deep).endswith("0  1")
+    assert repr(deep).endswith("size=1>")
     with pytest.raises(LimitError, match="62 variables"):
         deep * SMOKERS.marginal("G")
 

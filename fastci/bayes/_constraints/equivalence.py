@@ -20,7 +20,7 @@ def cpdag(graph: Any) -> Pattern:
     --------
     >>> from fastci.bayes.structure import cpdag
     >>> cpdag({"b": ["a"], "d": ["b", "c"]})
-    Pattern(variables=('b', 'd', 'a', 'c'), arcs=(('b', 'd'), ('c', 'd')), edges=(('a', 'b'),))
+    <Pattern: variables=('b', 'd', 'a', 'c'), arcs=(('b', 'd'), ('c', 'd')), edges=(('a', 'b'),)>
     """
     dag = _as_pattern(graph.dag() if isinstance(graph, Pattern) else graph, "graph", False)
     whole, partial = dag._partial(), PartialGraph(dag.variables, dag.arcs)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Array
 from fastci.bayes._constraints.orientation import Pair, PartialGraph
@@ -34,7 +35,7 @@ def as_pairs(pairs: Any, what: str, known: Container[str]) -> tuple[Pair, ...]:
     return tuple(sorted(found))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Graph:
     """Graphs of one kind are equal if they have the same links and variables, in any order."""
 
@@ -64,6 +65,8 @@ class _Graph:
     def __hash__(self) -> int:
         return hash(self._key())
 
+    __repr__ = summary_of_fields
+
 
 def _networkx(variables: Iterable[str], pairs: Iterable[Pair], directed: bool) -> Any:
     import networkx
@@ -75,7 +78,7 @@ def _networkx(variables: Iterable[str], pairs: Iterable[Pair], directed: bool) -
 
 
 @storable("bayes.structure.Skeleton")
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Skeleton(_Graph):
     """The pairs of variables that no test separated, and what separated the others.
 
@@ -137,7 +140,7 @@ class Skeleton(_Graph):
 
 
 @storable("bayes.structure.Pattern")
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pattern(_Graph):
     """A partially directed acyclic graph, such as the CPDAG that stands for all equivalent DAGs.
 
@@ -191,7 +194,7 @@ def pattern_of(variables: Iterable[str], graph: PartialGraph) -> Pattern:
 
 
 @storable("bayes.causal.CausalGraph")
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class CausalGraph(_Graph):
     """What inductive causation finds. Each attribute but `variables` is a sorted tuple of pairs.
 
