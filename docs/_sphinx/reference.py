@@ -1,0 +1,149 @@
+"""Writes a page for each public module, from its `__all__`, into `reference/modules`."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any, get_args
+
+import fastci
+
+FOLDER = "reference/modules"
+
+
+def public_modules() -> list[str]:
+    package = Path(fastci.__file__).parent
+    paths = (path.relative_to(package.parent).with_suffix("") for path in package.rglob("*.py"))
+    names = (".".join(path.parts).removesuffix(".__init__") for path in paths)
+    return sorted(name for name in names if "._" not in name)
+
+
+def is_drop_in(module: str) -> bool:
+    """Its peer's manual describes such a module, so a table is enough."""
+    return module.startswith("fastci.compat")
+
+
+def is_ours(value: object) -> bool:
+    return (getattr(value, "__module__", None) or "").startswith("fastci.")
+
+
+def is_instance(value: object) -> bool:
+    """Whether this is a ready-made object, such as a built-in problem, which its class describes."""
+    return not inspect.isclass(value) and value.__doc__ is type(value).__doc__
+
+
+def exports(module: str) -> dict[str, Any]:
+    found = {name: getattr(import_module(module), name) for name in import_module(module).__all__}
+    return {name: value for name, value in found.items() if not isinstance(value, ModuleType)}
+
+
+def methods(cls: type) -> dict[str, Any]:
+    """Return the functions of the documented methods and properties that fastci wrote, inherited or not."""
+    found = {}
+    for name in dir(cls):
+        member = inspect.getattr_static(cls, name, None)
+        if isinstance(member, property | cached_property):
+            member = member.fget if isinstance(member, property) else member.func
+        member = getattr(member, "__func__", member)
+        if inspect.isfunction(member) and is_ours(member) and (name == "__call__" or name[0] != "_"):
+            found[name] = member
+    # A method's docstring may be its base's. Python's own for a call says nothing.
+    return {name: f for name, f in found.items() if (inspect.getdoc(f) or "Call self")[:9] != "Call self"}
+
+
+def classes_in(hint: Any) -> Iterator[type]:
+    if inspect.isclass(hint) and is_ours(hint):
+        yield hint
+    for part in get_args(hint):
+        yield from classes_in(part)
+
+
+def returned(values: dict[str, Any], exported: set[type]) -> dict[type, list[str]]:
+    """Map each class that no module exports, and that these values' calls return, to those calls."""
+    found: dict[type, list[str]] = {}
+    for name, value in (pending := list(values.items())):
+        calls = methods(value) if inspect.isclass(value) else {"": value}
+        for method, function in calls.items():
+            for cls in set(classes_in(getattr(function, "__annotations__", {}).get("return"))) - exported:
+                if cls not in found:
+                    pending.append((cls.__name__, cls))
+                found.setdefault(cls, []).append(f"{name}.{method}".removesuffix("."))
+    return found
+
+
+def directive(name: str, argument: str = "", body: Iterable[str] = (), **options: str) -> str:
+    lines = [*(f":{key.replace('_', '-')}: {value}" for key, value in options.items()), "", *body]
+    return f".. {name}:: {argument}\n" + "".join(f"   {line}\n" for line in lines)
+
+
+def members(cls: type) -> dict[str, str]:
+    return {"members": ", ".join(methods(cls))} if methods(cls) else {}
+
+
+def entry(name: str, value: object) -> str:
+    if is_instance(value):
+        return directive("py:data", name, type=type(value).__name__, no_contents_entry="")
+    if inspect.isclass(value):
+        return directive("autoclass", name, **members(value))
+    return directive("autofunction", name)
+
+
+def listing(modules: dict[str, str]) -> Iterator[str]:
+    """Yield a table of modules, and their entries in the menu. The keys are their names on this page."""
+    yield directive("autosummary", body=modules)
+    yield directive("toctree", body=[f"{key} </{FOLDER}/{name}>" for key, name in modules.items()], hidden="")
+
+
+def sections(module: str, modules: list[str], exported: set[type]) -> Iterator[str]:
+    yield f"{module}\n{'=' * len(module)}\n"
+    yield directive("automodule", module)
+    values = {} if is_drop_in(module) else exports(module)
+    instances = [name for name, value in values.items() if is_instance(value)]
+    names = [name for name in import_module(module).__all__ if f"{module}.{name}" not in modules]
+    if described := [name for name in names if name not in instances]:
+        yield directive("autosummary", body=described, signatures="long" if is_drop_in(module) else "none")
+    children = {name.rpartition(".")[2]: name for name in modules if name.rpartition(".")[0] == module}
+    if children and module != "fastci":
+        yield directive("rubric", "Modules")
+        yield from listing(children)
+    for name in sorted(values, key=instances.__contains__):
+        yield entry(name, values[name])
+    if results := returned(values, exported):
+        yield "What these return\n-----------------\n\nThese classes are not for importing or calling.\n"
+    for cls, calls in results.items():
+        source = f"From {', '.join(f':py:obj:`{call} <{module}.{call}>`' for call in calls)}."
+        yield directive(
+            "autoclass", f"{cls.__module__}.{cls.__name__}()", [source], no_index="", **members(cls)
+        )
+
+
+def pages() -> dict[str, str]:
+    modules = public_modules()
+    values = (value for module in modules if not is_drop_in(module) for value in exports(module).values())
+    exported = set(filter(inspect.isclass, values))
+    return {module: "\n".join(sections(module, modules, exported)) for module in modules}
+
+
+def write_pages(app: Any) -> None:
+    folder = app.srcdir / FOLDER
+    folder.mkdir(exist_ok=True)
+    texts = {folder / f"{module}.rst": text for module, text in pages().items()}
+    for stale in set(folder.iterdir()) - set(texts):
+        stale.unlink()
+    for path, text in texts.items():
+        if not path.exists() or path.read_text(encoding="utf-8") != text:  # Or Sphinx would read it again.
+            path.write_text(text, encoding="utf-8")
+
+
+def list_packages(app: Any, page: str, source: list[str]) -> None:
+    if page == "reference/index":
+        packages = {name: name for name in public_modules() if name.count(".") < 2}
+        source[0] += "\n```{eval-rst}\n" + "\n".join(listing(packages)) + "```\n"
+
+
+def setup(app: Any) -> dict[str, bool]:
+    app.connect("builder-inited", write_pages)
+    app.connect("source-read", list_packages)
+    return {"parallel_read_safe": True}
