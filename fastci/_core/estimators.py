@@ -2,12 +2,12 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from fastci._core.checks import as_floats, as_numbers, check_table, is_on_gpu
 from fastci._core.cuda import foreign
@@ -37,12 +37,15 @@ def for_sklearn(values: Any, name: str) -> Any:
     return as_numbers(values, name) if np.ma.is_masked(values) or is_on_gpu(values) else values
 
 
+def _is_floats(X: Any) -> bool:
+    """Tell what scikit-learn's checks would hand back as it is. They take 0.1 ms to find that out."""
+    return type(X) is np.ndarray and X.dtype in PRECISIONS and X.size > 0
+
+
 def _needs_no_change(model: Any, X: Any) -> bool:
     return (
-        type(X) is np.ndarray
-        and X.dtype in PRECISIONS
+        _is_floats(X)
         and X.flags.c_contiguous
-        and X.size > 0
         and X.shape[1:] == (getattr(model, "n_features_in_", None),)
         and not hasattr(model, "feature_names_in_")
     )
@@ -50,7 +53,7 @@ def _needs_no_change(model: Any, X: Any) -> bool:
 
 def checked_table(model: Any, X: Any, reset: bool, gpu: bool = False, **options: Any) -> Any:
     """Return floats, which may not all be finite, and note or compare their columns as scikit-learn does."""
-    if not reset and _needs_no_change(model, X):  # scikit-learn takes 0.1 ms to find that out.
+    if not reset and _needs_no_change(model, X):
         return X
     if not (gpu and is_on_gpu(X)):
         return validate_data(
@@ -60,6 +63,16 @@ def checked_table(model: Any, X: Any, reset: bool, gpu: bool = False, **options:
     check_table(X, "X")
     validate_data(model, np.empty((1, X.shape[1])), reset=reset, skip_check_array=True)
     return X
+
+
+def checked_samples(model: Any, X: Any, reset: bool) -> Floats:
+    """`checked_table` for samples of any number of axes. Only a table has columns to note or compare."""
+    X = for_sklearn(X, "X")
+    if (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) <= 2:
+        return checked_table(model, X, reset)
+    if _is_floats(X):
+        return X
+    return check_array(X, dtype=PRECISIONS, allow_nd=True, ensure_all_finite=False, input_name="X")
 
 
 def sample_weights(sample_weight: Any, n_samples: int) -> Floats:
@@ -82,6 +95,28 @@ def class_codes(model: Any, y: Array, fresh: bool, classes: Any) -> Ints:
     if unknown := [label for label in present.tolist() if label not in codes]:
         raise ValueError(f"y has classes that are not among {model.classes_}: {unknown}")
     return np.array([codes[label] for label in present.tolist()])[places]
+
+
+def fitted_classes(model: Any, count: int) -> Array:
+    """Return `classes_`, which users may have assigned, if it has this many labels."""
+    if (classes := np.asarray(model.classes_)).shape != (count,):
+        raise ValueError(
+            f"classes_ must list the {count} classes of the weights, got the shape {classes.shape}"
+        )
+    return classes
+
+
+def fitted_layers(model: Any, name: str) -> Sequence[Any]:
+    """Return an attribute that has an entry for each layer."""
+    if not isinstance(layers := getattr(model, name), list | tuple):
+        raise TypeError(f"{name} must be a list with an array for each layer, got {type(layers).__name__}")
+    return layers
+
+
+def fitted_precision(model: Any) -> Any:
+    """Return float32 if all of `coefs_` are so, and else float64."""
+    single = all(getattr(weights, "dtype", None) == np.float32 for weights in fitted_layers(model, "coefs_"))
+    return np.float32 if single else np.float64
 
 
 def check_weights(parameters: Floats) -> None:

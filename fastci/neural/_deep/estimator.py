@@ -13,10 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_int, check_finite, for_kernel
 from fastci._core.estimators import (
-    PRECISIONS,
     Estimator,
     check_weights,
-    checked_table,
+    checked_samples,
+    fitted_layers,
+    fitted_precision,
     for_sklearn,
     sample_weights,
     undone_on,
@@ -91,7 +92,7 @@ class Deep(Estimator):
         return arrays
 
     def _weights(self) -> list[Any]:
-        return [*self.coefs_, *self.intercepts_]
+        return [*fitted_layers(self, "coefs_"), *fitted_layers(self, "intercepts_")]
 
     def _set_weights(self, weights: list[Floats], biases: list[Floats]) -> None:
         self.coefs_, self.intercepts_ = weights, biases
@@ -119,13 +120,7 @@ class Deep(Estimator):
     # What both share.
 
     def _array(self, X: Any, fresh: bool) -> Floats:
-        """Return finite floats. Only a table has columns to note or compare, as scikit-learn does."""
-        X = for_sklearn(X, "X")
-        if (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) <= 2:
-            X = checked_table(self, X, fresh)
-        elif not (type(X) is np.ndarray and X.dtype in PRECISIONS and X.size):  # scikit-learn takes long.
-            X = check_array(X, dtype=PRECISIONS, allow_nd=True, ensure_all_finite=False, input_name="X")
-        check_finite(X, "X")
+        check_finite(X := checked_samples(self, X, fresh), "X")
         return X
 
     def _fitted_shape(self) -> tuple[int, ...]:
@@ -143,9 +138,6 @@ class Deep(Estimator):
         inputs = Inputs(_in_precision(data.values, dtype, "X"), np.append(0, np.cumsum(data.lengths)))
         sizes = *hidden, as_int(self.n_outputs_, "n_outputs_", 1)
         return Network(body, sizes, as_activation(self.activation), inputs, *batch)
-
-    def _precision(self) -> Any:
-        return np.float32 if all(getattr(w, "dtype", None) == np.float32 for w in self.coefs_) else np.float64
 
     def _checked_rows(self, y: Any, data: Data) -> Array:
         if y is None:
@@ -177,7 +169,7 @@ class Deep(Estimator):
         if fresh:
             self.input_shape_ = data.shape
             self._optimiser: dict[str, Any] | None = None
-        dtype = data.values.dtype if fresh else self._precision()
+        dtype = data.values.dtype if fresh else fitted_precision(self)
         importance = _in_precision(self._importance(sample_weight, data), dtype, "sample_weight")
         targets = Targets(for_kernel(labels, np.int64), _in_precision(values, dtype, "y"), importance)
         network = self._network(data, dtype, settings.batch)
@@ -228,7 +220,7 @@ class Deep(Estimator):
         """Return a row of outputs for each row of targets."""
         check_is_fitted(self)
         data = self._data(X, fresh=False)
-        network = self._network(data, np.result_type(data.values.dtype, self._precision()))
+        network = self._network(data, np.result_type(data.values.dtype, fitted_precision(self)))
         network.pack(self._weights(), network.parameters)
         check_weights(network.parameters)
         return network.outputs(np.arange(len(data.lengths)), self._classifies), data

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_bool, as_choice, as_floats, as_int
+from fastci._core.estimators import fitted_layers
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints
 from fastci.neural._deep.estimator import Data, Deep
@@ -97,10 +98,12 @@ class _RNN(Deep):
         return arrays
 
     def _weights(self) -> list[Any]:
-        if len(self.coefs_) != len(self.recurrent_coefs_) + 1:
+        feeds, loops, biases = (
+            fitted_layers(self, name) for name in ("coefs_", "recurrent_coefs_", "intercepts_")
+        )
+        if len(feeds) != len(loops) + 1:
             raise ValueError("coefs_ must have one entry more than recurrent_coefs_, for the output layer")
-        pairs = zip(self.coefs_, self.recurrent_coefs_)
-        return [*(weights for pair in pairs for weights in pair), self.coefs_[-1], *self.intercepts_]
+        return [*(weights for pair in zip(feeds, loops) for weights in pair), feeds[-1], *biases]
 
     def _set_weights(self, weights: list[Floats], biases: list[Floats]) -> None:
         self.coefs_, self.recurrent_coefs_, self.intercepts_ = weights[::2], weights[1::2], biases

@@ -9,7 +9,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastci._core.checks import as_floats
-from fastci._core.estimators import class_codes, undone_on
+from fastci._core.estimators import class_codes, fitted_classes, undone_on
 from fastci._core.typing import Array, Floats, Ints
 from fastci.neural._deep.estimator import Deep
 from fastci.neural._deep.records import Targets
@@ -31,7 +31,7 @@ class Classifier(ClassifierMixin, Deep):
     def predict(self, X: Any) -> Any:
         """Return the likeliest classes."""
         outputs, data = self._outputs(X)
-        return self._by_sample(self.classes_[outputs.argmax(axis=1)], data)
+        return self._by_sample(self._likeliest(outputs), data)
 
     def predict_proba(self, X: Any) -> Any:
         """Return probabilities, with a last axis in the order of `classes_`."""
@@ -43,7 +43,10 @@ class Classifier(ClassifierMixin, Deep):
 
         outputs, data = self._outputs(X)
         rows, weights = self._checked_rows(y, data), self._importance(sample_weight, data)
-        return accuracy_score(rows, self.classes_[outputs.argmax(axis=1)], sample_weight=weights)
+        return accuracy_score(rows, self._likeliest(outputs), sample_weight=weights)
+
+    def _likeliest(self, outputs: Floats) -> Array:
+        return fitted_classes(self, outputs.shape[1])[outputs.argmax(axis=1)]
 
     def _encode(self, y: Array, fresh: bool, classes: Any) -> tuple[Ints, Floats]:
         check_classification_targets(y := column_or_1d(y, warn=True))

@@ -14,7 +14,7 @@ from fastci.neural._deep.clipping import clipped_step
 from fastci.neural._deep.network import Network
 from fastci.neural._deep.records import Targets
 from fastci.neural._training.optimisers import checked_state, new_optimiser, optimiser_state
-from fastci.neural._training.solvers import Solver, as_solver, below_one
+from fastci.neural._training.solvers import Solver, as_patience, as_solver, as_verbosity, below_one
 
 START, SPLIT, ORDER = range(3)  # What a random draw is for.
 
@@ -30,16 +30,14 @@ class Settings:
             as_int(model.batch_size, "batch_size", 1),
             as_int(model.max_iter, "max_iter", 1),
         )
-        norm, patience = model.max_grad_norm, model.n_iter_no_change
+        norm = model.max_grad_norm
         self.max_norm = math.inf if norm is None else as_float(norm, "max_grad_norm", positive=True)
-        self.patience = math.inf if patience == math.inf else as_int(patience, "n_iter_no_change", 1)
+        self.patience = as_patience(model.n_iter_no_change, "n_iter_no_change")
         self.held_share = below_one(model.validation_fraction, "validation_fraction")
         self.shuffle, self.warm_start, self.early_stopping = (
             as_bool(getattr(model, name), name) for name in ("shuffle", "warm_start", "early_stopping")
         )
-        self.verbose = (
-            model.verbose if isinstance(model.verbose, bool | np.bool_) else as_int(model.verbose, "verbose")
-        )
+        self.verbose = as_verbosity(model.verbose, "verbose")
 
     def random(self, purpose: int, epoch: int = 0) -> np.random.Generator:
         return np.random.default_rng([self.seed, purpose, epoch])

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
 from fastci._core.checks import as_choice, as_float, for_kernel
-from fastci._core.estimators import class_codes
+from fastci._core.estimators import class_codes, fitted_classes
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.neural._mlp.estimator import MLP, as_importance, has_stochastic_solver
@@ -125,9 +125,12 @@ class MLPClassifier(ClassifierMixin, MLP):
     def predict(self, X: Any) -> Array:
         """Return each row's likeliest class, or a 0/1 matrix where rows have several labels."""
         if getattr(self, "out_activation_", None) == "softmax":
-            return self.classes_[self._outputs(X, winners_only=True)]
+            winners = self._outputs(X, winners_only=True)
+            return fitted_classes(self, self.n_outputs_)[winners]
         chosen = (self._outputs(X) > 0.5).astype(np.int64)
-        return chosen if self.n_outputs_ > 1 else self.classes_.take(chosen[:, 0], mode="clip")
+        if self.n_outputs_ > 1:
+            return chosen
+        return fitted_classes(self, 1 if np.size(self.classes_) == 1 else 2).take(chosen[:, 0], mode="clip")
 
     def predict_proba(self, X: Any) -> Floats:
         """Return probabilities (samples, classes), in the order of `classes_`."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastci._core.estimators import fitted_precision
 from fastci.neural._mlp.network import unpack
 from fastci.neural._mlp.options.checks import per_layer
 from fastci.neural._mlp.options.layout import NORM_EPSILON
@@ -35,7 +36,7 @@ def collapsed(model: Any) -> Any:
         twin.connections, twin.init = None, model.init if isinstance(model.init, str) else "auto"
     twin.hidden_layer_sizes, twin.n_layers_ = tuple(len(biases) for biases in intercepts[:-1]), len(coefs) + 1
     twin.coefs_, twin.intercepts_ = (
-        [array.astype(model._precision()) for array in part] for part in (coefs, intercepts)
+        [array.astype(fitted_precision(model)) for array in part] for part in (coefs, intercepts)
     )
     twin.batch_norm, twin.batch_norm_, twin._optimiser = False, None, None
     return twin

@@ -8,6 +8,7 @@ import numpy as np
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_int, check_finite
 from fastci._core.compiler import helper, kernel
+from fastci._core.estimators import fitted_precision
 from fastci._core.lanes import at, iota, load, splat, store, where
 from fastci._core.matmul import line_count
 from fastci._core.memory import aligned_zeros, check_memory
@@ -58,7 +59,7 @@ def _passes(network: Network, samples: Samples, n_rows: int) -> Iterator[tuple[s
 def _prepared(model: Any, X: Any) -> tuple[Network, Samples, int]:
     X = model._checked_rows(X)
     check_finite(X if isinstance(X, np.ndarray) else X.data, "X")
-    samples = as_samples(X, np.result_type(X.dtype, model._precision()))
+    samples = as_samples(X, np.result_type(X.dtype, fitted_precision(model)))
     return model._pack(samples, X.shape[1], model.n_outputs_, always_extended=True), samples, X.shape[0]
 
 

@@ -1,17 +1,25 @@
 """The estimators' parameters, checked."""
 
 import functools
-import math
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from fastci._core.checks import as_bool, as_choice, as_float, as_int
 from fastci.neural._deep.geometry import as_sizes
 from fastci.neural._mlp.schedule import SCHEDULES
-from fastci.neural._training.solvers import SGD, SOLVERS, Adam, AdaMax, NAdam, Solver, as_solver, below_one
+from fastci.neural._training.solvers import (
+    SGD,
+    SOLVERS,
+    Adam,
+    AdaMax,
+    NAdam,
+    Solver,
+    as_patience,
+    as_verbosity,
+    below_one,
+    solver_or_lbfgs,
+)
 
 _AUTO_BATCH = 200
 _WITH_BETAS: dict[str, Any] = {
@@ -70,12 +78,6 @@ def _batch_size(value: object, name: str) -> int | None:
     return None
 
 
-def _solver(value: object, name: str) -> str | Solver:
-    if isinstance(value, Solver):
-        return as_solver(value, name)
-    return as_choice(value, f"{name}, if not one of fastci.neural.optimizers,", [*SOLVERS, "lbfgs"])
-
-
 @functools.lru_cache(256)
 def _named(name: str, momentum: float, nesterov: bool, *moments: float) -> Solver:
     if name in ("sgd", "momentum", "nesterov"):
@@ -87,11 +89,11 @@ def _named(name: str, momentum: float, nesterov: bool, *moments: float) -> Solve
 
 _CHECKS: dict[str, Callable[[Any, str], Any]] = {
     "hidden_layer_sizes": as_sizes,
-    "solver": _solver,
+    "solver": lambda value, name: "lbfgs" if solver_or_lbfgs(value) is None else value,
     "learning_rate": functools.partial(as_choice, choices=SCHEDULES),
     "batch_size": _batch_size,
-    "n_iter_no_change": lambda value, name: math.inf if value == math.inf else as_int(value, name, 1),
-    "verbose": lambda value, name: int(value) if isinstance(value, bool | np.bool_) else as_int(value, name),
+    "n_iter_no_change": as_patience,
+    "verbose": as_verbosity,
     "momentum": functools.partial(as_float, low=0, high=1),
     **dict.fromkeys(["max_iter", "max_fun"], functools.partial(as_int, low=1)),
     **dict.fromkeys(["alpha", "power_t", "tol"], functools.partial(as_float, low=0)),

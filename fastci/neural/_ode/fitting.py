@@ -13,7 +13,7 @@ from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.neural._ode.unfolded import Unfolded, as_parameters, as_start, check_length
 from fastci.neural._training.optimisers import new_optimiser
-from fastci.neural._training.solvers import Solver, as_solver
+from fastci.neural._training.solvers import Solver, solver_or_lbfgs
 from fastci.neural._training.steps import take_step
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -167,7 +167,7 @@ def fit(
     >>> ode.fit(cooling, 100, times, 20 + 80 * np.exp(-0.2 * times), [1]).parameters.round(2).tolist()
     [0.2]
     """
-    rule = None if isinstance(solver, str) and solver == "lbfgs" else as_solver(solver)
+    rule = solver_or_lbfgs(solver)
     rate, max_iter = as_float(learning_rate, "learning_rate", positive=True), as_int(max_iter, "max_iter", 1)
     problem = _Problem(f, start, times, observed, parameters, substeps, update, restart)
     guess, count = np.append(problem.parameters, problem.start), len(problem.parameters)

@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastci._core.checks import as_choice
+from fastci._core.estimators import fitted_classes
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.neural._rbf.estimator import RBF
@@ -94,8 +95,8 @@ class RBFClassifier(ClassifierMixin, RBF):
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row's largest output; of equal ones, the first."""
-        winners = self._scores(X).argmax(axis=1)
-        return self.classes_[winners]
+        scores = self._scores(X)
+        return fitted_classes(self, scores.shape[1])[scores.argmax(axis=1)]
 
     def decision_function(self, X: Any) -> Floats:
         """Return the outputs (samples, classes); for two classes, the second less the first."""
@@ -114,8 +115,8 @@ class RBFClassifier(ClassifierMixin, RBF):
 
     def _scores(self, X: Any) -> Floats:
         scores = self._evaluate(X)
-        if scores.shape[1] != len(self.classes_):
-            raise ValueError(f"coef_ must have a row for each of the {len(self.classes_)} classes")
+        if scores.shape[1] != np.size(self.classes_):
+            raise ValueError(f"coef_ must have a row for each of the {np.size(self.classes_)} classes_")
         return scores
 
     def _encode(self, y: Any) -> tuple[Array, bool]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastci._core.checks import MAX_INT, as_bool, as_choice, as_float, as_int, as_seed
 from fastci.neural._rbf.layout import BASES, MAHALANOBIS
-from fastci.neural._training.solvers import SOLVERS, Solver, as_solver, below_one
+from fastci.neural._training.solvers import Solver, below_one, solver_or_lbfgs
 
 _METRICS = {"euclidean": 2.0, "manhattan": 1.0, "chebyshev": math.inf, "mahalanobis": MAHALANOBIS}
 
@@ -36,12 +36,6 @@ def form_of(model: Any) -> tuple[int, float]:
     return basis, as_float(model.metric, "metric, as Minkowski's exponent,", 1, allow_inf=True)
 
 
-def _solver(value: object) -> Solver | None:
-    if not isinstance(value, Solver):
-        value = as_choice(value, "solver, if not one of fastci.neural.optimizers,", ["lbfgs", *SOLVERS])
-    return None if value == "lbfgs" else as_solver(value)
-
-
 def _rates(value: Any) -> tuple[float, ...]:
     rates = list(value) if isinstance(value, tuple | list | np.ndarray) and np.ndim(value) else [value] * 3
     if len(rates) != 3:
@@ -57,7 +51,7 @@ def settings_of(model: Any) -> Settings:
     batch = MAX_INT if model.batch_size is None else as_int(model.batch_size, "batch_size", 1)
     variance = as_choice(model.radius_parameter, "radius_parameter", ("sigma", "variance")) == "variance"
     return Settings(
-        solver=_solver(model.solver),
+        solver=solver_or_lbfgs(model.solver),
         rates=_rates(model.learning_rate_init),
         squared_radii=variance,
         alpha=as_float(model.alpha, "alpha", 0),

@@ -1,9 +1,12 @@
 """The optimisers as users choose them: frozen settings, with no state and no learning rate."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, ClassVar
 
-from fastci._core.checks import as_bool, as_choice, as_float
+import numpy as np
+
+from fastci._core.checks import as_bool, as_choice, as_float, as_int
 from fastci._core.stored import storable
 from fastci.neural._training import rules
 
@@ -330,3 +333,20 @@ def as_solver(value: object, name: str = "solver", *, lookahead: bool = False) -
             f"{name} has lookahead=True, which is for descend; without it the steps are the same"
         )
     return value
+
+
+def solver_or_lbfgs(value: object) -> Solver | None:
+    """Return `as_solver` of a `solver`, or None for "lbfgs"."""
+    if not isinstance(value, Solver):
+        value = as_choice(value, "solver, if not one of fastci.neural.optimizers,", [*SOLVERS, "lbfgs"])
+    return None if value == "lbfgs" else as_solver(value)
+
+
+def as_patience(value: object, name: str) -> float:
+    """Return a number of epochs, which may be infinite."""
+    return math.inf if isinstance(value, float) and value == math.inf else as_int(value, name, 1)
+
+
+def as_verbosity(value: object, name: str) -> int:
+    """Return 0 for silence, from a boolean or an integer."""
+    return int(value) if isinstance(value, bool | np.bool_) else as_int(value, name)

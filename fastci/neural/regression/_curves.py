@@ -15,7 +15,7 @@ from fastci._core.progress import Progress
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
 from fastci.neural._training.optimisers import new_optimiser
-from fastci.neural._training.solvers import Solver, as_solver
+from fastci.neural._training.solvers import Solver, solver_or_lbfgs
 from fastci.neural._training.steps import take_step
 from fastci.neural.regression._data import as_data, as_points
 from fastci.neural.regression._polynomials import polynomial
@@ -190,11 +190,7 @@ def logistic(
     """
     (X, y), ceiling = as_data(X, y), as_float(ceiling, "ceiling", positive=True)
     loss, shares = as_choice(loss, "loss", ("squared_error", "log_loss", "logit")), y / ceiling
-    chosen = (
-        None
-        if isinstance(solver, str) and solver == "lbfgs"
-        else as_solver(solver, "solver, besides 'lbfgs'")
-    )
+    chosen = solver_or_lbfgs(solver)
     rate = as_float(learning_rate, "learning_rate", positive=True)
     max_iter, tol = as_int(max_iter, "max_iter", 1, 2**31 - 1), as_float(tol, "tol", 0)
     inside = (shares > 0) & (shares < 1)
