@@ -10,6 +10,7 @@ if _TYPE_CHECKING:
     from fastci.neural._deep.conv import ConvClassifier, ConvRegressor
     from fastci.neural._deep.rnn import RNNClassifier, RNNRegressor
     from fastci.neural._hopfield import Hopfield
+    from fastci.neural._hopfield.results import Annealing, Recall
     from fastci.neural._lvq.classifier import LVQ
     from fastci.neural._lvq.quantizer import VectorQuantizer
     from fastci.neural._mlp import MLPClassifier, MLPRegressor
@@ -22,6 +23,7 @@ __all__ = [
     "LVQ",
     "RBM",
     "SOM",
+    "Annealing",
     "Autoencoder",
     "ConvClassifier",
     "ConvRegressor",
@@ -32,6 +34,7 @@ __all__ = [
     "RBFRegressor",
     "RNNClassifier",
     "RNNRegressor",
+    "Recall",
     "VectorQuantizer",
     "analysis",
     "energy",
@@ -48,6 +51,7 @@ __all__ = [
 __getattr__, __dir__ = _lazy_exports(
     globals(),
     {
+        "Annealing": "fastci.neural._hopfield.results",
         "Autoencoder": "fastci.neural._autoencoder",
         "ConvClassifier": "fastci.neural._deep.conv",
         "ConvRegressor": "fastci.neural._deep.conv",
@@ -60,6 +64,7 @@ __getattr__, __dir__ = _lazy_exports(
         "RBM": "fastci.neural._rbm",
         "RNNClassifier": "fastci.neural._deep.rnn",
         "RNNRegressor": "fastci.neural._deep.rnn",
+        "Recall": "fastci.neural._hopfield.results",
         "SOM": "fastci.neural._som.estimator",
         "VectorQuantizer": "fastci.neural._lvq.quantizer",
         "analysis": "fastci.neural.analysis",

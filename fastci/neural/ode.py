@@ -5,7 +5,7 @@ holds x and its first n - 1 derivatives: (n,) for a number x, and (n, size) for 
 flat array. With a `@fastci.jit` or `@njit` function, the steps run compiled.
 """
 
-from fastci.neural._ode.fitting import fit, gradient
+from fastci.neural._ode.fitting import Fit, fit, gradient
 from fastci.neural._ode.unfolded import simulate
 
-__all__ = ["fit", "gradient", "simulate"]
+__all__ = ["Fit", "fit", "gradient", "simulate"]

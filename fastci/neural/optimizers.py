@@ -1,6 +1,6 @@
 """The variants of gradient descent. Each is a `solver` for every network that is trained by gradients."""
 
-from fastci.neural._training.descend import descend
+from fastci.neural._training.descend import Descent, descend
 from fastci.neural._training.solvers import (
     SGD,
     AdaDelta,
@@ -21,6 +21,7 @@ __all__ = [
     "AdaGrad",
     "AdaMax",
     "Adam",
+    "Descent",
     "Manhattan",
     "NAdam",
     "Quickprop",

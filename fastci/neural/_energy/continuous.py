@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_float, as_floats
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
+from fastci._core.reprs import summary_of_fields
 from fastci._core.sparse import Csr
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
@@ -44,6 +45,8 @@ class Relaxation:
     energy: Any
     converged: Any
     n_iter: Any
+
+    __repr__ = summary_of_fields
 
 
 def relax(

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_floats, as_numbers
 from fastci._core.memory import check_memory
+from fastci._core.reprs import summary_of_fields
 from fastci._core.sparse import as_csr
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints
@@ -80,6 +81,8 @@ class Tours:
     valid: Any
     length: Any
 
+    __repr__ = summary_of_fields
+
 
 def tour_network(distances: ArrayLike, penalties: ArrayLike | None = None) -> Hopfield:
     """Return Hopfield and Tank's (1985) network for the shortest round trip through some cities.
@@ -133,7 +136,7 @@ def decode_tours(states: ArrayLike, distances: ArrayLike) -> Tours:
     --------
     >>> from fastci.neural import energy
     >>> energy.decode_tours([-1, 1, 1, -1], [[0, 2], [3, 0]])
-    Tours(cities=array([1, 0]), valid=True, length=5.0)
+    <Tours: cities=[1, 0], valid=True, length=5.0>
     """
     table, given = _checked_distances(distances), as_floats(states, "states")
     check_shape(given, "states", table.size)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 
 
-@storable("neural.Hopfield.Recall")
+@storable("neural.Recall")
 @dataclass(frozen=True, eq=False)
 class Recall:
     """Where `Hopfield.recall` ended. Each attribute has one entry a probe; a single probe gives scalars.
@@ -32,8 +33,10 @@ class Recall:
     period: Any
     n_iter: Any
 
+    __repr__ = summary_of_fields
 
-@storable("neural.Hopfield.Annealing")
+
+@storable("neural.Annealing")
 @dataclass(frozen=True, eq=False)
 class Annealing:
     """What `Hopfield.anneal` found.
@@ -51,3 +54,5 @@ class Annealing:
     states: Array
     energy: Floats
     beta: Floats
+
+    __repr__ = summary_of_fields

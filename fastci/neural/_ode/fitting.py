@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_bool, as_float, as_floats, as_int
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.neural._ode.unfolded import Unfolded, as_parameters, as_start, check_length
@@ -46,6 +47,8 @@ class Fit:
     loss: float
     values: Floats
     n_iter: int
+
+    __repr__ = summary_of_fields
 
 
 class _Problem:

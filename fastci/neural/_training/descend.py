@@ -9,6 +9,7 @@ import numpy as np
 
 from fastci._core.checks import as_bool, as_float, as_floats, as_int, as_seed
 from fastci._core.progress import Progress
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
 from fastci.neural._training.optimisers import new_optimiser
@@ -48,6 +49,8 @@ class Descent:
     success: bool
     message: str
     trace: Floats | None
+
+    __repr__ = summary_of_fields
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from fastci._core.checks import as_bool, as_float, as_int, for_kernel
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
 from fastci.neural.logic._kernels import delta_epochs
@@ -15,7 +16,7 @@ from fastci.neural.logic._truth import FALSE_OF_CODING, as_examples, coding_of
 from fastci.neural.logic._unit import ThresholdUnit
 
 
-@storable("neural.logic.delta_rule.Training")
+@storable("neural.logic.Training")
 @dataclass(frozen=True, eq=False)
 class Training:
     """What `delta_rule` did.
@@ -36,6 +37,14 @@ class Training:
     weights: Floats
     thresholds: Floats
     errors: Ints
+
+    def __repr__(self) -> str:
+        return summary(self, unit=self.unit, converged=self.converged, n_iter=self.n_iter)
+
+    @property
+    def n_iter(self) -> int:
+        """The number of epochs."""
+        return len(self.errors)
 
 
 def delta_rule(
@@ -71,7 +80,7 @@ def delta_rule(
     Returns
     -------
     Training
-        With `unit`, `converged`, and each epoch's `weights`, `thresholds` and `errors`.
+        With `unit`, `converged`, `n_iter`, and each epoch's `weights`, `thresholds` and `errors`.
 
     Examples
     --------

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_matrix, as_numbers, for_kernel
 from fastci._core.memory import check_memory
+from fastci._core.reprs import summary_of_fields
 from fastci._core.sparse import as_csr
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
@@ -18,7 +19,7 @@ from fastci.neural.logic._neurons import Neuron, neurons_of
 _CELLS_AT_ONCE = 1 << 22
 
 
-@storable("neural.logic.Network.Run")
+@storable("neural.logic.Run")
 @dataclass(frozen=True, eq=False)
 class Run:
     """What `Network.run` saw.
@@ -39,6 +40,8 @@ class Run:
     outputs: Floats
     converged: bool
     period: int
+
+    __repr__ = summary_of_fields
 
 
 @storable("neural.logic.Network")
@@ -65,11 +68,6 @@ class Network:
         where `net` and the previous activation have an entry for each row.
     output : callable, optional
         `f(activation)`; by default the identity.
-
-    Attributes
-    ----------
-    weights : scipy.sparse.csr_array
-    thresholds, inputs, outputs : ndarray
 
     Examples
     --------
@@ -148,18 +146,22 @@ class Network:
 
     @property
     def weights(self) -> Any:
+        """A copy of the weights, as a `scipy.sparse.csr_array`."""
         return sparse.csr_array(self._links[::-1], shape=(len(self._neurons),) * 2, copy=True)
 
     @property
     def thresholds(self) -> Floats:
+        """Each neuron's threshold or radius."""
         return self._thresholds
 
     @property
     def inputs(self) -> Ints:
+        """The numbers of the input neurons."""
         return self._inputs
 
     @property
     def outputs(self) -> Ints:
+        """The numbers of the output neurons."""
         return self._outputs
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from fastci._core.checks import as_choice, as_float, as_floats, as_matrix, for_kernel
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
@@ -43,6 +44,8 @@ class ThresholdUnit:
     weights: Floats
     threshold: float
     coding: str = "binary"
+
+    __repr__ = summary_of_fields
 
     def __post_init__(self) -> None:
         weights = for_kernel(as_floats(self.weights, "weights", ndim=1).copy())

@@ -16,14 +16,6 @@ _KINDS = "steps", "intervals", "linear", "rectangles", "triangles"
 def approximate(f: Callable[[Floats], Any] | Any, knots: Any, kind: str = "linear") -> Network:
     """Return a network with one input and one output that follows a function between knots.
 
-    | `kind` | Hidden units | Between two knots | Outside all knots |
-    |---|---|---|---|
-    | "steps" | one threshold a knot | the value at the middle | 0 |
-    | "intervals" | those, then a layer with a unit an interval | the same | 0 |
-    | "linear" | a semi-linear unit an interval | a line | the nearer end's value |
-    | "rectangles" | a radial unit an interval | as "steps"; two add up at a knot | 0 |
-    | "triangles" | a radial unit a knot; the knots are evenly spaced | a line | falls to 0 |
-
     Parameters
     ----------
     f : callable or array
@@ -31,7 +23,12 @@ def approximate(f: Callable[[Floats], Any] | Any, knots: Any, kind: str = "linea
         "linear" and "triangles", and else one for each interval.
     knots : array of shape (intervals + 1,)
         In ascending order.
-    kind : str
+    kind : {"linear", "triangles", "steps", "intervals", "rectangles"}
+        The first two draw a line between two knots. "linear" has a semi-linear unit an interval, and keeps
+        the nearer end's value outside all knots. "triangles" has a radial unit a knot, needs even spacing,
+        and falls to 0 outside. The others give an interval the value at its middle, and are 0 outside.
+        "steps" has a threshold unit a knot, and "intervals" after those a layer with a unit an interval.
+        "rectangles" has a radial unit an interval; two of them add up at a knot.
 
     Examples
     --------

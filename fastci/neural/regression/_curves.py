@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_choice, as_float, as_floats, as_int
 from fastci._core.progress import Progress
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints
 from fastci.neural._training.optimisers import new_optimiser
@@ -32,13 +33,15 @@ def _logarithm(values: Floats, name: str) -> Floats:
     return np.log(values)
 
 
-@storable("neural.regression.power_law.PowerLaw")
+@storable("neural.regression.PowerLaw")
 @dataclass(frozen=True, eq=False)
 class PowerLaw:
     """`factor` times each variable to the power of its entry in `exponents`. Call it on points."""
 
     factor: float
     exponents: Floats
+
+    __repr__ = summary_of_fields
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "factor", as_float(self.factor, "the factor", positive=True))
@@ -76,7 +79,7 @@ def power_law(X: Any, y: Any) -> PowerLaw:
         return PowerLaw(np.exp(line[0]), line[1:])
 
 
-@storable("neural.regression.logistic.Logistic")
+@storable("neural.regression.Logistic")
 @dataclass(frozen=True, eq=False)
 class Logistic:
     """The neuron `ceiling / (1 + exp(threshold - weights @ x))`. Call it on points.
@@ -96,6 +99,8 @@ class Logistic:
     ceiling: float = 1.0
     n_iter: int = 0
     converged: bool = True
+
+    __repr__ = summary_of_fields
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "weights", as_floats(self.weights, "weights", ndim=1))

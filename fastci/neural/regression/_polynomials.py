@@ -32,17 +32,13 @@ def _design(Z: Floats, monomials: list[tuple[int, ...]]) -> Floats:
     return columns.T
 
 
-@storable("neural.regression.polynomial.Polynomial")
+@storable("neural.regression.Polynomial")
 @dataclass(frozen=True, eq=False)
 class Polynomial:
     """What `polynomial` fitted. Call it on points.
 
     Attributes
     ----------
-    coefficients : ndarray of shape (terms,)
-        Those of the variables as they were given, by ascending degree: the constant comes first.
-    powers : ndarray of shape (terms, variables)
-        The exponents in each term.
     degree : int
     center, scale, standardized : ndarray
         The coefficients in the variables `(x - center) / scale`. Calls use these, which do not cancel.
@@ -52,6 +48,9 @@ class Polynomial:
     center: Floats
     scale: Floats
     standardized: Floats
+
+    def __repr__(self) -> str:
+        return f"<Polynomial of degree {self.degree} in {(n := len(self.center))} variable{'s' * (n != 1)}>"
 
     def __post_init__(self) -> None:
         for name in ("center", "scale", "standardized"):
@@ -71,11 +70,13 @@ class Polynomial:
 
     @property
     def powers(self) -> Ints:
+        """The exponents in each term, in the shape (terms, variables)."""
         n = len(self.center)
         return np.array([np.bincount(np.array(m, int), minlength=n) for m in _monomials(n, self.degree)])
 
     @property
     def coefficients(self) -> Floats:
+        """Those of the variables as they were given, by ascending degree: the constant comes first."""
         monomials = _monomials(len(self.center), self.degree)
         totals = dict.fromkeys(monomials, 0.0)
         for monomial, coefficient in zip(monomials, self.standardized):
