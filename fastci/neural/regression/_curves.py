@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from fastci._core.blas import one_blas_thread
-from fastci._core.checks import as_choice, as_float, as_floats, as_int
+from fastci._core.checks import as_bool, as_choice, as_float, as_floats, as_int
 from fastci._core.progress import Progress
 from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
@@ -106,6 +106,8 @@ class Logistic:
         object.__setattr__(self, "weights", as_floats(self.weights, "weights", ndim=1))
         object.__setattr__(self, "threshold", as_float(self.threshold, "threshold"))
         object.__setattr__(self, "ceiling", as_float(self.ceiling, "ceiling", positive=True))
+        object.__setattr__(self, "n_iter", as_int(self.n_iter, "n_iter"))
+        object.__setattr__(self, "converged", as_bool(self.converged, "converged"))
 
     def __call__(self, X: Any) -> Floats:
         return self.ceiling * expit(self._net(X))

@@ -73,7 +73,7 @@ class Encoder(TransformerMixin, Estimator):
             if values is None:
                 parts.append((as_floats(column, f"column {j} of X") - self.mean_[j]) / self.scale_[j])
                 continue
-            codes = pd.Index(values).get_indexer(cells := _without_gaps(column, j))
+            codes = _index(values).get_indexer(_index(cells := _without_gaps(column, j)))
             if codes.min() < 0:
                 raise ValueError(f"column {j} of X has the unknown value {cells[codes.argmin()]!r}")
             parts.append(codes[:, None] == np.arange(int(self.drop_first), len(values)))
@@ -93,7 +93,7 @@ class Encoder(TransformerMixin, Estimator):
                 table[:, j] = code[:, 0] * self.scale_[j] + self.mean_[j]
             else:
                 scores = np.column_stack([1 - code.sum(axis=1), code]) if self.drop_first else code
-                table[:, j] = values[scores.argmax(axis=1)]
+                table[:, j] = np.asarray(values)[scores.argmax(axis=1)]
         return table
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -111,7 +111,9 @@ class Encoder(TransformerMixin, Estimator):
         if len(self.categories_) != count or {np.shape(self.mean_), np.shape(self.scale_)} != {(count,)}:
             raise ValueError(f"categories_, mean_ and scale_ must each have {count} entries, one a column")
         for j, values in enumerate(self.categories_):
-            if values is not None and (np.ndim(values) != 1 or not 0 < len(values) == len(set(values))):
+            if values is not None and (
+                np.ndim(values) != 1 or not (len(values) and _index(values).is_unique)
+            ):
                 raise ValueError(f"categories_[{j}] must be None or a list of different values")
 
     def _columns(self, X: Any, reset: bool) -> list[Any]:
@@ -145,6 +147,12 @@ def _mean_and_scale(values: Floats) -> tuple[float, float]:
     scaler = StandardScaler().fit(np.ldexp(values, -exponent)[:, None])
     mean, scale = scaler.mean_[0], scaler.scale_[0]
     return math.ldexp(mean, exponent), 1 if scale == 1 else math.ldexp(scale, exponent)
+
+
+def _index(values: Any) -> Any:
+    """pandas looks up neither float16 nor numbers in the other byte order."""
+    values = np.asarray(values)
+    return pd.Index(values.astype(np.float32 if values.dtype.char == "e" else values.dtype.newbyteorder("=")))
 
 
 def _categories(column: Any, j: int) -> Array:

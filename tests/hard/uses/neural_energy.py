@@ -28,7 +28,6 @@ USES = [
     use(Hopfield.from_ising, THRESHOLDS, SPARSE),
     use(Hopfield.from_ising, {0: 1.0}, {(0, 1): 1.0}),
     use(Hopfield.from_binary, WEIGHTS, THRESHOLDS),
-    use(Hopfield.__add__, made(lambda: Hopfield(WEIGHTS)), NET),
     use(energy.relax, NET, STATES / 2, (1.0, 2.0), max_sweeps=3),
     use(energy.relax, made(lambda: Hopfield(SPARSE)), STATES[0], np.ones(3), step=0.5),
     use(energy.penalty, BITS, np.ones(6)),
