@@ -1,6 +1,7 @@
 """What the estimators share: taking in data, undoing a failed fit, and their stored form."""
 
 import contextlib
+import copy
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -11,14 +12,27 @@ from sklearn.utils.validation import check_array, validate_data
 
 from fastci._core.checks import as_floats, as_numbers, check_table, is_on_gpu
 from fastci._core.cuda import foreign
+from fastci._core.reprs import brief
 from fastci._core.typing import Array, Floats, Ints
 
 PRECISIONS = [np.float64, np.float32]  # Any other type becomes the first.
 _FITTED = re.compile(r"[a-z]\w*_")
 
 
+class _Verbatim(str):
+    __repr__ = str.__str__
+
+
 class Estimator(BaseEstimator):
     """Is stored as its parameters and fitted attributes. Users may assign both, so each use checks them."""
+
+    def __repr__(self, N_CHAR_MAX: int = 300) -> str:
+        """scikit-learn's, with the shapes of arrays in the place of their numbers."""
+        twin = copy.copy(self)
+        for name, value in self.get_params(deep=False).items():
+            if isinstance(value, list | tuple | dict) or getattr(value, "ndim", 0):
+                setattr(twin, name, _Verbatim(brief(value)))
+        return BaseEstimator.__repr__(twin, N_CHAR_MAX)
 
     def _stored(self) -> dict[str, Any]:
         fitted = {name: value for name, value in vars(self).items() if _FITTED.fullmatch(name)}

@@ -49,7 +49,7 @@ class Diverged(ValueError):
 
 def has_stochastic_solver(model: Any) -> bool:
     """The condition for `partial_fit`, which raises as `available_if` expects."""
-    if model.solver == "lbfgs":
+    if isinstance(model.solver, str) and model.solver == "lbfgs":
         raise AttributeError("partial_fit needs a stochastic solver, and this one is 'lbfgs'")
     return True
 

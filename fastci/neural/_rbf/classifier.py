@@ -16,9 +16,11 @@ from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.neural._rbf.estimator import RBF
 
+_LOSSES = "squared_error", "log_loss"
+
 
 def _has_probabilities(model: "RBFClassifier") -> bool:
-    if model.loss != "log_loss":
+    if isinstance(model.loss, str) and model.loss == "squared_error":
         raise AttributeError(f"probabilities need loss='log_loss', got {model.loss!r}")
     return True
 
@@ -111,6 +113,7 @@ class RBFClassifier(ClassifierMixin, RBF):
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the natural logarithm of `predict_proba`."""
+        as_choice(self.loss, "loss", _LOSSES)
         return log_softmax(self._scores(X), axis=1)
 
     def _scores(self, X: Any) -> Floats:
@@ -120,7 +123,7 @@ class RBFClassifier(ClassifierMixin, RBF):
         return scores
 
     def _encode(self, y: Any) -> tuple[Array, bool]:
-        softmax = as_choice(self.loss, "loss", ("squared_error", "log_loss")) == "log_loss"
+        softmax = as_choice(self.loss, "loss", _LOSSES) == "log_loss"
         assert_all_finite(y := column_or_1d(y, warn=True), input_name="y")
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
