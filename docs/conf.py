@@ -22,6 +22,7 @@ extensions = [
     "sphinx.ext.napoleon",
     "contents",
     "reference",
+    "tidy",
 ]
 exclude_patterns = ["_build"]
 

@@ -1,6 +1,7 @@
 """Writes a page for each public module, from its `__all__`, into `reference/modules`."""
 
 import inspect
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
@@ -53,20 +54,23 @@ def methods(cls: type) -> dict[str, Any]:
     return {name: f for name, f in found.items() if (inspect.getdoc(f) or "Call self")[:9] != "Call self"}
 
 
-def classes_in(hint: Any) -> Iterator[type]:
+def classes_in(hint: Any, scope: dict[str, Any]) -> Iterator[type]:
     if inspect.isclass(hint) and is_ours(hint):
         yield hint
-    for part in get_args(hint):
-        yield from classes_in(part)
+    parts = map(scope.get, re.findall(r"\w+", hint)) if isinstance(hint, str) else get_args(hint)
+    for part in parts:
+        yield from classes_in(part, scope)
 
 
 def returned(values: dict[str, Any], exported: set[type]) -> dict[type, list[str]]:
     """Map each class that no module exports, and that these values' calls return, to those calls."""
     found: dict[type, list[str]] = {}
     for name, value in (pending := list(values.items())):
-        calls = methods(value) if inspect.isclass(value) else {"": value}
-        for method, function in calls.items():
-            for cls in set(classes_in(getattr(function, "__annotations__", {}).get("return"))) - exported:
+        calls = methods(value) if inspect.isclass(value) else {"": value} if inspect.isfunction(value) else {}
+        for method, call in calls.items():
+            for cls in dict.fromkeys(classes_in(call.__annotations__.get("return"), call.__globals__)):
+                if cls in exported or cls is value:
+                    continue
                 if cls not in found:
                     pending.append((cls.__name__, cls))
                 found.setdefault(cls, []).append(f"{name}.{method}".removesuffix("."))
@@ -99,11 +103,13 @@ def listing(modules: dict[str, str]) -> Iterator[str]:
 def sections(module: str, modules: list[str], exported: set[type]) -> Iterator[str]:
     yield f"{module}\n{'=' * len(module)}\n"
     yield directive("automodule", module)
+    if is_drop_in(module):
+        yield ":doc:`/drop-ins` says what differs from the peer, whose own manual describes the parameters.\n"
     values = {} if is_drop_in(module) else exports(module)
     instances = [name for name, value in values.items() if is_instance(value)]
     names = [name for name in import_module(module).__all__ if f"{module}.{name}" not in modules]
     if described := [name for name in names if name not in instances]:
-        yield directive("autosummary", body=described, signatures="long" if is_drop_in(module) else "none")
+        yield directive("autosummary", body=described, signatures="none")
     children = {name.rpartition(".")[2]: name for name in modules if name.rpartition(".")[0] == module}
     if children and module != "fastci":
         yield directive("rubric", "Modules")
@@ -111,7 +117,7 @@ def sections(module: str, modules: list[str], exported: set[type]) -> Iterator[s
     for name in sorted(values, key=instances.__contains__):
         yield entry(name, values[name])
     if results := returned(values, exported):
-        yield "What these return\n-----------------\n\nThese classes are not for importing or calling.\n"
+        yield "What these return\n-----------------\n\nThese objects come only from the calls above.\n"
     for cls, calls in results.items():
         source = f"From {', '.join(f':py:obj:`{call} <{module}.{call}>`' for call in calls)}."
         yield directive(
