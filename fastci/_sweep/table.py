@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Ints
 from fastci._sweep.cells import read_cells
 from fastci._sweep.grid import Setting
@@ -48,6 +49,7 @@ def _transposed(rows: Iterable[dict[str, Any]], count: int, names: Iterable[str]
     for index, row in enumerate(rows):
         for name, value in row.items():
             if name not in columns:
+                check_memory(16 * count * (len(columns) + 1), "the table", "let the runs share their names")
                 columns[name] = [_MISSING] * count
             columns[name][index] = value
     return columns

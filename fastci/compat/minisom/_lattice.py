@@ -44,8 +44,11 @@ class Lattice:
 
     def convert_map_to_euclidean(self, xy: Cell) -> Cell:
         """Return where a unit lies in the plane."""
-        xx, yy = self.get_euclidean_coordinates()
-        return xx[xy], yy[xy]
+        xx, yy = self._xx.T, self._yy.T
+        try:
+            return xx[xy], yy[xy]
+        except IndexError:
+            raise IndexError(f"a map of the shape {xx.shape} has no unit at {xy!r}") from None
 
     # Neighborhoods. `c` may hold two arrays, of shape (winners, 1, 1).
 
@@ -64,8 +67,8 @@ class Lattice:
         return np.maximum(down, 0.0) * np.maximum(along, 0.0)
 
     def _squared_gaps(self, c: Cell) -> Floats:
-        xx, yy = self._xx.T, self._yy.T
-        return (xx - xx[c[0], c[1]]) ** 2 + (yy - yy[c[0], c[1]]) ** 2
+        x, y = Lattice.convert_map_to_euclidean(self, (c[0], c[1]))
+        return (self._xx.T - x) ** 2 + (self._yy.T - y) ** 2
 
     def _pulls_of(self, winners: Ints, sigma: float) -> Iterator[tuple[slice, Floats]]:
         """Yield slices of the winners, each with their neighborhoods as winners x units."""

@@ -21,6 +21,7 @@ from fastci.compat.minisom._lattice import (
     LEAST_SIGMA,
     Cell,
 )
+from fastci.neural._som.frame import largest_magnitude
 from fastci.neural._som.grid import Grid
 from fastci.neural._som.metrics import PLAIN
 from fastci.neural._som.table import distance_table, nearest_in
@@ -79,7 +80,10 @@ class Readings(Codebook):
     def distance_map(self, scaling: str = "sum") -> Floats:
         """Return the "sum" or "mean" of each unit's distances to its neighbors, scaled to a maximum of 1."""
         as_choice(scaling, "scaling", ("sum", "mean"))
-        weights = np.atleast_3d(as_floats(self._weights, "_weights")).transpose(1, 0, 2)
+        weights = np.atleast_3d(as_floats(self._weights, "_weights"))
+        if weights.ndim > 3 or not weights.size:
+            raise ValueError(f"_weights must have the shape (x, y, input_len), got {weights.shape}")
+        largest_magnitude(weights := weights.transpose(1, 0, 2), "_weights")
         # Here MiniSom shifts the odd lines to the right, whatever its coordinates say.
         grid, vectors = Grid.of(weights.shape, self.topology), weights.reshape(-1, weights.shape[2])
         totals, counts = grid.sums_over_neighbors(lambda a, b: PLAIN.between(vectors[a], vectors[b]))

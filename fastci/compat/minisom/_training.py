@@ -181,6 +181,8 @@ class Training(Readings):
         """Return for each row the unit of `_grid` that must win it, or -1."""
         if not fixed_points:
             return None
+        if not (hasattr(fixed_points, "items") and all(np.shape(c) == (2,) for c in fixed_points.values())):
+            raise TypeError(f"fixed_points must map the numbers of rows to pairs, got {fixed_points!r:.100}")
         forced, (x, y) = np.full(rows, -1), self._shape
         for row, (i, j) in fixed_points.items():
             unit = as_int(j, "a fixed point's y", 0, y - 1) * x + as_int(i, "a fixed point's x", 0, x - 1)

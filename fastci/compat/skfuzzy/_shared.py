@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastci._core.checks import as_numbers
 from fastci._core.typing import Array, Floats
 
 METHODS = "centroid", "bisector", "mom", "som", "lom"  # In the order of the kernels' numbers.
@@ -28,6 +29,20 @@ def method_number(mode: Any, name: str) -> int:
         if isinstance(mode, str) and method in mode.lower():
             return number
     raise ValueError(f"{name} must be one of {', '.join(map(repr, METHODS))}, got {mode!r}")
+
+
+def check_sampled(points: Array, degrees: Array, names: str) -> None:
+    """Raise unless these are a sequence of points, and a degree for each."""
+    if points.ndim != 1 or len(points) != degrees.size:
+        raise ValueError(
+            f"{names} must be points and a degree for each, got the shapes {points.shape} and {degrees.shape}"
+        )
+
+
+def check_level(level: Any, name: str) -> None:
+    """Refuse NaN, which every degree would fall short of."""
+    if np.isnan(as_numbers(level, name)).any():
+        raise ValueError(f"{name} must be a number, got NaN")
 
 
 def mirrored(array: Floats, width: int, name: str) -> Floats:

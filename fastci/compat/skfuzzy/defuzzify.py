@@ -13,7 +13,7 @@ from fastci._core.checks import as_floats, as_int, as_numbers
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats
 from fastci.compat.skfuzzy import _kernels
-from fastci.compat.skfuzzy._shared import also_known_as, method_number
+from fastci.compat.skfuzzy._shared import also_known_as, check_level, method_number
 
 __all__ = [
     "DefuzzifyError",
@@ -70,7 +70,7 @@ def centroid(x: ArrayLike, mfx: ArrayLike) -> np.float64:
 
 def dcentroid(x: ArrayLike, mfx: ArrayLike, x0: float) -> np.float64:
     """Return the centroid, with moments taken about `x0`."""
-    return centroid(np.subtract(x, x0), mfx) + x0
+    return centroid(as_numbers(x, "x") - x0, mfx) + x0
 
 
 def bisector(x: ArrayLike, mfx: ArrayLike) -> np.float64:
@@ -95,11 +95,13 @@ def defuzz(x: ArrayLike, mfx: ArrayLike, mode: str) -> Any:
 
 def arglcut(ms: ArrayLike, lambdacut: float) -> tuple[Array, ...]:
     """Return the indices of the degrees that reach `lambdacut`, as `np.nonzero` does."""
+    check_level(lambdacut, "lambdacut")
     return (np.asarray(ms) >= lambdacut).nonzero()
 
 
 def lambda_cut(ms: ArrayLike, lcut: float) -> Array:
     """Return 1 where a degree exceeds `lcut`, or reaches it if that is 1, and 0 elsewhere."""
+    check_level(lcut, "lcut")
     return (np.greater_equal if lcut == 1 else np.greater)(ms, lcut).astype(int)
 
 

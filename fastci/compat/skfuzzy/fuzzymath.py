@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_floats
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats
-from fastci.compat.skfuzzy._shared import also_known_as, crossings
+from fastci.compat.skfuzzy._shared import also_known_as, check_level, check_sampled, crossings
 from fastci.compat.skfuzzy.membership import gbellmf, sigmf
 
 __all__ = [
@@ -165,6 +165,8 @@ def fuzzy_norm(x: ArrayLike, mfx: ArrayLike, y: ArrayLike, mfy: ArrayLike, norm:
     x, mfx, y, mfy = map(np.asarray, (x, mfx, y, mfy))
     if np.array_equal(x, y):
         return x, norm(mfx, mfy)
+    check_sampled(x, mfx, "x and mfx")
+    check_sampled(y, mfy, "y and mfy")
     steps, both = np.append(np.diff(np.sort(x)), np.diff(np.sort(y))), np.append(x, y)
     if not (steps.size and steps.min() > 0):
         raise ValueError("x and y must each hold distinct points")
@@ -212,7 +214,7 @@ def outer_product(a: ArrayLike, b: ArrayLike) -> Any:
 def fuzzy_similarity(ai: ArrayLike, b: ArrayLike, mode: str = "min") -> Any:
     """Return the smaller of the inner product and the outer one's complement; their mean in other modes."""
     both = inner_product(ai, b), 1 - outer_product(ai, b)
-    return min(both) if "min" in mode.lower() else sum(both) / 2
+    return min(both) if "min" in str.lower(mode) else sum(both) / 2
 
 
 def interp_membership(x: Any, xmf: Any, xx: Any, zero_outside_x: bool = True) -> Any:
@@ -223,7 +225,9 @@ def interp_membership(x: Any, xmf: Any, xx: Any, zero_outside_x: bool = True) ->
 
 def interp_universe(x: ArrayLike, xmf: ArrayLike, y: float) -> list[float]:
     """Return the places where the set (x, xmf) passes the degree `y`, in the order of a Python set."""
-    return [*{*crossings(np.asarray(x), np.asarray(xmf), y).tolist()}]
+    check_sampled(points := np.asarray(x), degrees := np.ravel(xmf), "x and xmf")
+    check_level(y, "y")
+    return [*{*crossings(points, degrees, y).tolist()}]
 
 
 def interp10(x: Any) -> Floats:
@@ -237,6 +241,9 @@ def contrast(arr: ArrayLike, amount: ArrayLike = 0.2, split: float = 0.5, normal
     With `normalize`, an image that exceeds 1 is divided by its maximum, and scaled back afterwards.
     """
     image, powers = as_floats(arr, "arr", finite=False), as_floats(amount, "amount").ravel()[:2]
+    if not len(powers):
+        raise ValueError("amount must be an exponent, or a pair of them")
+    check_level(split, "split")
     scale, rest = image.max() if normalize and image.max() > 1 else 1.0, 1.0 - split
     image = image / scale
     sides = [

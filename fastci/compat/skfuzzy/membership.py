@@ -74,7 +74,7 @@ def gauss2mf(x: ArrayLike, mean1: float, sigma1: float, mean2: float, sigma2: fl
 
 
 def gbellmf(x: Any, a: float, b: float, c: float) -> Any:
-    """Return 1 / (1 + |(x - c) / a|²ᵇ): a bell round c, whose half width is a."""
+    """Return `1 / (1 + |(x - c) / a|²ᵇ)`: a bell round c, whose half width is a."""
     with np.errstate(over="ignore"):
         return 1 / (abs(np.subtract(x, c * 1.0) / a) ** (2 * b) + 1)
 

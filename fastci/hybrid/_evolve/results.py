@@ -9,7 +9,7 @@ from fastci._core.stored import storable
 from fastci.evolution._result import Result
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evolved(Result):
     """A result with the model that its `x` stands for, which is built when it is first asked for."""
 

@@ -26,6 +26,9 @@ def name_of(function: Any) -> str:
 class TermPrimitive(Watched):
     """A term or an expression. `&`, `|` and `~` make larger ones."""
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
     def __and__(self, other: "TermPrimitive") -> "TermAggregate":
         return TermAggregate(self, other, "and")
 

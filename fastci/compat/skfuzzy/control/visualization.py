@@ -53,6 +53,9 @@ class FuzzyVariableVisualizer:
         self.plots: dict[Any, Any] = {}
         self.fig, self.ax = _new_figure()
 
+    def __repr__(self) -> str:
+        return f"<FuzzyVariableVisualizer of {self.fuzzy_var.label!r}>"
+
     def view(self, sim: Any = None, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
         """Draw the terms, with the cuts and the crisp value of `sim`, and return the figure and its axes.
 
@@ -100,6 +103,9 @@ class ControlSystemVisualizer:
     def __init__(self, control_system: Any) -> None:
         self.ctrl = control_system
         self.fig, self.ax = _new_figure()
+
+    def __repr__(self) -> str:
+        return f"<ControlSystemVisualizer of a {type(self.ctrl).__name__}>"
 
     def view(self) -> tuple[Any, Any]:
         """Draw variables, terms and rules as nodes, and return the figure and its axes."""
