@@ -109,7 +109,7 @@ class Run:
         elif type(value) is np.ndarray:
             value = value.copy("K")
         if self._changes is None and offered:
-            self.values[place] = value
+            self.values[place] = value.copy() if type(value) is np.ndarray else value
         elif offered and place in self._changes:
             try:
                 return self._changes[place].make()

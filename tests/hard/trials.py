@@ -11,7 +11,7 @@ from tests.hard.spoilers import EXTREME, FOREIGN, JUNK, MILD, SAME, Spoiler, gen
 FEW, PAIRS, GENERATED = 24, 40, 40
 
 
-def _singles(values):
+def singles(values):
     for place, value in values.items():
         if IN_PLACE in place:
             spoilers = [Spoiler(f"set to {mark}", MILD, lambda mark=mark: mark) for mark in value]
@@ -46,14 +46,14 @@ def _from_hypothesis(values):
 
 def trials_of(values, seed, everything):
     """Return each spoiler alone, seeded pairs and generated values; or a seeded few of the first two."""
-    generator, singles = random.Random(seed), list(_singles(values))
-    plausible = [each for each in singles if next(iter(each.values())).kind not in (FOREIGN, JUNK, SAME)]
+    generator, alone = random.Random(seed), list(singles(values))
+    plausible = [each for each in alone if next(iter(each.values())).kind not in (FOREIGN, JUNK, SAME)]
     pairs = [
         generator.choice(plausible) | generator.choice(plausible) for _ in range(PAIRS * bool(plausible))
     ]
     if everything:
-        return singles + pairs + _from_hypothesis(values)
-    return generator.sample(singles, min(FEW, len(singles))) + pairs[: FEW // 4]
+        return alone + pairs + _from_hypothesis(values)
+    return generator.sample(alone, min(FEW, len(alone))) + pairs[: FEW // 4]
 
 
 def describe(trial):
