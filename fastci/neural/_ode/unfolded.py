@@ -66,8 +66,9 @@ def _check_function(f: Any, t: float, start: Floats, parameters: Floats) -> None
             ) from None
         except (ArithmeticError, ValueError, TypeError, NotImplementedError):
             pass  # Python refuses some of what compiled code does, such as intrinsics and a root of -1.
-    found = as_numbers(f(t, start.copy(), parameters.copy()), "the result of f").shape
-    if found != start.shape[1:]:
+    if (result := f(t, start.copy(), parameters.copy())) is None:
+        raise TypeError("f must return the highest derivative, got None")
+    if (found := as_numbers(result, "the result of f").shape) != start.shape[1:]:
         raise ValueError(f"f must return the highest derivative, of shape {start.shape[1:]}; got {found}")
 
 

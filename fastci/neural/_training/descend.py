@@ -9,7 +9,7 @@ import numpy as np
 
 from fastci._core.checks import as_bool, as_float, as_floats, as_int, as_seed
 from fastci._core.progress import Progress
-from fastci._core.reprs import summary_of_fields
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Seed
 from fastci.neural._training.optimisers import new_optimiser
@@ -50,7 +50,8 @@ class Descent:
     message: str
     trace: Floats | None
 
-    __repr__ = summary_of_fields
+    def __repr__(self) -> str:
+        return summary(self, x=self.x, fun=self.fun, nit=self.nit, success=self.success)
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class _Objective:
         return point.reshape(self.shape).copy()[()]
 
     def value(self, point: Floats) -> float:
-        value = as_floats(self.f(self.shaped(point), *self.args), "the value of f", finite=False)
+        value = self._call(self.f, point, "the value of f")
         if value.size != 1:
             raise ValueError(f"f must return one number, got the shape {value.shape}")
         return value.item()
@@ -74,10 +75,15 @@ class _Objective:
     def slopes(self, point: Floats) -> Floats:
         if self.gradient is None:
             return np.array([self._difference(point, i) for i in range(len(point))])
-        slopes = as_floats(self.gradient(self.shaped(point), *self.args), "the gradient", finite=False)
+        slopes = self._call(self.gradient, point, "the gradient")
         if slopes.shape != self.shape:
             raise ValueError(f"gradient must return the shape of x0, {self.shape}, got {slopes.shape}")
         return slopes.reshape(-1)
+
+    def _call(self, function: Callable[..., Any], point: Floats, name: str) -> Floats:
+        if (result := function(self.shaped(point), *self.args)) is None:
+            raise TypeError(f"{name} must hold real numbers, got None")
+        return as_floats(result, name, finite=False)
 
     def _difference(self, point: Floats, i: int) -> float:
         above, below, length = point.copy(), point.copy(), _DIFFERENCE * max(1, abs(point[i]))

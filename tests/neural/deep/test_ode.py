@@ -173,3 +173,8 @@ def test_stopping_early_warns():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_function_that_returns_nothing_is_refused():
+    with pytest.raises(TypeError, match="f must return the highest derivative, got None"):
+        ode.simulate(lambda t, state, p: None, 0, 0.1, 3)

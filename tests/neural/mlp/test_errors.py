@@ -135,3 +135,12 @@ def test_a_network_too_large_for_memory_is_refused():
 def test_counts_must_not_be_negative():
     with pytest.raises(ValueError, match="y must not be negative"):
         MLPRegressor("poisson").fit(X, y)
+
+
+def test_moments_are_not_resumed_for_fewer_units_of_the_same_padded_size(model):
+    model.coefs_, model.intercepts_[0] = (
+        [model.coefs_[0][:, :5], model.coefs_[1][:5]],
+        model.intercepts_[0][:5],
+    )
+    with pytest.raises(ValueError, match="coefs_ have changed their shapes"):
+        model.partial_fit(X, y)

@@ -215,3 +215,9 @@ def test_divergence_is_reported():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("functions", [(lambda x: None, None), (abs, lambda x: None)])
+def test_a_function_that_returns_nothing_is_refused(functions):
+    with pytest.raises(TypeError, match="got None"):
+        o.descend(functions[0], 1.0, functions[1])
