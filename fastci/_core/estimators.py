@@ -100,12 +100,15 @@ def sample_weights(sample_weight: Any, n_samples: int) -> Floats:
 def class_codes(model: Any, y: Array, fresh: bool, classes: Any) -> Ints:
     """Return each label's place in `classes_`, which a `fresh` fit sets to `classes` or to those of `y`."""
     present, places = np.unique(y, return_inverse=True)
-    named = None if classes is None else np.unique(classes)
+    try:
+        named = None if classes is None else np.unique(classes)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"classes must be a list of labels of one type: {error}") from None
     if fresh:
         model.classes_ = present if named is None else named
     elif named is not None and not np.array_equal(named, model.classes_):
         raise ValueError(f"classes must stay {model.classes_}, as in the first call; got {named}")
-    codes = {label: code for code, label in enumerate(model.classes_.tolist())}
+    codes = {label: code for code, label in enumerate(np.ravel(model.classes_).tolist())}
     if unknown := [label for label in present.tolist() if label not in codes]:
         raise ValueError(f"y has classes that are not among {model.classes_}: {unknown}")
     return np.array([codes[label] for label in present.tolist()])[places]

@@ -51,7 +51,7 @@ class Classifier(ClassifierMixin, Deep):
     def _encode(self, y: Array, fresh: bool, classes: Any) -> tuple[Ints, Floats]:
         check_classification_targets(y := column_or_1d(y, warn=True))
         labels = class_codes(self, y, fresh, classes)
-        self.n_outputs_ = len(self.classes_)
+        self.n_outputs_ = np.size(self.classes_)
         return labels, np.empty((0, 0))
 
     def _score_rows(self, outputs: Floats, targets: Targets, rows: Ints) -> float:

@@ -1,5 +1,6 @@
 """Training prototypes: the start, the packing for the kernels, and the epochs."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def standard_frame(X: Floats, magnitude: float) -> Frame:
     if (X.min(0) == X.max(0)).all():
         return Frame(rough.origin, 1.0)
     variance = sum(np.square(rough.enter(chunk)).sum() for chunk in _chunks(X)) / len(X)
-    return Frame(rough.origin, float(rough.scale / np.sqrt(variance)) if variance else 1.0)
+    return Frame(rough.origin, min(rough.scale / math.sqrt(variance), 1e300) if variance else 1.0)
 
 
 def start_matrix(X: Floats, frame: Frame, components: int) -> Floats:

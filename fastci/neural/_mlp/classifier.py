@@ -153,11 +153,11 @@ class MLPClassifier(ClassifierMixin, MLP):
             return y == max(1, y.max()), y.shape[1], "logistic"
         if kind not in ("binary", "multiclass"):
             raise ValueError(f"Unknown label type: y must hold classes or a 0/1 matrix, got {kind} values")
-        if not (fresh or incremental) and set(self.classes_.tolist()) != set(np.unique(y).tolist()):
+        if not (fresh or incremental) and set(np.ravel(self.classes_).tolist()) != set(np.unique(y).tolist()):
             raise ValueError(
                 f"warm_start needs the same classes as the last fit, {self.classes_}; y has {np.unique(y)}"
             )
-        targets, count = class_codes(self, y, fresh, classes)[:, None], len(self.classes_)
+        targets, count = class_codes(self, y, fresh, classes)[:, None], np.size(self.classes_)
         return (targets, count, "softmax") if count > 2 else (targets, 1, "logistic")
 
     def _importance(self, y: Any, sample_weight: Any, dtype: Any, incremental: bool) -> Floats:
@@ -168,7 +168,7 @@ class MLPClassifier(ClassifierMixin, MLP):
             raise ValueError("class_weight needs one label a sample; use sample_weight")
         present, places = np.unique(np.ravel(y), return_inverse=True)
         if isinstance(self.class_weight, Mapping):
-            if unknown := set(self.class_weight) - set(self.classes_.tolist()):
+            if unknown := set(self.class_weight) - set(np.ravel(self.classes_).tolist()):
                 raise ValueError(f"class_weight names classes that are not among {self.classes_}: {unknown}")
             weights = {label: as_float(w, "each class_weight", 0) for label, w in self.class_weight.items()}
             factors = np.array([weights.get(label, 1.0) for label in present.tolist()])

@@ -244,3 +244,9 @@ def test_scores_of_values_whose_squares_underflow(rule):
         LVQ(rule=rule, random_state=0).fit(rows, y).decision_function(rows) for rows in (X, X / 2**700)
     )
     assert_allclose(tiny, usual)
+
+
+@pytest.mark.parametrize("options", [{}, {"rule": "gmlvq", "n_components": 1}])
+def test_subnormal_data_is_classified(options):
+    X, y = np.array([[1, 2], [2, 2], [8, 2], [9, 2]]) * 1e-310, [0, 0, 1, 1]
+    assert LVQ(n_epochs=0, **options).fit(X, y).predict(X).tolist() == y

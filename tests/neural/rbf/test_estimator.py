@@ -212,7 +212,7 @@ def test_only_the_cross_entropy_gives_probabilities():
         ({"sigma": np.tri(4), "metric": "mahalanobis"}, "symmetric"),
         ({"metric": 0.5}, "must be at least 1"),
         ({"basis": "bell"}, "basis must be one of"),
-        ({"solver": "newton"}, "'lbfgs', 'sgd'"),
+        ({"solver": "newton"}, "'adamax', 'lbfgs'"),
         ({"learning_rate_init": (1, 2)}, "one rate, or three"),
         ({"learning_rate_init": (1, 2, -1)}, "at least 0"),
         ({"batch_size": 0}, "batch_size"),
