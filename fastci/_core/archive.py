@@ -22,6 +22,8 @@ from fastci._core.stored import FAULTS, decode, encode, parse, read_array
 from fastci._core.typing import Array
 
 VERSION = 1
+# `write` packs nothing, but a user may. A file that unpacks to more bytes may grow only by this factor.
+MAX_UNPACKED, MAX_RATIO = 200_000_000, 100
 _INDEX = "fastci"
 # `zipfile` has a RuntimeError for encryption and unknown methods. NumPy tokenises a header that is odd.
 _DAMAGE = (*FAULTS, zipfile.BadZipFile, zlib.error, RuntimeError, OSError, TokenError, SyntaxError)
@@ -49,22 +51,34 @@ def read(path: str | os.PathLike[str]) -> Any:
             raise FormatError("this is not a file that fastci saved: it is no .npz archive", path)
         try:
             with zipfile.ZipFile(file) as members:
+                _check_packing(members, os.fstat(file.fileno()).st_size, path)
                 return _value_in(members, path)
         except (FormatError, LimitError):
             raise
+        except MemoryError as error:  # A few bytes can name a model of any size.
+            raise LimitError(
+                f"{os.fspath(path)} holds a model that does not fit in memory: {error}"
+            ) from None
         except _DAMAGE as error:
             raise FormatError(f"the file is damaged or cut short: {error}", path) from error
+
+
+def _check_packing(members: zipfile.ZipFile, packed: int, path: str | os.PathLike[str]) -> None:
+    # Only for these two methods does `zipfile` unpack no more than a member's stated size.
+    if {member.compress_type for member in members.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise FormatError("the archive is packed by another method than deflate; zip it again", path)
+    size, loading = sum(member.file_size for member in members.infolist()), f"loading {os.fspath(path)}"
+    check_memory(size, loading, "zip it again without compression", max(MAX_UNPACKED, MAX_RATIO * packed))
+    check_memory(size, loading, "use a machine with more memory")
 
 
 def _value_in(members: zipfile.ZipFile, path: str | os.PathLike[str]) -> Any:
     unread = {member.filename.removesuffix(".npy"): member for member in members.infolist()}
     if _INDEX not in unread:
         raise FormatError("this is not a file that fastci saved: the archive holds other things", path)
-    size = sum(member.file_size for member in unread.values())
-    check_memory(size, f"loading {os.fspath(path)}", "use a machine with more memory")
 
     def fetch(name: str) -> Array:
-        with members.open(unread.pop(name)) as member:  # Once each, so that memory is bounded by `size`.
+        with members.open(unread.pop(name)) as member:  # Once each, so that memory is bounded by their sizes.
             array = read_array(member)
             if member.read(1):  # The checksum is compared only at the end.
                 raise ValueError(f"the array {name} is longer than its header says")

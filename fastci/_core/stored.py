@@ -32,6 +32,7 @@ C = TypeVar("C", bound=type)
 
 MAX_DEPTH = 100
 MAX_FIELDS_TEXT = 9000  # NumPy writes any header, but reads none above 10,000 bytes.
+MAX_HOLLOW = 10_000_000  # The length of an array of no bytes, for which a file pays nothing.
 # What `decode` raises, itself or from a constructor, for JSON that `encode` did not make.
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError)
 
@@ -69,6 +70,14 @@ def _check_depth(depth: int) -> None:
         raise LimitError(f"values are nested deeper than the limit of {MAX_DEPTH} levels; flatten them")
 
 
+def _check_hollow(array: Array) -> Array:
+    if not array.nbytes and (length := math.prod(filter(None, array.shape))) > MAX_HOLLOW:
+        raise LimitError(
+            f"an array with no data has {length:,} places, above the limit of {MAX_HOLLOW:,}; store its shape"
+        )
+    return array
+
+
 def encode(value: Any, keep: Callable[[Array], str], place: str = "the value", depth: int = 0) -> Any:
     """Return what `json` can write. `keep` takes each array, and returns the text that stands for it."""
     _check_depth(depth)
@@ -91,7 +100,7 @@ def encode(value: Any, keep: Callable[[Array], str], place: str = "the value", d
         return {"object": [_NAMES[kind], fields]}
     if isinstance(value, Mapping):
         return {"dict": [[part(key), part(item)] for key, item in value.items()]}
-    if kind in (np.ndarray, np.memmap) and value.dtype == object:
+    if kind in (np.ndarray, np.memmap) and _check_hollow(value).dtype == object:
         return {"objects": [list(value.shape), [part(item) for item in value.flat]]}
     if (kind in (np.ndarray, np.memmap) or isinstance(value, np.generic)) and not value.dtype.hasobject:
         if value.dtype.names and (size := len(str(value.dtype.descr).encode())) > MAX_FIELDS_TEXT:
@@ -136,7 +145,7 @@ def decode(tree: Any, fetch: Callable[[str], Array], depth: int = 0) -> Any:
         case "scalar":
             return fetch(body)[()]
         case "objects":
-            return np.fromiter(map(part, body[1]), object).reshape(body[0])
+            return _check_hollow(np.fromiter(map(part, body[1]), object).reshape(body[0]))
         case "generator":
             return np.random.Generator(_engine(part(body)))
         case "random_state":
@@ -185,6 +194,6 @@ def parse(text: str | bytes) -> Any:
 def read_array(file: Any) -> Array:
     """Return the array in an open `.npy` file."""
     try:
-        return np.lib.format.read_array(file, allow_pickle=False)
+        return _check_hollow(np.lib.format.read_array(file, allow_pickle=False))
     except MemoryError as error:  # NumPy allocates what the header asks for, before it reads.
         raise ValueError(f"an array does not fit in memory: {error}") from None

@@ -2,7 +2,6 @@
 
 import array
 import bisect
-import io
 import os
 import re
 from collections.abc import Collection
@@ -17,6 +16,7 @@ from fastci.evolution._instance import LARGEST_COORDINATE, METRICS, Instance
 
 MAX_CHARACTERS = 200_000_000
 
+_LINE = re.compile(r"[^\n]*+\n?")
 _KEYWORD = re.compile(r"\s*([A-Za-z]\w*)\s*:?(.*)")
 _FIELDS = {
     *("NAME", "TYPE", "COMMENT", "DIMENSION", "CAPACITY", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT"),
@@ -39,12 +39,13 @@ class _Section:
 
     line: int
     numbers: "array.array[float]" = field(default_factory=lambda: array.array("d"))
-    lines: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
+    lines: "array.array[int]" = field(default_factory=lambda: array.array("q"))
+    ends: "array.array[int]" = field(default_factory=lambda: array.array("q"))
 
     def line_of(self, position: int) -> int:
         """Return the line of a number, or the last line if there are not so many."""
-        return [*self.lines, max(self.lines, default=self.line)][bisect.bisect_right(self.ends, position)]
+        place = min(bisect.bisect_right(self.ends, position), len(self.lines) - 1)
+        return self.lines[place] if self.lines else self.line
 
 
 class _File:
@@ -58,8 +59,8 @@ class _File:
         self.fields: dict[str, tuple[str, int]] = {}
         self.sections: dict[str, _Section] = {}
         section = None
-        for line, text in enumerate(io.StringIO(read_text(path, MAX_CHARACTERS)), 1):
-            if match := _KEYWORD.match(text):
+        for line, found in enumerate(_LINE.finditer(read_text(path, MAX_CHARACTERS)), 1):
+            if match := _KEYWORD.match(text := found[0]):
                 if (keyword := match[1].upper()) == "EOF":
                     break
                 section = self._open(keyword, match[2].strip(), line)
@@ -216,7 +217,7 @@ def read_tsplib(path: str | os.PathLike[str]) -> Instance:
     else:
         weights = _weights(file)
         if "NODE_COORD_SECTION" in file.sections:
-            solid = file.sections["NODE_COORD_SECTION"].ends[:1] == [4]
+            solid = 4 in file.sections["NODE_COORD_SECTION"].ends[:1]
             coordinates = _coordinates(file, "NODE_COORD_SECTION", 2 + solid)
         elif "DISPLAY_DATA_SECTION" in file.sections:
             coordinates = _coordinates(file, "DISPLAY_DATA_SECTION", 2)

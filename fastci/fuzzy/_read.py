@@ -29,7 +29,7 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str
     fastci.FormatError
         With the line and the cause.
     fastci.LimitError
-        If the file is too long, or nests too deeply.
+        If the file is too long, has too many variables, terms or rules, or nests too deeply.
 
     Examples
     --------

@@ -10,6 +10,7 @@ from fastci._core.errors import LimitError
 from fastci.fuzzy._variable import Variable
 
 MAX_NESTING = 50
+MAX_WORDS = 20  # Of a name without quotes. Each length is tried wherever its first word stands.
 
 # A hedge is an exponent, or one of the words "not", "extremely" and "seldom". The innermost comes first.
 Hedge: TypeAlias = float | str
@@ -55,7 +56,7 @@ class Rule(NamedTuple):
     weight: float
 
 
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|[(),]|[^\s(),]+""")
+_TOKEN = re.compile(r"""'(?:[^']++|'')*'|"(?:[^"]++|"")*"|[(),]|[^\s(),]+""")
 _HEDGES: dict[str, Hedge] = {
     "not": "not", "very": 2.0, "somewhat": 0.5, "extremely": "extremely", "seldom": "seldom"
 }  # fmt: skip
@@ -88,8 +89,9 @@ class _Names:
         self.names = dict.fromkeys(names)
         self._by_words = {tuple(_TOKEN.findall(name)): name for name in self.names}
         self._lengths: dict[str, dict[int, None]] = {}  # By the first word, and the longest first.
-        for words in sorted(filter(None, self._by_words), key=len, reverse=True):
-            self._lengths.setdefault(words[0], {})[len(words)] = None
+        for words in sorted(self._by_words, key=len, reverse=True):
+            if 0 < len(words) <= MAX_WORDS:
+                self._lengths.setdefault(words[0], {})[len(words)] = None
 
     def find(self, tokens: list[str], start: int) -> tuple[str, int] | None:
         """Return the name that starts there, and where it ends."""
@@ -291,4 +293,4 @@ class Parser:
 
     def _fail(self, expected: str) -> NoReturn:
         token = self._tokens[self._place]
-        raise ValueError(f"expected {expected}, got {repr(token) if token else 'the end of the rule'}")
+        raise ValueError(f"expected {expected}, got {repr(token[:80]) if token else 'the end of the rule'}")

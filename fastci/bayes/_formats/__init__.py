@@ -9,6 +9,7 @@ from fastci._core.checks import as_choice
 from fastci._core.errors import FormatError, LimitError
 from fastci._core.files import format_suffix, read_bytes, read_text, write_text
 from fastci.bayes._formats import bif, hugin, uai, xdsl, xmlbif
+from fastci.bayes._formats.draft import check_model
 from fastci.bayes._markov import MarkovNet
 from fastci.bayes._model import Model
 from fastci.bayes._names import State
@@ -63,7 +64,8 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None) -> Any:
     fastci.FormatError
         If the file holds no valid network, or a part that fastci has no model for. It names the line.
     fastci.LimitError
-        If it has more than 200 million characters, or its tables more than 100 million numbers.
+        If it has more than 200 million characters, a million variables, 10 million states, or 100 million
+        numbers in its tables.
 
     Examples
     --------
@@ -122,6 +124,7 @@ def write(net: Any, path: str | os.PathLike[str], *, dialect: str | None = None)
     if kind not in form.holds:
         able = ", ".join(suffix for suffix, other in _FORMATS.items() if kind in other.holds)
         raise ValueError(f"a {format_suffix(path)} file cannot hold a {kind}; these can: {able}")
+    check_model(path, variables=len(net.states), states=sum(map(len, net.states.values())))
     text, size = io.StringIO(newline=""), 0
     for line in form.lines(net, *options):
         if (size := size + len(line.encode()) + 1) > MAX_CHARACTERS:

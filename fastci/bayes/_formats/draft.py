@@ -1,7 +1,7 @@
 """A network as a reader finds it, piece by piece. Each fault is blamed on its place in the file."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeAlias, TypeVar
 
@@ -15,11 +15,19 @@ from fastci.bayes._values import RowError, as_conditional
 if TYPE_CHECKING:
     from fastci.bayes._decisions.network import DecisionNet
 
+MAX_VARIABLES, MAX_STATES = 1_000_000, 10_000_000  # The states are those of all variables together.
 MAX_NUMBERS = 100_000_000  # A short file can ask for any number, through `default` rows or noisy gates.
 
 T = TypeVar("T")
 Kind: TypeAlias = Literal["chance", "decision", "utility"]
 Directed: TypeAlias = "BayesNet | DecisionNet"
+
+
+def check_model(path: str, *, variables: int = 0, states: int = 0, numbers: int = 0) -> None:
+    """Raise `LimitError` if a file's network is too large."""
+    check_size(variables, MAX_VARIABLES, "variables", path)
+    check_size(states, MAX_STATES, "states", path)
+    check_size(numbers, MAX_NUMBERS, "numbers in its tables", path)
 
 
 def check_size(size: int, limit: int, what: str, path: str) -> None:
@@ -72,7 +80,7 @@ class Draft:
         self.path, self._line_of = path, line_of
         self.nodes: dict[str, _Node] = {}
         self.states: dict[str, tuple[State, ...]] = {}  # Utilities have none.
-        self._size = 0
+        self._n_states = self._n_numbers = 0
 
     def fail(self, reason: str, place: int | None = None) -> NoReturn:
         raise FormatError(reason, self.path, None if place is None else self._line_of(place)) from None
@@ -85,10 +93,12 @@ class Draft:
         except ValueError as error:
             self.fail(str(error), place)
 
-    def declare(self, name: str, kind: Kind, states: Iterable[State], place: int) -> None:
+    def declare(self, name: str, kind: Kind, states: Sequence[State], place: int) -> None:
         if name in self.nodes:
             self.fail(f"the variable {name!r} is declared twice", place)
         self.nodes[name] = _Node(kind, place)
+        self._n_states += len(states)
+        check_model(self.path, variables=len(self.nodes), states=self._n_states)
         if kind != "utility":
             self.states[name] = self._checked(place, as_states, states, name)
 
@@ -105,8 +115,8 @@ class Draft:
         members = (*node.parents, name) if name in self.states else node.parents
         node.shape = tuple([len(self.states[member]) for member in members])
         if node.kind != "decision":
-            self._size += math.prod(node.shape)
-            check_size(self._size, MAX_NUMBERS, "numbers in its tables", self.path)
+            self._n_numbers += math.prod(node.shape)
+            check_model(self.path, numbers=self._n_numbers)
 
     def parents(self, name: str) -> tuple[str, ...]:
         return self.nodes[name].parents or ()

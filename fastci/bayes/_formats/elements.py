@@ -12,6 +12,7 @@ from fastci.bayes._formats.numerals import NotANumber, parse_numbers
 
 MAX_DEPTH = 100
 MAX_ELEMENTS = 5_000_000
+MAX_DECLARED = 100  # Attributes in a DTD. expat goes through them all for each element.
 
 NOT_XML = r"\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff"  # For a pattern's set of characters.
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -80,7 +81,7 @@ def parse_xml(data: bytes, path: str, root: str) -> Element:
     elements: list[Element] = []  # Those that are open, each with its children so far after it.
     opened: list[int] = []  # The places of the open ones.
     pieces: list[str] = []  # The text since the last start.
-    count = 0
+    count = declared = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal count
@@ -105,13 +106,21 @@ def parse_xml(data: bytes, path: str, root: str) -> Element:
             elements[place].children = elements[place + 1 :]
             del elements[place + 1 :]
 
+    def declare(*_: object) -> None:
+        nonlocal declared
+        if (declared := declared + 1) > MAX_DECLARED:
+            raise LimitError(
+                f"{path}, line {parser.CurrentLineNumber + skipped}: the DOCTYPE declares attributes above "
+                f"the limit of {MAX_DECLARED}; it is not used, so remove it"
+            )
+
     def refuse_entity(name: str, *_: object) -> NoReturn:
         reason = f"the entity {name[:40]!r} is not expanded; write its text in its place"
         raise FormatError(reason, path, parser.CurrentLineNumber + skipped)
 
     parser.buffer_text = parser.specified_attributes = True
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = pieces.append
+    parser.CharacterDataHandler, parser.AttlistDeclHandler = pieces.append, declare
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
         parser.Parse(body, True)

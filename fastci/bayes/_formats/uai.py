@@ -12,14 +12,12 @@ import numpy as np
 
 from fastci._core.errors import FormatError, LimitError
 from fastci._core.typing import Floats
-from fastci.bayes._formats.draft import MAX_NUMBERS, as_network, check_size
+from fastci.bayes._formats.draft import as_network, check_model
 from fastci.bayes._formats.numerals import NotANumber, parse_numbers, rows_as_text
 from fastci.bayes._markov import MarkovNet
 from fastci.bayes._model import Model
 from fastci.bayes._names import MAX_PARENTS, State, as_states
 from fastci.bayes._network import BayesNet
-
-MAX_STATES = 10_000_000  # A variable in no factor costs a file only its number of states.
 
 _COMMENT = re.compile(r"#[^\n]*+")
 _COMMENT_LINE = re.compile(r"^[^\S\n]*+[cC](?!\S)[^\n]*+", re.MULTILINE)
@@ -102,7 +100,7 @@ def parse_uai(text: str, path: str, dialect: str | None) -> BayesNet | MarkovNet
     if dialect is None and _FOR_PYAGRUM.search(text):
         dialect = "pyagrum"
     sizes = numbers.integers(numbers.integer("the number of variables", 1), "the numbers of states", 1)
-    check_size(sum(sizes), MAX_STATES, "states", path)
+    check_model(path, variables=len(sizes), states=sum(sizes))
     scopes = [_read_scope(numbers, len(sizes), k) for k in range(numbers.integer("the number of factors"))]
     directed = numbers.kind == "BAYES"
     # pyAgrum's scopes are in no order, so only its comments tell how its tables lie.
@@ -110,7 +108,7 @@ def parse_uai(text: str, path: str, dialect: str | None) -> BayesNet | MarkovNet
     if by_pyagrum and (orders := _orders(_FASTEST_FIRST.findall(text), scopes)):
         scopes[: len(orders)] = [order[::-1] for order in orders]
     shapes = [[sizes[variable] for variable in scope] for scope in scopes]
-    check_size(sum(map(math.prod, shapes)), MAX_NUMBERS, "numbers in its tables", path)
+    check_model(path, numbers=sum(map(math.prod, shapes)))
     factors = [(scope, _read_table(numbers, shapes[k], k, dialect)) for k, scope in enumerate(scopes)]
     numbers.finish()
     if not directed and (note := _SCOPES.search(text)) and (given := _as_given(factors, note[2])) is not None:

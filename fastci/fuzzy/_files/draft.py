@@ -18,6 +18,7 @@ from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import LARGEST, FuzzySet, Term
 from fastci.fuzzy._variable import Output, Variable
 
+MAX_VARIABLES, MAX_TERMS, MAX_RULES = 10_000, 500_000, 500_000  # Each in the whole file.
 MAX_MADE_TEXT = 100_000_000
 
 _NORMS: dict[str, Any] = {"conjunction": "min", "disjunction": "max", "implication": "min"}
@@ -27,6 +28,13 @@ _SETTINGS = ("defuzzifier", "aggregation", "resolution", "sampling", "merge_equa
 def _shortened(error: ValueError) -> str:
     """A message may quote a word of any length."""
     return text if len(text := str(error)) < 700 else f"{text[:400]} ... {text[-200:]}"
+
+
+def _check_count(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise LimitError(
+            f"the file has more {things} than the limit of {limit:,}; build such a system in Python"
+        )
 
 
 @dataclass
@@ -49,11 +57,6 @@ class Quantity:
     @property
     def has_functions(self) -> bool:
         return not any(isinstance(term, FuzzySet) for term in self.terms.values())
-
-    def add_term(self, name: str, term: Term, line: int) -> None:
-        if name in self.terms:
-            raise ValueError(f"{self.name!r} has two terms named {name!r}")
-        self.terms[name], self.lines[name] = term, line
 
     def set_range(self, ends: Sequence[float]) -> None:
         if len(ends) != 2 or not ends[0] < ends[1]:
@@ -81,6 +84,8 @@ class Draft:
     extent: tuple[int, float] = (0, math.inf)  # Its notes stand after the first line and up to the second.
     chained: bool = True  # Whether a premise may name an output.
     _made: int = 0
+    _n_terms: int = 0
+    _n_rules: int = 0
 
     @contextlib.contextmanager
     def at(self, line: int | None) -> Iterator[None]:
@@ -97,7 +102,20 @@ class Draft:
     def declare(self, name: str, line: int, *, output: bool) -> Quantity:
         if name in self.inputs or name in self.outputs:
             raise ValueError(f"two variables are named {name!r}")
+        _check_count(len(self.inputs) + len(self.outputs) + 1, MAX_VARIABLES, "variables")
         return (self.outputs if output else self.inputs).setdefault(name, Quantity(name, line))
+
+    def add_term(self, quantity: Quantity, name: str, term: Term, line: int) -> None:
+        if name in quantity.terms:
+            raise ValueError(f"{quantity.name!r} has two terms named {name!r}")
+        self._n_terms += 1
+        _check_count(self._n_terms, MAX_TERMS, "terms")
+        quantity.terms[name], quantity.lines[name] = term, line
+
+    def count_rules(self, count: int) -> None:
+        """Allow for more rules, before they are parsed."""
+        self._n_rules += count
+        _check_count(self._n_rules, MAX_RULES, "rules")
 
     def refuse_sets(self, output: Quantity, reason: str) -> None:
         """In a Takagi-Sugeno output, a monotone set would otherwise bring in Tsukamoto's method."""

@@ -184,7 +184,7 @@ class _Reader:
     def _set(self, quantity: Quantity, statement: Statement) -> None:
         line, key, label, value = statement
         if key == "TERM":
-            quantity.add_term(label, self._term(value, quantity), line)
+            self._draft.add_term(quantity, label, self._term(value, quantity), line)
         elif key == "RANGE":
             if not (match := _RANGE.fullmatch(value)):
                 raise ValueError(f"expected a range such as (0 .. 1), got {value[:40]!r}")
@@ -262,6 +262,7 @@ class _Reader:
             with self._draft.at(statement.line):
                 if statement.key == "RULE":
                     start, endings = _split_rule(statement.value)
+                    self._draft.count_rules(len(endings))
                     self._draft.count_text(len(start) * len(endings[1:]), "give conclusions one weight")
                     block.texts += [(statement.line, start + ending) for ending in endings]
                 elif statement.key == "ACCU":

@@ -179,6 +179,7 @@ class _Reader:
         if section is None or line.text.startswith("["):
             raise ValueError(f"expected [System], [Input1], [Output1] or [Rules], got {line.text[:40]!r}")
         if section is self._sections.get("rules"):
+            self._draft.count_rules(1)
             section.lines.append(line)
             return section
         key, equals, value = (part.strip() for part in line.text.partition("="))
@@ -259,9 +260,9 @@ class _Reader:
         for key in keys:
             with self._at(line := self._setting(section, key)):
                 name, term = _term(line.text, self._dialect == "fuzzylite")
-            while name in quantity.terms:  # Rules go by number, so the format lets terms share a name.
-                name += f"_{key}"
-            quantity.add_term(name, term, line.number)
+                while name in quantity.terms:  # Rules go by number, so the format lets terms share a name.
+                    name += f"_{key}"
+                self._draft.add_term(quantity, name, term, line.number)
         return keys
 
     # Rules

@@ -150,7 +150,7 @@ class _Reader:
     def _variable(self, quantity: Quantity, key: str, value: str, line: int) -> None:
         if key == "term":
             label, definition = _split(value)
-            quantity.add_term(label, fuzzylite.parse_term(*_split(definition)), line)
+            self.draft.add_term(quantity, label, fuzzylite.parse_term(*_split(definition)), line)
         elif key == "range":
             quantity.set_range(as_numbers(value))
         elif key in ("lock-range", "lock-previous"):
@@ -173,6 +173,7 @@ class _Reader:
         if key == "activation" and value.lower() in map(str.lower, _T_NORMS):
             key = "implication"  # Its name before version 6.
         if key == "rule":
+            self.draft.count_rules(1)
             block.texts.append((line, value))
         elif key == "activation":
             block.options[key] = _activation(value or "none")
