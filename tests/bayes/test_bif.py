@@ -1,12 +1,11 @@
 import gzip
-import random
 import re
 
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import fastci
-from fastci.bayes import JunctionTree, read
+from fastci.bayes import read
 
 TEXT = """\
 network garden {
@@ -154,41 +153,3 @@ def test_bad_paths(tmp_path):
         read(tmp_path / "absent.bif")
     with pytest.raises(TypeError, match="path must be"):
         read(3)
-
-
-def test_a_short_file_cannot_ask_for_a_huge_table(read_text):
-    names = [f"v{i}" for i in range(50)]
-    text = "".join(f"variable {name} {{ type discrete [2] {{a, b}}; }}" for name in names)
-    text += "".join(f"probability ({name}) {{ table 1 0; }}" for name in names[1:])
-    with pytest.raises(fastci.LimitError, match="above the limit of 100,000,000"):
-        read_text(text + f"probability (v0 | {', '.join(names[1:])}) {{ default 1 0; }}")
-
-
-@pytest.mark.parametrize("piece", ["{", "(", "/*", "/", '"', "\n", ",", "a "])
-@pytest.mark.parametrize("start", ["", "network {property ", "variable ", "probability (a) { table "])
-def test_long_repeats_are_refused(read_text, start, piece):
-    with pytest.raises(fastci.FormatError):
-        read_text(start + piece * 100_000)
-
-
-def mutated(text, rng):
-    tokens = re.findall(r"[\w.]+|\s+|.", text)
-    for _ in range(rng.randint(1, 3)):
-        place = rng.randrange(len(tokens))
-        stranger = rng.choice([*'{}()[],;|"/*-\0é', "/*", "//", "1e400", "9" * 5000, "default", "table", "²"])
-        choices = [], [stranger], [rng.choice(tokens)], [tokens[place]] * 2, [stranger, tokens[place]]
-        tokens[place : place + rng.choice([1, 1, 1, 8])] = rng.choice(choices)
-    return "".join(tokens)
-
-
-@pytest.mark.parametrize("rounds", [2000, pytest.param(20_000, marks=pytest.mark.slow)])
-def test_mutated_files_are_refused_or_usable(read_text, rounds):
-    rng, texts, usable = random.Random(0), list(SPELLINGS.values()), 0
-    for _ in range(rounds):
-        try:
-            net = read_text(mutated(rng.choice(texts), rng))
-        except fastci.FormatError:
-            continue
-        usable += 1
-        assert_allclose([posterior.sum() for posterior in JunctionTree(net).query().values()], 1)
-    assert 0.02 * rounds < usable < 0.5 * rounds

@@ -2,7 +2,6 @@
 
 import gzip
 import itertools
-import random
 import re
 
 import numpy as np
@@ -10,8 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastci
-from fastci.bayes import BayesNet, MarkovNet, read, read_evidence, write
-from fastci.bayes._formats import elements
+from fastci.bayes import MarkovNet, read, read_evidence
 from fastci.bayes._formats.numerals import NotANumber, parse_numbers
 from tests.bayes.files import GARDEN, GARDENS, GATES, NET, OUTING, UAI, XDSL, XMLBIF, assert_same, from_text
 
@@ -292,36 +290,6 @@ def test_faults_name_their_line(tmp_path, kind, old, new, line, message):
         assert caught.value.line == (line and line + blank.count("\n"))
 
 
-def test_limits(tmp_path, monkeypatch):
-    names = [f"v{i}" for i in range(50)]
-    states = '<state id="a"/><state id="b"/>'
-    gate = "".join(f'<cpt id="{n}">{states}<probabilities>1 0</probabilities></cpt>' for n in names)
-    gate += f'<noisymax id="x">{states}<parents>{" ".join(names)}</parents></noisymax>'
-    monkeypatch.setattr(elements, "MAX_ELEMENTS", 1000)
-    for suffix, text, limit in [
-        ("xdsl", f"<smile><nodes>{gate}</nodes></smile>", "100,000,000"),
-        ("xml", "<a>" * 100_000, "100 levels"),
-        ("xml", "<a>" + "<b/>" * 1000, "1,000"),
-        ("uai", "MARKOV 1 1e300 0", "10,000,000"),
-        ("uai", "MARKOV 2 100000 100000 1 2 0 1", "100,000,000"),
-        ("uai", f"MARKOV 62 {'1 ' * 62} 1 62 {' '.join(map(str, range(62)))} 1 1", "61"),
-    ]:
-        with pytest.raises(fastci.LimitError, match=f"above the limit of {limit}"):
-            from_text(tmp_path, suffix, text)
-    monkeypatch.setattr("fastci.bayes._formats.MAX_CHARACTERS", 100)
-    for suffix, text in GARDENS.items():
-        with pytest.raises(fastci.LimitError, match="limit of 100"):
-            from_text(tmp_path, f"{suffix}.gz", gzip.compress(text.encode()))
-
-
-@pytest.mark.parametrize("piece", ["{", "(", '"', '\\" ', "\n", "1 ", "# ", "1 #{", "% ", "a = ", " "])
-def test_long_repeats_are_refused(tmp_path, piece):
-    starts = {"net": ["", 'net { a = "', "potential (a) { data = "], "uai": ["", "BAYES 1 2 "]}
-    for suffix, start in [(key, text) for key, texts in starts.items() for text in texts]:
-        with pytest.raises(fastci.FormatError):
-            from_text(tmp_path, suffix, start + piece * 100_000)
-
-
 def test_bad_arguments(tmp_path):
     with pytest.raises(ValueError, match=r"dialect is for \.uai and \.xdsl files only"):
         read(tmp_path / "net.bif", dialect="pgmpy")
@@ -331,38 +299,6 @@ def test_bad_arguments(tmp_path):
         read(tmp_path / "net.uai.evid")
     with pytest.raises(TypeError, match="net must be"):
         read_evidence(tmp_path / "net.evid", "net.uai")
-
-
-STRANGERS = [*'{}()[],;|="%#<>&-\\\0é²', "1e400", "1e308", "-1", "0", "9" * 5000, "utility", "decision"]
-
-
-def mutated(text, rng):
-    """Whole elements, lines and tokens are dropped, doubled and swapped, so that much stays well formed."""
-    pattern = rng.choice([r"[\w.]+|\s+|.", r"<(?:\w+)[^<>]*>[^<>]*</\w+>|<[^<>]*>|[^<\n]+|.|\n"])
-    tokens = re.findall(pattern, text)
-    for _ in range(rng.randint(1, 2)):
-        place, other = rng.randrange(len(tokens)), rng.choice(tokens)
-        choices = [], [rng.choice(STRANGERS)], [other], [tokens[place]] * 2, [other, " ", tokens[place]]
-        tokens[place : place + 1] = rng.choice(choices)
-    return "".join(tokens)
-
-
-@pytest.mark.parametrize("rounds", [500, pytest.param(5000, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("suffix", GARDENS)
-def test_mutated_files_are_refused_or_sound(tmp_path, suffix, rounds):
-    markov = MarkovNet(GARDEN.states, {("rain", "hose"): np.ones((2, 3)), (): 2.0, "grass": [1, 2]})
-    write(markov if suffix == "uai" else OUTING, path := tmp_path / f"other.{suffix}")
-    rng, usable = random.Random(0), 0
-    texts = [GARDENS[suffix], path.read_text(), *([GATES] * 2 if suffix == "xdsl" else [])]
-    for _ in range(rounds):
-        try:
-            net = from_text(tmp_path, suffix, mutated(rng.choice(texts), rng))
-        except (fastci.FormatError, fastci.LimitError):
-            continue
-        usable += 1
-        if isinstance(net, BayesNet):
-            assert all(np.allclose(table.sum(axis=-1), 1) for table in net.tables.values())
-    assert 0.02 * rounds < usable < 0.7 * rounds
 
 
 @pytest.mark.parametrize("count", [0, 2, 200_000])

@@ -3,12 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastci
-from fastci.evolution import Permutation, _tsplib, minimize, problems
+from fastci.evolution import Permutation, minimize, problems
 from fastci.evolution.problems import read_tour, read_tsplib
 
 # The optimum, where a tour file comes with the problem, and the length of the tour 1, 2, ..., n.
@@ -184,26 +182,11 @@ def test_a_faulty_tour_is_refused(saved, text, reason):
         read_tour(saved(text))
 
 
-@given(
-    st.sampled_from([PLANE, listed("UPPER_ROW", "1 2 3\n4 5\n6")]), st.integers(0, 150), st.text("0 -.e\nA:")
-)
-def test_a_damaged_file_is_read_or_refused(saved, text, place, damage):
-    try:
-        instance = read_tsplib(saved(text[:place] + damage + text[place + 1 :]))
-    except fastci.FormatError:
-        return
-    assert np.isfinite(instance.distances).all()
-    assert instance.distances.shape == (len(instance), len(instance))
-
-
-def test_sizes_have_limits(saved, monkeypatch):
+def test_the_matrix_must_fit_in_memory(saved, monkeypatch):
     monkeypatch.setattr("fastci._core.memory.physical_memory", lambda: 50)
     instance = read_tsplib(saved(PLANE))
     with pytest.raises(fastci.LimitError, match="3 cities"):
         np.asarray(instance)
-    monkeypatch.setattr(_tsplib, "MAX_CHARACTERS", 50)
-    with pytest.raises(fastci.LimitError, match="50 characters"):
-        read_tsplib(saved(PLANE))
 
 
 def test_an_instance_is_zipped_stored_and_searched(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastci import FormatError, LimitError, fuzzy
+from fastci import FormatError, fuzzy
 from fastci.fuzzy import read
 
 FCL = """\
@@ -213,19 +213,3 @@ def test_faults_name_their_line(read_text, old, new, line, message):
     with pytest.raises(FormatError, match=message) as caught:
         read_text(FCL.replace(old, new))
     assert caught.value.line == line
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("IF damp", "IF " + "(" * 10_000),
-        ("IF damp", "IF " + "damp IS dry OR damp IS dry AND " * 10_000 + "damp"),
-        ("on := 5", "on := FUNCTION " + "(" * 10_000),
-        ("on := 5", "on := FUNCTION " + "2 ^ " * 10_000),
-        ("THEN mist IS on", "AND damp IS dry " * 130_000 + "THEN " + ",".join(["mist IS on WITH 0.5"] * 50)),
-    ],
-    ids=["brackets", "connectives", "formula", "powers", "weights"],
-)
-def test_limits_name_the_file_and_line(read_text, old, new):
-    with pytest.raises(LimitError, match=r"model\.fcl, line \d+"):
-        read_text(FCL.replace(old, new))

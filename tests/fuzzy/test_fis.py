@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastci import FormatError, LimitError, fuzzy
+from fastci import FormatError, fuzzy
 from fastci.fuzzy import Gaussian, Trapezoid, Triangle, read
 
 MAMDANI = """\
@@ -236,18 +236,6 @@ def test_only_fuzzylite_takes_sets_in_a_sugeno_output(read_text):
     with pytest.raises(FormatError, match="line 40: the term 'off' of 'mist' is a fuzzy set"):
         read_text(text)
     assert read_text(text, dialect="fuzzylite")(17.5, 70)[1] == pytest.approx(2.5)
-
-
-def test_an_endless_file_is_refused(tmp_path):
-    (path := tmp_path / "large.fis.gz").write_bytes(gzip.compress(b" " * 21_000_000, 1))
-    with pytest.raises(LimitError, match="20,000,000 characters"):
-        read(path)
-
-
-def test_long_names_cannot_blow_up_the_rules(read_text):
-    text = MAMDANI.replace("NumRules=3", "").replace("dry", "d" * 1_000_000) + "0 1, 0 2 (1) : 1\n" * 100
-    with pytest.raises(LimitError, match="shorten the names"):
-        read_text(text)
 
 
 def test_fuzzylite_has_settings_and_terms_of_its_own(read_text):

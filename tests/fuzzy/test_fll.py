@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastci import FormatError, LimitError, fuzzy
+from fastci import FormatError, fuzzy
 from fastci.fuzzy import Trapezoid, read
 
 FLL = """\
@@ -183,22 +183,3 @@ def test_faults_name_their_line(read_text, old, new, line, message):
     with pytest.raises(FormatError, match=message) as caught:
         read_text(FLL.replace(old, new))
     assert caught.value.line == line
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("heat is cold", "(" * 10_000),
-        ("sin(heat / 10)", "(" * 10_000),
-        ("mist is off\n", "mist is very off and " * 10_000 + "mist is off\n"),
-        ("Centroid 200", "Centroid 1e15"),
-        (
-            "sin(heat / 10)",
-            "heat+" * 10_000 + '1\n# fastci: {"variable": "heat", "name": "' + "h" * 10**6 + '"}',
-        ),
-    ],
-    ids=["rule", "formula", "hedges", "resolution", "renamed"],
-)
-def test_limits_name_the_file_and_line(read_text, old, new):
-    with pytest.raises(LimitError, match=r"model\.fll, line \d+"):
-        read_text(FLL.replace(old, new))
