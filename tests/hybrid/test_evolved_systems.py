@@ -495,6 +495,7 @@ REFUSED = {
     "Tsukamoto": (lambda: sugeno(term=Triangle(0, 1, 1)), {}, ValueError, "must be Constant, Singleton or"),
     "callback": (table, {"callback": 1}, TypeError, "callback must be"),
     "state": (table, {"task": Plant(drift, [0], 1, (1.0,))}, ValueError, "state has only 1"),
+    "steps": (table, {"task": Plant(drift, [0, 0], 2**31, (1.0,))}, fastci.LimitError, "steps a candidate"),
     "inexact": (lambda: table(defuzzifier="bisector"), {}, ValueError, "resolution=100"),
     "logical": (lambda: table(implication="goedel"), {}, ValueError, "logical implication"),
     "hedge": (lambda: table().replace(rules=HEDGED), {}, ValueError, "hedge in a conclusion"),

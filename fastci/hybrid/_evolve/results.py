@@ -41,7 +41,7 @@ def _rebuilt(kind: type[Evolved], fields: dict[str, Any]) -> Evolved:
 
 @storable("hybrid.EvolvedSystem")
 class EvolvedSystem(Evolved):
-    """An `evolution.Result` with a `system`."""
+    """What `evolve_system` returns: an `evolution.Result`, whose `x` is the genes, with a `system`."""
 
     _model_name = "system"
 
@@ -53,7 +53,7 @@ class EvolvedSystem(Evolved):
 
 @storable("hybrid.EvolvedNetwork")
 class EvolvedNetwork(Evolved):
-    """An `evolution.Result` with a `network`."""
+    """What `evolve_network` returns: an `evolution.Result`, whose `x` is the genes, with a `network`."""
 
     _model_name = "network"
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastci._core.calls import address_of
 from fastci._core.checks import as_float, as_floats, for_kernel
+from fastci._core.errors import LimitError
 from fastci._core.export import pinned
 from fastci._core.fingerprints import digest, fingerprint
 from fastci._core.machine import VECTOR_BYTES
@@ -23,6 +24,7 @@ from fastci.fuzzy._kernels.machine import WIDE
 from fastci.hybrid._evolve.kernels import trials
 
 FAILURE_COST = 1e6
+MAX_STEPS = 100_000_000  # Of one candidate, which Ctrl-C has to wait for.
 WIDEST_BOUND = 1e30  # Of a weight or a slope, so that its range and its products are floats.
 ERRORS = {"squared_error": trials.SQUARED, "absolute_error": trials.ABSOLUTE, "max_error": trials.GREATEST}
 
@@ -84,6 +86,11 @@ def on_data(X: Array, targets: Array, weights: Any, loss: int) -> Setting:
 def on_plant(plant: Plant, loss: Any, failure_cost: Any) -> Setting:
     if loss is not None:
         raise ValueError("loss is for data; a plant's step returns its own cost")
+    if (steps := len(plant.starts) * plant.n_steps) > MAX_STEPS:
+        raise LimitError(
+            f"the plant's episodes take {steps:,} steps a candidate, above the limit of {MAX_STEPS:,}; "
+            "use fewer starts or steps"
+        )
     cost = FAILURE_COST if failure_cost is None else as_float(failure_cost, "failure_cost", 0)
     return Setting(VECTOR_BYTES // 8, plant.starts[None], plant=plant, failure_cost=cost)
 

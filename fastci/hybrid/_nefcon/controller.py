@@ -16,6 +16,7 @@ from fastci._core.errors import LimitError
 from fastci._core.export import RowKernel
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints, Seed
 from fastci.fuzzy._blocks import RuleBlock
@@ -140,7 +141,11 @@ class NEFCON:
             raise ValueError("method=None only tunes sets, so it needs rules")
         self._given(self._sets()[1])
 
-    def learn(self, plant: Plant, seed: Seed = None) -> System:
+    def __repr__(self) -> str:
+        names = {"inputs": list(self.inputs), "outputs": list(self.outputs)}
+        return summary(self, **names, method=self.method, known_rules=len(self.rules))
+
+    def learn(self, plant: Plant, *, seed: Seed = None) -> System:
         """Return the controller that is learnt on `plant`, whose starts are drawn at random.
 
         It joins premises by min, scales the conclusions by their strengths, and takes the centroid of their

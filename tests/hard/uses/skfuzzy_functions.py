@@ -54,8 +54,8 @@ COMPILED = [
 ]
 
 MODULES = ["fastci.compat.skfuzzy"]
-MODULES += [f"{MODULES[0]}.{name}" for name in "cluster defuzzify filters fuzzymath".split()]
-MODULES += [f"{MODULES[0]}.{name}" for name in "image intervals membership".split()]
+MODULES += [f"{MODULES[0]}.{name}" for name in ["cluster", "defuzzify", "filters", "fuzzymath"]]
+MODULES += [f"{MODULES[0]}.{name}" for name in ["image", "intervals", "membership"]]
 # As in scikit-fuzzy, a flag is anything with a truth value, and all modes but "min" are one.
 ERRORS = fuzz.DefuzzifyError, ValueError, TypeError
 PLAIN_ERRORS = *ERRORS, OverflowError, NotImplementedError
