@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from fastci._core.lazy import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
-    from fastci import bayes, compat, evolution, fuzzy, hybrid, neural, random
+    from fastci import bayes, compat, evolution, fuzzy, hybrid, neural, plot, random
     from fastci._core.errors import DeviceError, FormatError, LimitError
     from fastci._core.options import set_options
     from fastci._jit import jit
@@ -25,6 +25,7 @@ __all__ = [
     "jit",
     "load",
     "neural",
+    "plot",
     "random",
     "read_sweep",
     "save",
@@ -43,7 +44,7 @@ __getattr__, __dir__ = _lazy_exports(
         "set_options": "fastci._core.options",
         **{
             name: f"fastci.{name}"
-            for name in ("bayes", "compat", "evolution", "fuzzy", "hybrid", "neural", "random")
+            for name in ("bayes", "compat", "evolution", "fuzzy", "hybrid", "neural", "plot", "random")
         },
     },
 )

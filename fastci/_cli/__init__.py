@@ -2,7 +2,10 @@
 
 import argparse
 import importlib
+import importlib.util
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import fastci
 
@@ -13,6 +16,7 @@ _COMMANDS = {
     "info": "print versions, the processor, the threads, the GPU and the compile cache",
 }
 PARTS = "mlp", "deep", "som", "lvq", "rbf", "hopfield", "energy", "evolution", "fuzzy", "hybrid", "bayes"
+_PICTURES = ".png", ".jpg", ".jpeg", ".pdf", ".svg"
 
 
 def _part(name: str) -> str:
@@ -28,6 +32,22 @@ def _jobs(text: str) -> int:
     return int(text)
 
 
+def _picture(text: str) -> Path:
+    """Refuse at once what would fail after the run."""
+    path = Path(os.path.expanduser(text))
+    if importlib.util.find_spec("matplotlib") is None:
+        fault = "pictures need matplotlib: pip install 'fastci[plot]'"
+    elif path.suffix.lower() not in _PICTURES:
+        fault = f"{text!r} must end in one of {', '.join(_PICTURES)}"
+    elif not os.path.isdir(path.parent):
+        fault = f"there is no folder {str(path.parent)!r}"
+    elif os.path.isdir(path) or not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+        fault = f"{text!r} cannot be written"
+    else:
+        return path
+    raise argparse.ArgumentTypeError(fault)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     parser = argparse.ArgumentParser(prog="fastci", description=fastci.__doc__)
@@ -35,6 +55,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, text in _COMMANDS.items():
         commands.add_parser(name, help=text, description=text)
+    commands.choices["demo"].add_argument(
+        "--plot", type=_picture, metavar="FILE", help=f"draw the results in a file: {', '.join(_PICTURES)}"
+    )
     commands.choices["compile"].add_argument(
         "parts",
         nargs="*",

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fastci import plot
 from fastci._cli.demo.case import Case
 from fastci._core.typing import Floats
 from fastci.bayes import BayesNet, JunctionTree
@@ -53,5 +54,10 @@ def chest_clinic() -> Case:
             f"a smoker with a bad X-ray has cancer with probability {posteriors['cancer'][0, 0]:.4f}",
         )
 
+    def draw(posteriors: Any, ax: Any) -> None:
+        first = {name: chances[0] for name, chances in posteriors.items()}
+        plot.network(net, {"smoker": "yes", "xray": "yes"}, posteriors=first, ax=ax)
+        ax.set_title("diagnosis of a smoker with a bad X-ray")
+
     task = f"find all marginals of the chest clinic network for {len(cases):,} patients"
-    return Case(task, len(cases), "cases", lambda: tree.query_batch(cases), judge)
+    return Case(task, len(cases), "cases", lambda: tree.query_batch(cases), judge, draw)

@@ -1,9 +1,11 @@
 """A Mamdani controller for the cart and pole of Barto, Sutton and Anderson (1983)."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
+from fastci import plot
 from fastci._cli.demo.case import Case
 from fastci._core.typing import Floats
 from fastci.fuzzy import System, Triangle, Variable
@@ -58,5 +60,8 @@ def pole_balancing() -> Case:
             error < 1e-4 and tilt < 0.1
         ), f"after 3 s, 1000 falling poles all stand within {tilt:.1g} degrees"
 
+    def draw(_: Floats, ax: Any) -> None:
+        plot.control_surface(system, ax=ax).set_title(f"{len(RULES)} rules that balance a pole")
+
     task = f"push a cart to balance a pole, by {len(RULES)} rules, in {len(states):,} situations"
-    return Case(task, len(states), "exact centroids", lambda: system.evaluate(states), judge)
+    return Case(task, len(states), "exact centroids", lambda: system.evaluate(states), judge, draw)

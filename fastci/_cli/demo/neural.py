@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 
+from fastci import plot
 from fastci._cli.demo.case import Case
 from fastci._core.typing import Floats, Ints
 from fastci.neural import SOM, Hopfield, MLPClassifier
@@ -37,8 +38,11 @@ def backpropagation() -> Case:
             accuracy > 0.88 and same > 0.99
         ), f"{accuracy:.1%} of {len(predicted)} unseen digits are read right"
 
+    def draw(model: MLPClassifier, ax: Any) -> None:
+        plot.loss_curve(model, ax=ax).set_title("learning to read handwritten digits")
+
     task = f"train a 64-64-10 network on {split} handwritten digits for {epochs} epochs"
-    return Case(task, split * epochs, "samples", solve, judge)
+    return Case(task, split * epochs, "samples", solve, judge, draw)
 
 
 def _recall_by_definition(weights: Floats, states: Floats) -> Floats:
@@ -65,8 +69,12 @@ def hopfield() -> Case:
         restored = (result.states == originals).all(axis=1).mean()
         return bool(same and restored > 0.9), f"{restored:.1%} are restored exactly"
 
+    def draw(result: Any, ax: Any) -> None:
+        rows = {"stored": originals[:3], "noisy": probes[:3], "recalled": result.states[:3]}
+        plot.patterns(rows, ax=ax).set_title("recall from 10% noise")
+
     task = f"store the digits 0, 1 and 7, and recall them from {n_probes:,} copies with 10% noise"
-    return Case(task, n_probes, "probes", lambda: net.recall(probes, order="cyclic"), judge)
+    return Case(task, n_probes, "probes", lambda: net.recall(probes, order="cyclic"), judge, draw)
 
 
 def self_organising_map() -> Case:
@@ -83,5 +91,8 @@ def self_organising_map() -> Case:
         evidence = f"{purity:.1%} share their node's commonest label; the topographic error is {torn:.1%}"
         return bool(nearest and purity > 0.9 and torn < 0.15), evidence
 
+    def draw(som: SOM, ax: Any) -> None:
+        plot.u_matrix(som, labels=som.majority_labels(X, y), ax=ax).set_title("each unit's commonest digit")
+
     task = f"lay {len(X)} digits out on a 20 x 20 map in {epochs} epochs"
-    return Case(task, len(X) * epochs, "updates", lambda: som.fit(X), judge)
+    return Case(task, len(X) * epochs, "updates", lambda: som.fit(X), judge, draw)
