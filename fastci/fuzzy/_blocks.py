@@ -1,11 +1,12 @@
 """Groups of rules that have their own norms, or of which only some fire."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, TypeAlias
 
 from fastci._core.checks import as_choice, as_float, as_int
 from fastci._core.stored import storable
+from fastci.fuzzy._checks import is_iterable
 from fastci.fuzzy._kernels.activation import ABOVE, BELOW, EQUAL, compared, keep_best, keep_first, keep_shares
 from fastci.fuzzy._kernels.machine import pack
 from fastci.fuzzy._norms import NormName, as_implication, as_t_conorm, as_t_norm
@@ -33,7 +34,7 @@ _PARAMETER_CHECKS: dict[str, Any] = {
 
 def as_rules(rules: Any) -> tuple[Any, ...]:
     """Return the items of a list of rules."""
-    if isinstance(rules, str) or not isinstance(rules, Iterable):
+    if isinstance(rules, str | set | frozenset) or not is_iterable(rules):
         raise TypeError(f"rules must be a list of strings, one a rule, got {type(rules).__name__}")
     return tuple(rules)
 

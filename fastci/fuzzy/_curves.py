@@ -58,7 +58,7 @@ class TwoSidedGaussian(FuzzySet):
 @storable("fuzzy.Bell")
 @dataclass(frozen=True)
 class Bell(FuzzySet):
-    """The generalised bell, 1 / (1 + |(x - center) / width| ** (2 slope)).
+    """The generalised bell, `1 / (1 + |(x - center) / width| ** (2 slope))`.
 
     >>> Bell(5, 2, 3)([5, 7])
     array([1. , 0.5])
@@ -165,7 +165,7 @@ class Cosine(FuzzySet):
 @storable("fuzzy.Spike")
 @dataclass(frozen=True)
 class Spike(FuzzySet):
-    """exp(-10 |x - center| / width).
+    """`exp(-10 |x - center| / width)`.
 
     >>> round(Spike(0, 10)(1), 4)
     0.3679

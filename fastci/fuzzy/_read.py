@@ -54,6 +54,8 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str
     if (suffix := format_suffix(path)) not in formats.DIALECTS:
         raise FormatError(formats.WRONG_SUFFIX, path)
     formats.check_dialect(dialect, suffix)
+    if not isinstance(block, str | None):
+        raise TypeError(f"block must be a name or None, got {block!r:.80}")
     if block is not None and suffix != ".fcl":
         raise ValueError("block is for FCL files; the other formats hold one system")
     return formats.parse(read_text(path, MAX_CHARACTERS), os.fspath(path), suffix, dialect, block)

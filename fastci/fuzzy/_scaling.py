@@ -12,9 +12,11 @@ from fastci._core.checks import as_float, as_floats, as_int
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
+from fastci.fuzzy._checks import is_iterable
 from fastci.fuzzy._frozen import derived
 from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets import lines
+from fastci.fuzzy._sets.functions import on_arrays
 from fastci.fuzzy._sets.outline import as_range, as_term, outline_of
 from fastci.fuzzy._tabular import TOLERANCE, as_table
 from fastci.fuzzy._terms import LARGEST, FuzzySet, as_place
@@ -71,16 +73,12 @@ class Scaling:
     def from_function(
         cls, function: Callable[[Floats], ArrayLike], range: tuple[float, float], *, n_pieces: int = _PIECES
     ) -> Self:
-        """Return the means of `function`, which takes an array, on equal pieces of `range`; 0 outside it."""
-        if not callable(function):
-            raise TypeError(f"function must be callable, got {function!r:.80}")
+        """Return the means of `function` on equal pieces of `range`, and 0 outside it."""
         span, pieces = _as_span(range), as_int(n_pieces, "n_pieces", 1, 10**6)
         breaks, (nodes, weights) = np.linspace(*span, pieces + 1), np.polynomial.legendre.leggauss(4)
         x = (breaks[:-1, None] + np.diff(breaks)[:, None] * (nodes + 1) / 2).ravel()
-        values = as_table(np.atleast_1d(function(x)), "function's values", 1, high=LARGEST).values
-        if len(values) not in (1, len(x)):
-            raise ValueError(f"function must give a factor for each of {len(x)} places, got {len(values)}")
-        means = np.broadcast_to(values, x.shape).reshape(pieces, -1) @ weights / 2
+        values = as_table(on_arrays(function, "function")(x), "function's values", 1, high=LARGEST).values
+        means = values.reshape(pieces, -1) @ weights / 2
         return cls(breaks.tolist(), [0, *means.tolist(), 0], span)
 
     @classmethod
@@ -102,7 +100,7 @@ class Scaling:
         if isinstance(terms, Variable):
             span = span or terms.range
         listed = terms.terms if isinstance(terms, Variable) else terms
-        if not isinstance(listed, Iterable):
+        if not is_iterable(listed):
             raise TypeError(f"terms must be a Variable or a list of terms, got {terms!r:.80}")
         given = [
             as_term(t, "each term") for t in (listed.values() if isinstance(listed, Mapping) else listed)

@@ -128,9 +128,10 @@ class System(Runnable):
         -------
         ndarray of shape (rows, outputs), or for a mapping, a dict of each output's array
         """
-        if dtype is not np.float64 and _as_precision(dtype) != np.float64 and device == "cpu":
+        gpu = on_gpu(device)
+        if dtype is not np.float64 and _as_precision(dtype) != np.float64 and not gpu:
             raise ValueError("dtype=np.float32 needs device='cuda'; the CPU computes in float64")
-        if device != "cpu" and on_gpu(device):
+        if gpu:
             return self._evaluate_on_gpu(X, _as_precision(dtype))
         batch, given = self._batch(X)
         return self._answers(X, batch, self._program_for("answers", given))

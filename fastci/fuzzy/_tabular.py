@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -25,6 +26,7 @@ from fastci.fuzzy._kernels.products import (
     zadeh_bound,
 )
 from fastci.fuzzy._norms import NormName
+from fastci.fuzzy._sets import degrees
 from fastci.fuzzy._terms import FuzzySet
 
 TOLERANCE = 1e-9
@@ -62,6 +64,8 @@ class Table:
 
 def as_table(values: Any, name: str, *ndims: int, high: float = 1.0) -> Table:
     """Return numbers from 0 to `high`, with one of `ndims` dimensions, or by default with any but none."""
+    if isinstance(values, Mapping):
+        values = degrees.labelled(values)
     first = values[0] if isinstance(values, list | tuple) and values else values
     if isinstance(first, FuzzySet):
         raise TypeError(

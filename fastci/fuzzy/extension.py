@@ -19,15 +19,18 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
 from fastci.fuzzy import _tabular
+from fastci.fuzzy._checks import is_iterable
 from fastci.fuzzy._cornered import Singleton, Trapezoid, Triangle
 from fastci.fuzzy._kernels import norms
 from fastci.fuzzy._norms import NormName, as_t_norm
-from fastci.fuzzy._sets import cutwise, degrees
+from fastci.fuzzy._sets import cutwise
 from fastci.fuzzy._sets.cutwise import Cuts, as_operand, extended, paired
 from fastci.fuzzy._sets.extremes import MAX_ARGUMENTS, Extremes
 from fastci.fuzzy._terms import LARGEST, SMALLEST, FuzzySet
 
 __all__ = ["add", "cylinder", "divide", "image", "multiply", "product", "project", "subtract"]
+
+_MAX_AXES = 32  # That every version of NumPy allows.
 
 
 def image(
@@ -67,6 +70,7 @@ def image(
     {1: 0.5, 2: 1.0, 3: 0.25}
     """
     norm, tol = as_t_norm(tnorm, "tnorm"), _as_tol(tol)
+    places = None if decimals is None else as_int(decimals, "decimals", -200, 300)
     if not callable(function):
         raise TypeError(f"function must be a function, got {function!r:.80}")
     if not sets:
@@ -74,7 +78,6 @@ def image(
     if not any(isinstance(each, FuzzySet) for each in sets) and not all(map(np.isscalar, sets)):
         from fastci.fuzzy._sets import finite
 
-        places = None if decimals is None else as_int(decimals, "decimals", -200, 300)
         members = [{each: 1.0} if np.isscalar(each) else each for each in sets]
         return finite.image(function, members, norms.t_norm(norm), places)
     if norm != "min":
@@ -144,11 +147,11 @@ def product(*sets: ArrayLike, tnorm: NormName = "min") -> Any:
     array([[0.25, 0.5 , 0.  ],
            [0.25, 1.  , 0.  ]])
     """
-    norm, tables = as_t_norm(tnorm, "tnorm"), [_as_table(each, "each set") for each in sets]
+    norm, tables = as_t_norm(tnorm, "tnorm"), [_tabular.as_table(each, "each set") for each in sets]
     if not tables:
         raise ValueError("the product needs at least one set")
     shape = sum((table.values.shape for table in tables), ())
-    check_memory(16 * math.prod(shape), f"a product of shape {shape}", "use smaller universes")
+    _check_shape(shape, 16)
     values = tables[0].values.copy()
     for table in tables[1:]:
         values = _tabular.product(values[..., None], table.values[None], norm)
@@ -161,7 +164,7 @@ def project(fuzzy_set: ArrayLike, onto: int | Sequence[int]) -> Any:
     >>> project([[0.2, 0.9], [0.6, 0.1]], onto=1)
     array([0.6, 0.9])
     """
-    table = _as_table(fuzzy_set, "fuzzy_set")
+    table = _tabular.as_table(fuzzy_set, "fuzzy_set")
     kept = _as_axes(onto, "onto", table.values.ndim)
     ordered = np.moveaxis(table.values, kept, range(len(kept)))
     values = ordered.max(axis=tuple(range(len(kept), ordered.ndim)), initial=0)
@@ -175,14 +178,14 @@ def cylinder(fuzzy_set: ArrayLike, shape: Sequence[int], axes: int | Sequence[in
     array([[0.5, 0.5, 0.5],
            [1. , 1. , 1. ]])
     """
-    table = _as_table(fuzzy_set, "fuzzy_set")
-    if not isinstance(shape, Iterable):
+    table = _tabular.as_table(fuzzy_set, "fuzzy_set")
+    if not is_iterable(shape):
         raise TypeError(f"shape must be a list of sizes, got {shape!r:.80}")
     sizes = tuple(as_int(size, "each size in shape") for size in shape)
     own = _as_axes(axes, "axes", len(sizes))
     if (wanted := tuple(sizes[axis] for axis in own)) != table.values.shape:
         raise ValueError(f"fuzzy_set must have the shape {wanted} of those axes, got {table.values.shape}")
-    check_memory(8 * math.prod(sizes), f"a set of shape {sizes}", "use smaller universes")
+    _check_shape(sizes, 8)
     values, labels = np.empty(sizes), dict(zip(own, table.labels))
     np.moveaxis(values, own, range(-len(own), 0))[...] = table.values
     return _tabular.labelled(values, tuple(map(labels.get, range(len(sizes)))))
@@ -229,17 +232,14 @@ def _over(a: Floats, b: Floats) -> Floats:
     return _times(a, 1 / b)
 
 
-def _as_table(values: Any, name: str) -> _tabular.Table:
-    if isinstance(values, FuzzySet):
-        raise TypeError(
-            f"{name} must be an array of degrees, got {values!r:.80}; call it on a grid of points"
-        )
-    table = degrees.labelled(values)
-    return _tabular.as_table(values if table is None else table, name)
+def _check_shape(shape: tuple[int, ...], cell_bytes: int) -> None:
+    if len(shape) > _MAX_AXES:
+        raise LimitError(f"the result has {len(shape)} axes, above the limit of {_MAX_AXES}; use fewer")
+    check_memory(cell_bytes * math.prod(shape), f"a set of shape {shape}", "use smaller universes")
 
 
 def _as_axes(axes: int | Sequence[int], name: str, count: int) -> list[int]:
-    given = axes if isinstance(axes, Iterable) else [axes]
+    given = axes if is_iterable(axes) else [axes]
     found = [as_int(axis, name, -count, count - 1) % count for axis in given]
     if len(set(found)) < len(found):
         raise ValueError(f"{name} must name different axes, got {axes!r}")

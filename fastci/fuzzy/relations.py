@@ -1,7 +1,7 @@
 """Fuzzy relations on finite universes: composition, rules, and relational equations.
 
 A set is an array of degrees, and a relation is a matrix with a row for each element that it starts from.
-Crisp ones hold 0 and 1. Series and DataFrames are aligned by their labels, and results keep them.
+Crisp ones hold 0 and 1. Mappings, Series and DataFrames are aligned by their labels, and results keep them.
 """
 
 import math

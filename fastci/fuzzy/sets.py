@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_bool, as_float, as_floats
 from fastci._core.typing import Floats
+from fastci.fuzzy._checks import different, is_iterable
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import lines
@@ -94,7 +95,7 @@ def from_cuts(levels: ArrayLike, cuts: Iterable[ArrayLike], *, stepwise: bool = 
     >>> from_cuts([0.5, 1], [(0, 6), (2, 3)], stepwise=True)([-1, 1, 2])
     array([0. , 0.5, 1. ])
     """
-    if not isinstance(cuts, Iterable):
+    if not is_iterable(cuts):
         raise TypeError(f"cuts must be a list with a cut for each level, got {cuts!r:.80}")
     heights, given = _as_levels(levels, "levels").ravel(), [_as_intervals(each) for each in cuts]
     rising, order = np.unique(heights, return_index=True)
@@ -234,9 +235,9 @@ def partition(peaks: ArrayLike, names: Sequence[str] | None = None) -> Any:
     terms = [Triangle(a, b, d) if b == c else Trapezoid(a, b, c, d) for a, b, c, d in corners]
     if names is None:
         return terms
-    if isinstance(names, str | set | frozenset) or not isinstance(names, Iterable):
+    if isinstance(names, str | set | frozenset) or not is_iterable(names):
         raise TypeError(f"names must be a list, in the order of the peaks, got {names!r:.80}")
-    if not len(names := list(names)) == len(set(names)) == len(terms):
+    if not len(names := list(names)) == len(different(names, "names")) == len(terms):
         raise ValueError(f"names must be {len(terms)} different names, got {names!r:.80}")
     return dict(zip(names, terms))
 
@@ -322,7 +323,7 @@ def _family(sets: Any, within: Range | None) -> tuple[list[Any], Range | None]:
         sets, within = sets.terms, sets.range if within is None else within
     if isinstance(sets, Mapping) or labelled(sets) is not None:
         sets = [member for _, member in sets.items()]
-    if not isinstance(sets, Iterable):
+    if not is_iterable(sets):
         raise TypeError(f"sets must be a Variable, or a list or mapping of sets, got {sets!r:.80}")
     if not (members := list(sets)):
         raise ValueError("sets is empty; there must be at least one set")

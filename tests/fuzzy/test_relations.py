@@ -135,6 +135,11 @@ def test_lukasiewicz_means_the_implication_wherever_one_is_wanted():
     assert infer([1], [0.75], [0.5], "lukasiewicz", "lukasiewicz").tolist() == [0.75]
 
 
+def test_a_mapping_is_a_set_with_labels():
+    relation = pd.DataFrame([[1, 0.5], [0.25, 1]], ["a", "b"], ["x", "y"])
+    assert image({"b": 0.75, "a": 0.5}, relation).to_dict() == {"x": 0.5, "y": 0.75}
+
+
 def test_the_fuzzy_graph_is_the_union_of_patches():
     P, C = np.random.default_rng(3).random((2, 5, 8))
     assert_array_equal(from_rules(P, C, "min"), np.minimum(P[:, :, None], C[:, None]).max(axis=0))

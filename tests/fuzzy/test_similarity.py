@@ -120,7 +120,7 @@ def test_hulls_are_similarities_and_give_their_scaling_back():
 
 
 def test_smooth_scalings():
-    assert Scaling.from_function(np.exp, (0, 2)).distance(0.3, 1.7) == pytest.approx(
+    assert Scaling.from_function(math.exp, (0, 2)).distance(0.3, 1.7) == pytest.approx(
         math.exp(1.7) - math.exp(0.3)
     )
     assert Scaling.from_function(lambda x: 2, (0, 1), n_pieces=3).distance(-1, 5) == pytest.approx(2)

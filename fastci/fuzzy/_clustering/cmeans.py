@@ -14,7 +14,14 @@ from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints, Seed
 from fastci.fuzzy._clustering.data import NOTHING, Data
 from fastci.fuzzy._clustering.prototypes import Prototypes, apply, in_units, shapes_of
-from fastci.fuzzy._clustering.settings import Metric, Objective, Settings, checked_settings, one_each
+from fastci.fuzzy._clustering.settings import (
+    Metric,
+    Objective,
+    Settings,
+    as_fuzzifier,
+    checked_settings,
+    one_each,
+)
 from fastci.fuzzy._clustering.start import Starts
 from fastci.fuzzy._clustering.training import Trainer
 from fastci.fuzzy._clustering.validity import indices
@@ -250,6 +257,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         check_is_fitted(self)
         settings, rows = checked_settings(self), self._table(X, reset=False)
         centers = as_matrix(self.cluster_centers_, "cluster_centers_", n_columns=rows.shape[1])
+        as_fuzzifier(settings.m, len(centers))
         covariances, priors, eta, competition = NOTHING, NOTHING, NOTHING, 0.0
         if settings.shaped:
             covariances = as_floats(self._fitted("covariances_"), "covariances_")

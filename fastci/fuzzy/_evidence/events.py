@@ -1,12 +1,13 @@
 """Events and universes as users give them: by labels, or by marks."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
 
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array
+from fastci.fuzzy._checks import different, is_iterable
 from fastci.fuzzy._tabular import Table, as_table
 
 
@@ -49,10 +50,10 @@ def as_labels(universe: Any) -> tuple[Any, ...] | None:
     """Return the different labels of a universe, if it has any."""
     if universe is None:
         return None
-    if not isinstance(universe, Iterable) or isinstance(universe, Set):
+    if not is_iterable(universe) or isinstance(universe, Set):
         raise TypeError(f"universe must list the elements' labels in order, got {universe!r:.80}")
     labels = tuple(universe.tolist() if hasattr(universe, "tolist") else universe)
-    if len(set(labels)) != len(labels):
+    if len(different(labels, "universe")) != len(labels):
         raise ValueError("the labels of the universe must differ")
     return labels
 

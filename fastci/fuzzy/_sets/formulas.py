@@ -108,7 +108,7 @@ class Formula:
                 self._fail("a connective or ')'")
         elif (token := self._next()).isidentifier():
             self._postfix.append(self._tokens.pop())
-        elif re.fullmatch(r"[0-9]*\.?[0-9]+", token) and float(token) <= 1:
+        elif re.fullmatch(r"[0-9]*+\.[0-9]++|[0-9]++", token) and float(token) <= 1:
             self._postfix.append(float(token))
             self._tokens.pop()
         else:

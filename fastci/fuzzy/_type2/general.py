@@ -12,6 +12,7 @@ from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
 from fastci.fuzzy import sets
+from fastci.fuzzy._checks import is_iterable
 from fastci.fuzzy._kernels.reduction import extended
 from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, labelled
@@ -76,7 +77,7 @@ class Type2(GeneralizedSet):
         array([[0. , 0.5, 1. , 0.5, 0. ]])
         """
         count = as_int(n_levels, "n_levels", 2)
-        if not isinstance(terms, Iterable):
+        if not is_iterable(terms):
             raise TypeError(f"terms must be a list or a mapping of terms, got {terms!r:.80}")
         each = list(terms.values() if isinstance(terms, Mapping) else terms)
         if not each:

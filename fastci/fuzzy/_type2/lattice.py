@@ -10,6 +10,7 @@ import numpy as np
 from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Ints
+from fastci.fuzzy._checks import different, is_iterable
 from fastci.fuzzy._frozen import by_constructor, derived
 from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._sets.degrees import labelled
@@ -20,7 +21,7 @@ MAX_ELEMENTS = 512
 def _check_ordered(degrees: Any, name: str, wanted: str) -> None:
     """Refuse what can be run through, but not as degrees in an order."""
     unordered = isinstance(degrees, Set) and not isinstance(degrees, KeysView)
-    if unordered or isinstance(degrees, str) or not isinstance(degrees, Iterable):
+    if unordered or isinstance(degrees, str) or not is_iterable(degrees):
         raise TypeError(f"{name} must be {wanted}, got {degrees!r:.80}")
     if getattr(degrees, "ndim", 1) != 1:
         raise ValueError(f"{name} must be {wanted}, got the shape {degrees.shape}")  # type: ignore[attr-defined]
@@ -57,7 +58,7 @@ class Lattice:
 
     def __post_init__(self) -> None:
         given = self.order.tolist() if isinstance(self.order, np.ndarray) else self.order
-        order = tuple(given) if isinstance(given, Iterable) else ()
+        order = tuple(given) if is_iterable(given) else ()
         if not order or not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in order):
             raise ValueError(f"order must be a list of pairs (lower, higher), got {self.order!r:.80}")
         if not isinstance(self.negation, Mapping | None):
@@ -75,7 +76,7 @@ class Lattice:
         """
         _check_ordered(degrees, "degrees", "a list")
         degrees = degrees.tolist() if isinstance(degrees, np.ndarray) else list(degrees)
-        if len(degrees) < 2 or len(set(degrees)) < len(degrees):
+        if len(degrees) < 2 or len(different(degrees, "degrees")) < len(degrees):
             raise ValueError(f"degrees must be two or more, and all different, got {degrees!r:.80}")
         return cls(list(itertools.pairwise(degrees)), dict(zip(degrees, reversed(degrees))))
 
@@ -150,10 +151,7 @@ class Lattice:
 
     @derived
     def _numbers(self) -> dict[Hashable, int]:
-        try:
-            degrees = dict.fromkeys(itertools.chain.from_iterable(self.order))
-        except TypeError as error:
-            raise TypeError(f"order holds what cannot be a degree: {error}") from None
+        degrees = different(itertools.chain.from_iterable(self.order), "order")
         if len(degrees) > MAX_ELEMENTS:
             raise LimitError(
                 f"a lattice may have {MAX_ELEMENTS} degrees, got {len(degrees)}; for numbers use fuzzy.sets"
