@@ -102,7 +102,7 @@ def test_the_command_line_takes_each_sample(words, monkeypatch):
     command = import_module(f"fastci._cli.{words[1]}")
     signature = inspect.signature(command.run)
     monkeypatch.setattr(command, "run", lambda **options: signature.bind(**options) and 0)
-    assert main(words[1:]) == 0
+    assert main([word.replace("FILE", "sheet.png") for word in words[1:]]) == 0
 
 
 def test_other_commands_name_modules_and_extras_that_exist():
