@@ -33,6 +33,13 @@ def exports(module_name):
     return {name: value for name, value in found.items() if not inspect.ismodule(value)}
 
 
+def listed(entry):
+    """Return the module of "module" or "module:Name,Name", and all its exports or those named."""
+    module, _, names = entry.partition(":")
+    found = exports(module)
+    return module, {name: found[name] for name in names.split(",")} if names else found
+
+
 def is_ours(kind):
     return kind.__module__.partition(".")[0] == "fastci"
 

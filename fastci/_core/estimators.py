@@ -97,13 +97,18 @@ def sample_weights(sample_weight: Any, n_samples: int) -> Floats:
     return np.broadcast_to(weights, n_samples)
 
 
+def _distinct_labels(classes: Any) -> Array:
+    try:
+        hash(tuple((labels := np.unique(classes)).tolist()))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"classes must be a list of labels of one type: {error}") from None
+    return labels
+
+
 def class_codes(model: Any, y: Array, fresh: bool, classes: Any) -> Ints:
     """Return each label's place in `classes_`, which a `fresh` fit sets to `classes` or to those of `y`."""
     present, places = np.unique(y, return_inverse=True)
-    try:
-        named = None if classes is None else np.unique(classes)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"classes must be a list of labels of one type: {error}") from None
+    named = None if classes is None else _distinct_labels(classes)
     if fresh:
         model.classes_ = present if named is None else named
     elif named is not None and not np.array_equal(named, model.classes_):

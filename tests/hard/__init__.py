@@ -1,7 +1,8 @@
 """Hard use: every public call, with each argument, attribute and saved field spoiled in turn.
 
 A module in `uses` has `USES`, a list of small valid uses, and `MODULES`, the public modules all of whose
-functions, classes and methods those reach. A use runs nothing until it is tried:
+functions, classes and methods those reach. Files that share a module each list their part of it, as
+"module:Name,Name". A use runs nothing until it is tried:
 
     MAP = use(SOM, (2, 3), n_epochs=1, random_state=0).fit(X)       # A call, and methods of what it gave.
     USES = [

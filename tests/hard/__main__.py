@@ -18,8 +18,9 @@ from tests.hard.verdicts import Judge
 
 def unreached(modules, reached):
     """Yield the functions, classes and methods that no use has called or returned."""
-    for module in modules:
-        for name, value in public.exports(module).items():
+    for entry in modules:
+        module, exports = public.listed(entry)
+        for name, value in exports.items():
             wanted = {name: value} if inspect.isclass(value) or inspect.isfunction(value) else {}
             if inspect.isclass(value):
                 methods = filter(lambda pair: public.is_method(pair[1]), public.members(value).items())

@@ -29,5 +29,7 @@ def test_spoiled_uses_give_an_answer_or_a_clear_error(part, options):
 
 
 def test_every_public_module_has_uses():
-    covered = {module for part in PARTS for module in uses_of(part).MODULES}
-    assert [name for name in public.module_names() if name not in covered and public.exports(name)] == []
+    entries = [public.listed(entry) for part in PARTS for entry in uses_of(part).MODULES]
+    covered = {(module, name) for module, names in entries for name in names}
+    wanted = {(module, name) for module in public.module_names() for name in public.exports(module)}
+    assert sorted(wanted - covered) == []

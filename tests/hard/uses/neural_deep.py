@@ -4,7 +4,11 @@ import fastci
 from fastci.neural import ConvClassifier, ConvRegressor, RNNClassifier, RNNRegressor, images, ode
 from tests.hard import use
 
-MODULES = ["fastci.neural.images", "fastci.neural.ode"]
+MODULES = [
+    "fastci.neural:ConvClassifier,ConvRegressor,RNNClassifier,RNNRegressor",
+    "fastci.neural.images",
+    "fastci.neural.ode",
+]
 
 X = np.random.default_rng(0).random((6, 4, 3))
 y, WEIGHTS, TABLE = np.arange(6) % 3, np.linspace(1, 2, 6), X.reshape(6, -1)

@@ -4,8 +4,7 @@ from scipy import sparse
 from fastci.neural import RBM, Hopfield, MLPClassifier, energy
 from tests.hard import made, use
 
-# The other estimators of `fastci.neural` have their uses in the modules beside this one.
-MODULES = ["fastci.neural.energy"]
+MODULES = ["fastci.neural:Annealing,Hopfield,RBM,Recall", "fastci.neural.energy"]
 
 RANDOM = np.random.default_rng(0)
 STATES, HALF = RANDOM.choice([-1, 1], (3, 4)), np.triu(RANDOM.normal(size=(4, 4)), 1)

@@ -13,7 +13,7 @@ from fastci.neural import (
 )
 from tests.hard import fixed, made, use
 
-MODULES = ["fastci.neural.analysis"]
+MODULES = ["fastci.neural:Autoencoder,MLPClassifier,MLPRegressor,fit_many", "fastci.neural.analysis"]
 
 X = np.random.default_rng(0).random((12, 3))
 y, Y, WEIGHTS = np.arange(12) % 3, X[:, :2] * 2, np.linspace(1, 2, 12)
@@ -43,11 +43,7 @@ WITH_OPTIONS = use(
 ).fit(X, y)
 USES = [
     CLASSIFIER.predict(X).predict_proba(X).partial_fit(X, y, classes=np.arange(3)).collapsed(),
-    WITH_OPTIONS.predict_log_proba(X)
-    .partial_fit(X, y)
-    .as_kernel()
-    .then()(X[0], np.zeros(3))
-    .allowing(changes=True),
+    WITH_OPTIONS.predict_log_proba(X).partial_fit(X, y).as_kernel().then()(X[0], fixed(np.zeros(3))),
     use(MLPClassifier, (4,), batch_size=1, solver="sgd", random_state=0)
     .partial_fit(SPARSE, y % 2, classes=[0, 1])
     .predict(SPARSE)

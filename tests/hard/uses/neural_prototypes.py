@@ -4,7 +4,7 @@ import pandas as pd
 from fastci.neural import LVQ, SOM, RBFClassifier, RBFRegressor, VectorQuantizer
 from tests.hard import use
 
-MODULES = []
+MODULES = ["fastci.neural:LVQ,RBFClassifier,RBFRegressor,SOM,VectorQuantizer"]
 
 X = np.random.default_rng(0).random((20, 3))
 y, WEIGHTS, TABLE = np.arange(20) % 3, np.linspace(1, 2, 20), pd.DataFrame(X, columns=list("abc"))
