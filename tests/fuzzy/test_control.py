@@ -92,7 +92,7 @@ def test_a_long_run_starts_with_one_step(monkeypatch):
     assert stages == [(0, 1)]
 
 
-def test_a_limit_may_be_missing():
+def test_a_bound_may_be_missing():
     pushed = [simulate(None, new_cart(), bounds=bounds).actions for bounds in ((1, None), (None, -2))]
     assert [np.unique(actions).tolist() for actions in pushed] == [[1], [-2]]
 
@@ -100,6 +100,11 @@ def test_a_limit_may_be_missing():
 def test_a_plants_arguments_may_be_any_array_like():
     given = [1, 2], pd.Series([1, 2]), np.ma.array([1, 2], mask=[0, 1])
     assert_array_equal(Plant(cart, [0], 1, given).args, [[1, 2], [1, 2], [1, np.nan]])
+
+
+def test_a_plant_takes_true_and_false():
+    step = numba.njit(lambda state, action, on, pair: 1.0 * on + 2.0 * (not pair[0]))
+    assert simulate(None, Plant(step, [0], 1, (True, (np.False_, 0.5)))).cost == 3
 
 
 def test_local_models_blend_their_matrices():

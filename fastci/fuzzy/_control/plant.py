@@ -32,7 +32,9 @@ def _constant(value: Any, name: str) -> Any:
         value = as_floats(value, name, finite=False)
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
         return for_kernel(value.copy())
-    if isinstance(value, int | float | np.number | np.bool_ | RowKernel):
+    if isinstance(value, bool | np.bool_):  # Numba cannot read one through a pointer.
+        return int(value)
+    if isinstance(value, int | float | np.number | RowKernel):
         return value
     raise TypeError(f"{name} must be a number, an array, a model's kernel or a tuple of them, got {value!r}")
 
@@ -53,7 +55,7 @@ class Plant:
         The length of an episode that does not fail.
     args : tuple
         Numbers, arrays, models' kernels, and tuples of them. Arrays are copied, and read-only; lists and
-        pandas' tables become arrays of floats.
+        pandas' tables become arrays of floats, and True and False 1 and 0.
     n_actions : int or None
         The length of `action`. If given, a controller with another number of outputs is refused.
 
