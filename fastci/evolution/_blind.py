@@ -11,12 +11,13 @@ from fastci._core.errors import LimitError
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.evolution._algorithm import Algorithm, Counts, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import blind
 from fastci.evolution._kernels.genes import GENOME, INDICES, ROWS
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._local import bind_sampler
 from fastci.evolution._operators import Bound
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, as_size, check_pool
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, check_pool, for_space
 
 _COUNTERS = {
     Real: blind.count_reals,
@@ -27,8 +28,7 @@ _COUNTERS = {
 
 
 def _counter(space: Space) -> Bound:
-    kernel = next(kernel for kind, kernel in _COUNTERS.items() if isinstance(space, kind))
-    return Bound(kernel, (ROWS, GENOME, types.int64, INDICES))
+    return Bound(for_space(_COUNTERS, space), (ROWS, GENOME, types.int64, INDICES))
 
 
 @storable("evolution.RandomSearch")

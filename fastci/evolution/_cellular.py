@@ -12,6 +12,7 @@ from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.evolution._algorithm import Algorithm, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import cellular
 from fastci.evolution._operators import (
@@ -23,7 +24,7 @@ from fastci.evolution._operators import (
     bind_selection,
     check_operator,
 )
-from fastci.evolution._spaces import Space, as_size, check_pool
+from fastci.evolution._spaces import Space, check_pool
 
 _MOST_AXES = 30
 

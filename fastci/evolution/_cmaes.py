@@ -11,10 +11,11 @@ from fastci._core.memory import aligned_zeros, check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._algorithm import Algorithm, Counts, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import cmaes
 from fastci.evolution._kernels import cmaes_state as s
 from fastci.evolution._kernels.state import Run
-from fastci.evolution._spaces import Integer, Space, as_size
+from fastci.evolution._spaces import Integer, Space
 from fastci.evolution._strategy import FreeGenes, Sigma, as_sigma
 
 # The least share of points in which a whole gene changes. Far more would drown the ranks of the real genes.

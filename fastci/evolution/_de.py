@@ -8,10 +8,11 @@ from fastci._core.checks import as_choice, as_float
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.evolution._algorithm import Algorithm, Counts, Members, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import de, trials
 from fastci.evolution._kernels.state import STEP, Run
 from fastci.evolution._operators import Bound
-from fastci.evolution._spaces import Integer, Real, Space, as_size, check_pool
+from fastci.evolution._spaces import Integer, Real, Space, check_pool
 from fastci.evolution._spans import as_span
 
 # Each kind of mutant, and how many other members it draws.

@@ -1,7 +1,7 @@
 """The crossover and mutation that a space gets when none is named."""
 
 from fastci.evolution._operators import Crossover, Mutation
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, for_space
 from fastci.evolution.crossover import SBX, Order, Uniform
 from fastci.evolution.mutation import BitFlip, Gaussian, Inversion, Polynomial
 
@@ -14,4 +14,4 @@ _DEFAULTS: dict[type, tuple[Crossover, Mutation]] = {
 
 
 def default_operators(space: Space) -> tuple[Crossover, Mutation]:
-    return next(pair for kind, pair in _DEFAULTS.items() if isinstance(space, kind))
+    return for_space(_DEFAULTS, space)

@@ -13,6 +13,7 @@ from fastci._core.functions import is_compiled
 from fastci._core.memory import round_up
 from fastci._core.stored import storable
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import ga, ga_general, ga_survival
 from fastci.evolution._kernels.state import Run
@@ -27,7 +28,7 @@ from fastci.evolution._operators import (
     bind_selection,
     check_operator,
 )
-from fastci.evolution._spaces import Space, as_size, check_pool
+from fastci.evolution._spaces import Space, check_pool
 from fastci.evolution.scaling import Linear, Scaling, Sharing
 from fastci.evolution.selection import Rank, Tournament
 

@@ -7,10 +7,11 @@ import numpy as np
 from fastci._core.checks import MAX_INT, as_float, as_int
 from fastci._core.stored import storable
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Counts, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import gradient
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._local import bind_sampler
-from fastci.evolution._spaces import Real, Space, as_size, check_pool
+from fastci.evolution._spaces import Real, Space, check_pool
 
 
 @storable("evolution.GradientSearch")

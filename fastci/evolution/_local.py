@@ -11,12 +11,13 @@ from numba.core import types
 from fastci._core.checks import MAX_INT, as_int
 from fastci._core.stored import storable
 from fastci.evolution._algorithm import Algorithm, Members, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import local, moves
 from fastci.evolution._kernels.acceptance import CLIMB, CYCLE, KIND, REPEATS, RULE_FIELDS, STEPS
 from fastci.evolution._kernels.genes import GENOME, ROWS
 from fastci.evolution._kernels.state import MUTATION, Run
 from fastci.evolution._operators import Bound, Mutation, bind_mutation, check_operator
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, as_size, check_pool
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, check_pool, for_space
 from fastci.evolution.acceptance import Annealing, _Acceptance
 
 USUAL_STEPS, STEPS_PER_GENE = (50_000, 1_000_000), 3000
@@ -40,7 +41,7 @@ def check_move(move: object) -> None:
 
 def bind_move(move: Mutation | Callable[..., Any] | None, space: Space) -> Bound:
     if move is None:
-        return Bound(next(kernel for kind, kernel in _MOVES.items() if isinstance(space, kind)), MUTATION)
+        return Bound(for_space(_MOVES, space), MUTATION)
     return bind_mutation(move, space)
 
 

@@ -10,12 +10,13 @@ from fastci._core.checks import as_choice, as_float
 from fastci._core.memory import check_memory, round_up
 from fastci._core.stored import storable
 from fastci.evolution._algorithm import Members, Memory, ParetoAlgorithm, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import archives, leaders, mopso
 from fastci.evolution._kernels.nearness import SPAN
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound, Mutation, bind_mutation, check_operator
 from fastci.evolution._pso import Particles
-from fastci.evolution._spaces import Integer, Space, as_size
+from fastci.evolution._spaces import Integer, Space
 from fastci.evolution._swarm.archives import bind_leaders, pruner
 from fastci.evolution.mutation import Gaussian, Polynomial
 

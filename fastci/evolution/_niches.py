@@ -6,7 +6,7 @@ from typing import Any
 from fastci._core.functions import NUMBERS, is_compiled, point_type, result_type
 from fastci.evolution._kernels import distances
 from fastci.evolution._operators import Bound
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, Space, for_space
 
 _USUAL = {
     Real: distances.between_reals,
@@ -25,9 +25,7 @@ def check_distance(distance: object) -> None:
 
 def bind_distance(distance: Callable[..., Any] | None, space: Space) -> Bound:
     if distance is None:
-        return Bound(
-            next(each for kind, each in _USUAL.items() if isinstance(space, kind)), distances.DISTANCES
-        )
+        return Bound(for_space(_USUAL, space), distances.DISTANCES)
     point = point_type(space._dtype)
     if not isinstance(result := result_type(distance, "distance(a, b)", (point, point)), NUMBERS):
         raise TypeError(f"distance must return a number, got {result}")

@@ -13,19 +13,10 @@ from fastci._core.checks import as_bool, as_float, as_floats, as_seed
 from fastci._core.functions import NUMBERS, is_compiled, point_type, result_type
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats, Ints, Seed
+from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import adapters, state
 from fastci.evolution._kernels.costs import fill_costs
-from fastci.evolution._spaces import (
-    Bits,
-    Integer,
-    Mixed,
-    Permutation,
-    Real,
-    Space,
-    as_points,
-    as_size,
-    as_space,
-)
+from fastci.evolution._spaces import Bits, Integer, Mixed, Permutation, Real, Space, as_space
 
 
 class Bound(NamedTuple):

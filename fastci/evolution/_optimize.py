@@ -12,6 +12,7 @@ from fastci._core.checks import as_int, as_seed
 from fastci._core.typing import Seed
 from fastci.evolution._algorithm import Algorithm
 from fastci.evolution._checkpoint import EvolutionKeeper
+from fastci.evolution._checks import check_callback
 from fastci.evolution._evolution import Evolution
 from fastci.evolution._problem import Problem
 from fastci.evolution._result import Result
@@ -204,8 +205,7 @@ def _optimize(
 ) -> Result:
     task = Task(sign, **keywords)
     algorithm = task.admit(algorithm, "algorithm")
-    if callback is not None and not callable(callback):
-        raise TypeError(f"callback must be a function of the result so far, got {callback!r}")
+    check_callback(callback)
     if task.on_gpu:
         refuse_on_gpu({"checkpoint": checkpoint is not None, "executor": executor is not None})
         from fastci.evolution._cuda.batch import run_one

@@ -12,7 +12,8 @@ from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
-from fastci.evolution._spaces import MAX_SIZE, Bits, Permutation, Real, Space, as_points, as_size
+from fastci.evolution._checks import MAX_SIZE, as_points, as_size
+from fastci.evolution._spaces import Bits, Permutation, Real, Space
 
 GENE_SECONDS = 1e-9
 MOST_OBJECTIVES = 1000

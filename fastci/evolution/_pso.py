@@ -10,10 +10,11 @@ from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._algorithm import Algorithm, Memory, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import flight, pso
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound
-from fastci.evolution._spaces import Integer, Real, Space, as_size, check_pool
+from fastci.evolution._spaces import Integer, Real, Space, check_pool
 from fastci.evolution._spans import as_span, ends_of
 from fastci.evolution._swarm.motion import border_codes, draws_by_gene
 

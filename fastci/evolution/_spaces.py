@@ -1,39 +1,24 @@
 """Search spaces: which candidates there are, and how users' arrays become rows of cells."""
 
 import abc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastci._core.checks import as_floats, as_int, as_numbers
-from fastci._core.errors import LimitError
+from fastci._core.checks import as_floats, as_numbers
 from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.typing import Array
+from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import adapters, genes
 
-MAX_SIZE = 2**31  # Positions are drawn from 32 bits.
+T = TypeVar("T")
+
 LARGEST_INTEGER = 2**53  # Steps are drawn as floats.
 _NO_BOUNDS, _NO_GENES = np.empty(0, np.uint64), np.empty(0, np.int64)
-
-
-def as_size(value: object, name: str, low: int = 1) -> int:
-    """Return a number of genes or of candidates."""
-    size = as_int(value, name, low)
-    if size > MAX_SIZE:
-        raise LimitError(f"{name} is {size}, above the limit of {MAX_SIZE}; choose a smaller one")
-    return size
-
-
-def as_points(values: ArrayLike, name: str) -> Array:
-    """Return an array of numbers that is one point, or rows of points."""
-    points = as_numbers(values, name)
-    if points.ndim not in (1, 2) or points.shape[-1] == 0:
-        raise ValueError(f"{name} must be a point, or rows of points, got shape {points.shape}")
-    return points
 
 
 class Space(abc.ABC):
@@ -308,6 +293,11 @@ def as_space(space: Any) -> Space:
     if bounds.ndim != 2 or bounds.shape[1] != 2 or len(bounds) == 0:
         raise ValueError(f"space must have one (low, high) for each gene, got shape {bounds.shape}")
     return Real(*bounds.T)
+
+
+def for_space(table: Mapping[Any, T], space: Space) -> T:
+    """Return the entry for a space, from a table that has Real, Integer, Bits and Permutation."""
+    return next(entry for kind, entry in table.items() if isinstance(space, kind))
 
 
 def check_pool(space: Space, rows: int, shown: int) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from fastci._core.checks import MAX_INT, as_bool, as_choice, as_float, as_int, as_numbers
 from fastci._core.typing import Array
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Algorithm, Plan
+from fastci.evolution._checks import as_args
 from fastci.evolution._ga import GA
 from fastci.evolution._kernels import state
 from fastci.evolution._problem import MOST_OBJECTIVES, Problem
@@ -153,9 +154,7 @@ class Task(Goal):
     ) -> None:  # fmt: skip
         super().__init__(sign, **goal)
         self.f, self.constraints = f, constraints
-        if not isinstance(args, tuple | list):
-            raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
-        self.args = (*args,)
+        self.args = as_args(args)
         if isinstance(f, Problem):
             # Checked and converted, but without those that the problem adds for its kernel.
             self.args = f._arguments(self.space.size, self.objectives, self.args)[: len(args)]

@@ -9,10 +9,11 @@ import numpy as np
 from fastci._core.checks import as_int
 from fastci._core.memory import check_memory
 from fastci._core.typing import Floats
+from fastci.evolution._checks import MAX_SIZE
 from fastci.evolution._kernels import tradeoffs as kernels
 from fastci.evolution._kernels import wfg
 from fastci.evolution._problem import Call, Problem, members_of
-from fastci.evolution._spaces import MAX_SIZE, Bits, Real
+from fastci.evolution._spaces import Bits, Real
 
 Surface = Callable[[Floats], Floats]
 TRIED_PER_POINT = 20

@@ -18,8 +18,9 @@ from fastci._core.memory import check_memory
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints, Seed
+from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import codes as kernels
-from fastci.evolution._spaces import Bits, Integer, Permutation, Real, as_points, as_size, as_space
+from fastci.evolution._spaces import Bits, Integer, Permutation, Real, as_space
 
 __all__ = [
     "BinaryCode",

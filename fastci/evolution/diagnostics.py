@@ -12,8 +12,9 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
 from fastci._core.typing import Array, Floats, Ints, Seed
+from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._operators import Crossover, Mutation, bind_crossover, bind_mutation, check_operator
-from fastci.evolution._spaces import Bits, Integer, Real, as_points, as_size, as_space
+from fastci.evolution._spaces import Bits, Integer, Real, as_space
 from fastci.evolution.mutation import BitFlip
 from fastci.random import bits
 

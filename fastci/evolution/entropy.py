@@ -15,8 +15,9 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Ints, Seed
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels.steps import draw_whole
-from fastci.evolution._spaces import LARGEST_INTEGER, as_size
+from fastci.evolution._spaces import LARGEST_INTEGER
 from fastci.evolution.covariance import root
 
 __all__ = ["continuous_law", "discrete_law", "entropy", "integer_steps", "step_parameter"]

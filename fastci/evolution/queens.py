@@ -12,8 +12,8 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.typing import Ints
+from fastci.evolution._checks import as_size
 from fastci.evolution._kernels import queens as kernels
-from fastci.evolution._spaces import as_size
 
 __all__ = ["backtrack", "construct", "count", "solutions"]
 

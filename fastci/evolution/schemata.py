@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbers
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
-from fastci.evolution._spaces import Bits, as_points
+from fastci.evolution._checks import as_points
+from fastci.evolution._spaces import Bits
 
 __all__ = ["Schema", "bandit_loss"]
 

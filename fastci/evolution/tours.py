@@ -16,7 +16,8 @@ from fastci.evolution._ants import build
 from fastci.evolution._ants.cities import as_cities
 from fastci.evolution._ants.search import MOVES, NEIGHBORS, TourSearch
 from fastci.evolution._ants.state import ROW_LANES
-from fastci.evolution._spaces import Permutation, as_points
+from fastci.evolution._checks import as_points
+from fastci.evolution._spaces import Permutation
 
 __all__ = ["improve", "inversions", "nearest_neighbor"]
 

@@ -7,7 +7,8 @@ from scipy.optimize import Bounds
 
 from fastci._core.checks import as_choice, as_floats, as_int
 from fastci._core.typing import Floats
-from fastci.evolution._spaces import Real, as_size, check_pool
+from fastci.evolution._checks import as_size
+from fastci.evolution._spaces import Real, check_pool
 
 SMALLEST = 5  # Of a population.
 

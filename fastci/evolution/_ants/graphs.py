@@ -33,6 +33,7 @@ from fastci.evolution._ants.run import (
     closeness,
 )
 from fastci.evolution._ants.state import EDGES, LIST_LANES, PATH, Colony
+from fastci.evolution._checks import as_args
 from fastci.evolution._scoring import Objective
 
 MOST_STEPS = 10**8
@@ -242,8 +243,7 @@ def construct(
     for name, function in ("choices", choices), ("cost", cost):
         if not callable(function):
             raise TypeError(f"{name} must be a function of the edges so far, got {function!r}")
-    if not isinstance(args, tuple | list):
-        raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
+    args = as_args(args)
     check_memory(64 * count, f"a graph of {count:,} edges", "use a smaller one")
     desirability = np.ones(count) if heuristic is None else as_amounts(heuristic, "heuristic")
     if desirability.shape != (count,) or not desirability.any():
@@ -252,5 +252,5 @@ def construct(
     weights = as_heuristic(
         desirability / np.quantile(desirability[usable], 0.5, method="lower"), power, usable
     )
-    problem = {"choices": choices, "cost": cost, "heuristic": desirability, "beta": power, "args": (*args,)}
-    return run.finish(_Edges(choices, cost, weights, (*args,)), "construct", n_edges=count, **problem)
+    problem = {"choices": choices, "cost": cost, "heuristic": desirability, "beta": power, "args": args}
+    return run.finish(_Edges(choices, cost, weights, args), "construct", n_edges=count, **problem)

@@ -25,9 +25,10 @@ from fastci.evolution._ants.state import (
     RULE,
     Colony,
 )
+from fastci.evolution._checks import as_size, check_callback
 from fastci.evolution._kernels import state
 from fastci.evolution._result import History, Result, as_result
-from fastci.evolution._spaces import Bits, as_size
+from fastci.evolution._spaces import Bits
 from fastci.evolution._task import Goal
 
 LONGEST_UNSHARED = 1e-3  # Seconds of a generation's walks, below which threads cost more than they gain.
@@ -135,8 +136,7 @@ class Run:
             raise ValueError(
                 "method='max_min' needs an upper bound: a finite one in pheromone_bounds, or evaporation > 0"
             )
-        if callback is not None and not callable(callback):
-            raise TypeError(f"callback must be a function of the result so far, got {callback!r}")
+        check_callback(callback)
         limits = {"generations": generations, "evaluations": evaluations, "patience": patience, "tol": tol}
         self.goal = Goal(1.0, space=Bits(1), x0=None, target=target, **limits)  # Only for when to stop.
         self.ants = min(as_size(ants, "ants"), self.goal.limits.max_evaluations)

@@ -13,12 +13,12 @@ from fastci._core.memory import aligned_zeros, check_memory
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Ints, Seed, Word
+from fastci.evolution._checks import as_size
 from fastci.evolution._gp import engine, introns, variation
 from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE, Shape
 from fastci.evolution._gp.tree import Forest, Tree, as_forest, build, shape_of
 from fastci.evolution._operators import Selection, check_operator
-from fastci.evolution._spaces import as_size
 from fastci.evolution.selection import Tournament
 
 Keys: TypeAlias = Iterator[Word]

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastci._core.checks import as_bool, as_seed
 from fastci._core.typing import Seed
+from fastci.evolution._checks import as_args, check_callback
 from fastci.evolution._gp.algorithm import GP
 from fastci.evolution._gp.cases import Cases
 from fastci.evolution._gp.language import Language
@@ -67,10 +68,10 @@ def evolve(
     algorithm = GP() if algorithm is None else algorithm
     if not isinstance(algorithm, GP):
         raise TypeError(f"algorithm must be a GP, got {algorithm!r}")
-    if not callable(fitness) or not (callback is None or callable(callback)):
-        raise TypeError(f"fitness and callback must be callable, got {fitness!r} and {callback!r}")
-    if not isinstance(args, tuple | list):
-        raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
+    if not callable(fitness):
+        raise TypeError(f"fitness must be callable, got {fitness!r:.100}")
+    check_callback(callback)
+    args = as_args(args)
     if args and isinstance(fitness, Cases):
         raise ValueError("Cases take no args")
     if maximize is None:

@@ -12,6 +12,7 @@ from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
 from fastci._core.typing import Array, Floats
 from fastci.evolution._algorithm import DEFAULT_GENERATIONS, Memory, ParetoAlgorithm, Plan
+from fastci.evolution._checks import as_size
 from fastci.evolution._defaults import default_operators
 from fastci.evolution._kernels import fronts, pareto_pool
 from fastci.evolution._kernels.state import Run
@@ -27,7 +28,7 @@ from fastci.evolution._operators import (
 )
 from fastci.evolution._pareto.points import PAIR_SECONDS
 from fastci.evolution._pareto.weights import MOST_DIRECTIONS, reference_directions
-from fastci.evolution._spaces import Space, as_size, check_pool
+from fastci.evolution._spaces import Space, check_pool
 from fastci.evolution.selection import Tournament
 
 BINARY_TOURNAMENT = Tournament(2)

@@ -14,9 +14,10 @@ from fastci._core.progress import paced
 from fastci._core.stored import storable
 from fastci._core.threads import SHORTEST_BLOCK, run_rows
 from fastci._core.typing import Floats, Seed
+from fastci.evolution._checks import as_points
 from fastci.evolution._kernels import borders, motion
 from fastci.evolution._kernels.genes import WIDE
-from fastci.evolution._spaces import Real, as_points, as_space
+from fastci.evolution._spaces import Real, as_space
 
 
 @storable("evolution.swarm.Motion")
