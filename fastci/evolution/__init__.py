@@ -44,7 +44,7 @@ if _TYPE_CHECKING:
     from fastci.evolution._nsga import NSGA2, NSGA3
     from fastci.evolution._optimize import maximize, minimize, minimize_pareto
     from fastci.evolution._pso import PSO
-    from fastci.evolution._result import Result, Results
+    from fastci.evolution._result import History, Result, Results
     from fastci.evolution._search import Search
     from fastci.evolution._spaces import Bits, Integer, Mixed, Permutation, Real
     from fastci.evolution._spea import SPEA2
@@ -67,6 +67,7 @@ __all__ = [
     "Cellular",
     "Exhaustive",
     "GradientSearch",
+    "History",
     "Integer",
     "Islands",
     "LocalSearch",
@@ -115,6 +116,7 @@ __getattr__, __dir__ = _lazy_exports(
         "Exhaustive": "fastci.evolution._blind",
         "GA": "fastci.evolution._ga",
         "GradientSearch": "fastci.evolution._gradient",
+        "History": "fastci.evolution._result",
         "Integer": "fastci.evolution._spaces",
         "Islands": "fastci.evolution._islands",
         "LocalSearch": "fastci.evolution._local",

@@ -18,6 +18,7 @@ from fastci._core.functions import is_compiled
 from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._kernels.state import Run
 from fastci.evolution._operators import Bound
+from fastci.evolution._shown import Shown
 from fastci.evolution._spaces import Space
 
 DEFAULT_GENERATIONS = 1000
@@ -54,7 +55,7 @@ class Members(NamedTuple):
 Memory: TypeAlias = dict[str, Floats | Counts | Members]
 
 
-class Algorithm(abc.ABC):
+class Algorithm(Shown, abc.ABC):
     """A frozen set of settings."""
 
     _pareto: ClassVar[bool] = False
@@ -63,7 +64,7 @@ class Algorithm(abc.ABC):
     def _plan(self, space: Space, objectives: int) -> Plan:
         """Check that this suits the space and fits in memory, and return new arrays for one run."""
 
-    def _begin(self, run: Run, space: Space, given: int) -> None:  # noqa: B027
+    def _begin(self, run: Run, space: Space, given: int) -> None:
         """Change a new run, whose start population is `given` rows of `x0` and then random ones."""
 
     def _memory(self, run: Run) -> Memory:

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastci._core.checks import as_choice, as_floats, as_matrix, for_kernel
 from fastci._core.memory import check_memory
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
@@ -72,8 +73,8 @@ class Instance:
 
     name: str
     metric: str
-    coordinates: Floats | None = field(default=None, repr=False)
-    weights: Floats | None = field(default=None, repr=False)
+    coordinates: Floats | None = None
+    weights: Floats | None = None
     comment: str = ""
 
     def __post_init__(self) -> None:
@@ -89,6 +90,9 @@ class Instance:
             if len(coordinates) != len(self) or np.abs(coordinates).max() > LARGEST_COORDINATE:
                 raise ValueError(f"coordinates must have a row a city, and be within {LARGEST_COORDINATE:g}")
             object.__setattr__(self, "coordinates", coordinates)
+
+    def __repr__(self) -> str:
+        return summary(self, name=self.name, metric=self.metric, cities=len(self))
 
     def __len__(self) -> int:
         return len(np.asarray(self.coordinates if self.weights is None else self.weights))

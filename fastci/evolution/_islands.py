@@ -178,8 +178,9 @@ def _as_edges(network: Any, count: int) -> tuple[tuple[int, int], ...]:
             raise ValueError(f"topology must have a node for each of the {count} islands, got {len(network)}")
         numbers = {node: number for number, node in enumerate(network)}
         network = [(numbers[source], numbers[target]) for source, target in network.to_directed().edges()]
-    if not isinstance(network, tuple | list | np.ndarray) or not all(
-        np.shape(edge) == (2,) for edge in network
+    network = network.tolist() if isinstance(network, np.ndarray) else network
+    if not isinstance(network, tuple | list) or not all(
+        isinstance(edge, tuple | list | np.ndarray) and len(edge) == 2 for edge in network
     ):
         raise TypeError(
             f"topology must be a name, a networkx graph or pairs of islands, got {network!r:.200}"

@@ -16,6 +16,7 @@ from fastci._core.typing import Array, Floats, Ints, Seed
 from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import adapters, state
 from fastci.evolution._kernels.costs import fill_costs
+from fastci.evolution._shown import Shown
 from fastci.evolution._spaces import Bits, Integer, Mixed, Permutation, Real, Space, as_space
 
 
@@ -28,7 +29,7 @@ class Bound(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Operator:
+class Operator(Shown):
     """A frozen set of numbers that name a kernel and its settings."""
 
     def _check(self, name: str, *limits: float) -> None:

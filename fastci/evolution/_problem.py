@@ -58,7 +58,7 @@ class Call(NamedTuple):
 @storable("evolution.problems.Problem")
 @dataclass(frozen=True, eq=False, repr=False)
 class Problem:
-    """An objective with a kernel of its own. Call it on a point, or on rows of points."""
+    """The class of the built-in objectives. Call one on a point, or on rows of points."""
 
     name: str
     _kernel: Any
@@ -72,6 +72,7 @@ class Problem:
     _surface: Callable[[Floats], Floats] | None = None  # Maps the unit cube onto the front, and maybe more.
 
     def __call__(self, x: ArrayLike, *args: Any, n_objectives: int | None = None) -> Any:
+        """Return the value of the point `x`, or of each of its rows."""
         x = as_points(x, "x")
         cells, count = self._domain.encode(x, f"the x of {self.name}"), self._count(n_objectives)
         arguments = self._arguments(x.shape[-1], count, args)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from fastci._core.checks import as_numbers, for_kernel
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._kernels import state
@@ -46,6 +47,8 @@ class History:
     nfev: Ints
     best: Floats
     mean: Floats
+
+    __repr__ = summary_of_fields
 
     def __getitem__(self, name: str) -> Array:
         return vars(self)[name]
@@ -101,6 +104,8 @@ class Result:
     fitness: Floats = field(repr=False)
     history: History = field(repr=False)
 
+    __repr__ = summary_of_fields
+
 
 @storable("evolution.Results")
 @dataclass(frozen=True, eq=False)
@@ -129,6 +134,8 @@ class Results:
     nit: Ints
     seed: Ints = field(repr=False)
     history: History = field(repr=False)
+
+    __repr__ = summary_of_fields
 
 
 class Outcome(NamedTuple):

@@ -78,17 +78,19 @@ class Search:
 
     @property
     def space(self) -> Space:
+        """The space that is searched."""
         return self._evolution.space
 
     @property
     def algorithm(self) -> Algorithm:
+        """The algorithm that was given, or the default."""
         return self._evolution.algorithm
 
     @property
     def stopped(self) -> bool:
         """Whether a limit has been reached, or the algorithm is done; `result.message` says which.
 
-        `ask` and `tell` then raise `RuntimeError`, unless the algorithm has merely converged.
+        `ask` and `tell` then raise `ValueError`, unless the algorithm has merely converged.
         """
         return self._evolution.stopped
 
@@ -96,7 +98,7 @@ class Search:
     def result(self) -> Result:
         """The search so far, as `minimize` would return it. Later generations do not change it."""
         if self._evolution.generation == 0:
-            raise RuntimeError("there is no result before the first tell")
+            raise ValueError("there is no result before the first tell")
         return self._evolution.result()
 
     def ask(self) -> Array:
@@ -123,7 +125,7 @@ class Search:
         """
         self._check_running()
         if X is None and not self._asked:
-            raise RuntimeError("tell needs an ask before it, or the points as X")
+            raise ValueError("tell needs an ask before it, or the points as X")
         run, rows = self._evolution.run, slice(*self._evolution.candidates)
         count = rows.stop - rows.start
         values = _as_rows(y, "y", count)
@@ -152,7 +154,7 @@ class Search:
 
     def _check_running(self) -> None:
         if self._evolution.run.status["stop"] not in state.OPEN:
-            raise RuntimeError(f"the search has stopped: {self.result.message}")
+            raise ValueError(f"the search has stopped: {self.result.message}")
 
     def __repr__(self) -> str:
         count = self._evolution.generation

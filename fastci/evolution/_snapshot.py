@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastci._core.checks import as_choice, as_floats, as_int, as_numbers
+from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbers
+from fastci._core.reprs import summary
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats
 from fastci.evolution._algorithm import Counts, Members
@@ -35,6 +36,9 @@ class Snapshot:
     memory: dict[str, Array] = field(default_factory=dict)  # By the names of `Algorithm._memory`.
     verdict: str = "none"
 
+    def __repr__(self) -> str:
+        return summary(self, seed=self.seed, candidates=self.candidates)
+
     def __post_init__(self) -> None:
         as_int(self.seed, "seed", high=2**63 - 1)
         as_choice(self.verdict, "verdict", _VERDICTS)
@@ -43,6 +47,12 @@ class Snapshot:
                 raise TypeError("result must be a Result with a History")
             as_int(self.result.nit, "nit", 1)
             as_int(self.result.nfev, "nfev", 1)
+            as_floats(self.result.fun, "fun", finite=False)
+            as_float(self.result.violation, "violation", 0, allow_inf=True)
+            if any(
+                np.shape(entries)[:1] != (self.result.nit,) for entries in vars(self.result.history).values()
+            ):
+                raise ValueError(f"the history must have {self.result.nit} entries")
 
     @classmethod
     def of(cls, evolution: Evolution) -> Self:

@@ -14,6 +14,7 @@ from fastci._core.stored import storable
 from fastci._core.typing import Array
 from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import adapters, genes
+from fastci.evolution._shown import Shown, shown
 
 T = TypeVar("T")
 
@@ -21,7 +22,7 @@ LARGEST_INTEGER = 2**53  # Steps are drawn as floats.
 _NO_BOUNDS, _NO_GENES = np.empty(0, np.uint64), np.empty(0, np.int64)
 
 
-class Space(abc.ABC):
+class Space(Shown, abc.ABC):
     """What all spaces share."""
 
     size: int
@@ -262,7 +263,7 @@ class Mixed(Real):
         object.__setattr__(self, "whole", tuple(whole.tolist()))
 
     def __repr__(self) -> str:
-        return f"Mixed({', '.join(map(repr, self.parts))})"
+        return f"Mixed{shown(self.parts)}"
 
     def _genome(self) -> genes.Genome:
         return super()._genome()._replace(whole=np.flatnonzero(self.whole).copy())

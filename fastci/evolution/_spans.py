@@ -15,7 +15,7 @@ def as_span(value: Any, name: str, *limits: float, positive: bool = False) -> Sp
     if not isinstance(given, tuple | list):
         return as_float(given, name, *limits, positive=positive)
     if len(given) != 2:
-        raise ValueError(f"{name} must be a number or a pair, got {value!r:.100}")
+        raise ValueError(f"{name} must be a number, or a pair of them, got {value!r:.100}")
     first, last = (as_float(end, name, *limits, positive=positive) for end in given)
     return first, last
 

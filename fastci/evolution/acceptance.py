@@ -17,6 +17,7 @@ from fastci._core.checks import as_bool, as_choice, as_float, as_int
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._kernels import acceptance as kernels
+from fastci.evolution._shown import Shown
 from fastci.evolution._spans import Span, as_span
 
 __all__ = ["Annealing", "GreatDeluge", "HillClimbing", "RecordToRecord", "Threshold"]
@@ -26,7 +27,7 @@ _ESTIMATES = {"typical": kernels.TYPICAL, "range": kernels.RANGE}
 _STEPS_PER_GENE = 20
 
 
-class _Acceptance(abc.ABC):
+class _Acceptance(Shown, abc.ABC):
     @abc.abstractmethod
     def _rule(self, size: int) -> Floats:
         """Return the numbers that the kernel reads, for a space of `size` genes."""

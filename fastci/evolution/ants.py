@@ -10,10 +10,18 @@ from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._ants import walks
 from fastci.evolution._ants.cities import as_square, check_lengths
 from fastci.evolution._ants.graphs import construct, shortest_path
-from fastci.evolution._ants.run import MOST_EXPONENT, as_amounts, as_bounds
+from fastci.evolution._ants.run import MOST_EXPONENT, ColonyResult, as_amounts, as_bounds
 from fastci.evolution._spaces import Permutation
 
-__all__ = ["construct", "deposit", "evaporate", "probabilities", "remove_cycles", "shortest_path"]
+__all__ = [
+    "ColonyResult",
+    "construct",
+    "deposit",
+    "evaporate",
+    "probabilities",
+    "remove_cycles",
+    "shortest_path",
+]
 
 
 def probabilities(

@@ -20,6 +20,7 @@ from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints, Seed
 from fastci.evolution._checks import as_points, as_size
 from fastci.evolution._kernels import codes as kernels
+from fastci.evolution._shown import Shown
 from fastci.evolution._spaces import Bits, Integer, Permutation, Real, as_space
 
 __all__ = [
@@ -40,7 +41,7 @@ _BIT_SECONDS = 2e-9
 
 @storable("evolution.codes.BinaryCode")
 @dataclass(frozen=True)
-class BinaryCode:
+class BinaryCode(Shown):
     """Cuts each gene's range into equal steps, and writes the step's number in bits, the highest first.
 
     Parameters

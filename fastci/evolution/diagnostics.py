@@ -183,6 +183,8 @@ def closeness(decode: Callable[[Array], ArrayLike], size: int, *, metric: Any = 
     strings = Bits(size)._decode(numbers[:, None])
     ones = strings.sum(axis=1, dtype=np.int64)
     meanings = as_floats([decode(each.copy()) for each in strings], "the results of decode")
+    if not meanings.size:
+        raise ValueError("decode must return a number or several, got none")
     meanings = meanings.reshape(len(strings), -1)
     shells = np.bincount(ones[1:])
     triples, kept = int(shells @ (shells.cumsum() - 1)), 0

@@ -61,7 +61,11 @@ def entropy(
         if np.shape(support) != (2,):
             raise ValueError(f"support must be (low, high), got {support!r}")
         ends = _as_ends(*support)
-        total, value = quad(law, *ends)[0], quad(lambda x: entr(law(x)), *ends)[0]
+
+        def density(x: float) -> float:
+            return float(as_floats(law(x), "the result of law", ndim=0, finite=False))
+
+        total, value = quad(density, *ends)[0], quad(lambda x: entr(density(x)), *ends)[0]
     else:
         probabilities = as_floats(law, "law")
         total, value = probabilities.sum(), entr(probabilities).sum()

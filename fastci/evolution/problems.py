@@ -17,6 +17,7 @@ array([ 3., 27.])
        [0.5, 0. , 0. ]]))
 """
 
+from fastci.evolution._instance import Instance
 from fastci.evolution._landscapes import (
     ackley,
     branin,
@@ -37,7 +38,7 @@ from fastci.evolution._landscapes import (
     trap,
     zakharov,
 )
-from fastci.evolution._problem import Problem as Problem
+from fastci.evolution._problem import Problem
 from fastci.evolution._tradeoffs import (
     dtlz1,
     dtlz2,
@@ -68,6 +69,8 @@ from fastci.evolution._tradeoffs import (
 from fastci.evolution._tsplib import read_tour, read_tsplib
 
 __all__ = [
+    "Instance",
+    "Problem",
     "ackley",
     "branin",
     "dtlz1",

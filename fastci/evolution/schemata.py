@@ -11,6 +11,7 @@ from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbe
 from fastci._core.stored import storable
 from fastci._core.typing import Floats
 from fastci.evolution._checks import as_points
+from fastci.evolution._shown import Shown
 from fastci.evolution._spaces import Bits
 
 __all__ = ["Schema", "bandit_loss"]
@@ -18,7 +19,7 @@ __all__ = ["Schema", "bandit_loss"]
 
 @storable("evolution.schemata.Schema")
 @dataclass(frozen=True)
-class Schema:
+class Schema(Shown):
     """A set of bit strings, written with 0, 1 and the wildcard `*`.
 
     Examples

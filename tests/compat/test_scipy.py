@@ -387,3 +387,9 @@ def test_scipys_own_tests(name, monkeypatch, pytestconfig):
     with np.errstate():
         tests.setup_method()
         getattr(tests, f"test_{name}")()
+
+
+@pytest.mark.parametrize("result", [None, 1j, "1"])
+def test_a_constraint_must_return_real_numbers(result):
+    with pytest.raises(TypeError, match="constraints must"):
+        run(valley, BOX, constraints=NonlinearConstraint(lambda x: result, -np.inf, 0))

@@ -141,7 +141,7 @@ def test_only_under_the_books_rule_does_an_ant_see_the_one_before():
 
 
 def test_max_min_keeps_its_bounds_and_starts_again_after_a_stall():
-    results = generations_of(DISTANCES, candidates=None, deposit=1, ants=3, generations=400)
+    results = generations_of(DISTANCES, n_candidates=None, deposit=1, ants=3, generations=400)
     off = ~np.eye(40, dtype=bool)
     highs = np.array([1 / (0.2 * result.fun) for result in results])
     least, most = (np.array([each(r.pheromone[off]) for r in results]) / highs for each in (min, max))

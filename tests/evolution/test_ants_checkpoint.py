@@ -76,7 +76,13 @@ def test_another_run_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "damage",
-    [{"solutions": np.full((5, 40), 40)}, {"sizes": np.full(5, 41)}, {"pheromone": [1.0]}, {"top": np.nan}],
+    [
+        {"solutions": np.full((5, 40), 40)},
+        {"solutions": np.zeros((5, 40))},
+        {"sizes": np.full(5, 41)},
+        {"pheromone": [1.0]},
+        {"top": np.nan},
+    ],
 )
 def test_a_damaged_file_is_refused(damage, tmp_path):
     COLONY(generations=2, checkpoint=(path := tmp_path / "run.npz"))

@@ -14,7 +14,18 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import fastci
-from fastci.evolution import GA, Bits, Integer, Permutation, Real, maximize, minimize, mutation, problems
+from fastci.evolution import (
+    CMAES,
+    GA,
+    Bits,
+    Integer,
+    Permutation,
+    Real,
+    maximize,
+    minimize,
+    mutation,
+    problems,
+)
 from tests.evolution.runs import assert_same_run
 from tests.processes import run_python, start_python
 
@@ -92,7 +103,7 @@ def test_an_exception_costs_only_the_generation_that_it_broke(path, error, fatal
 
 KILLED = """
     import os, signal
-    from fastci.evolution import GA, Real, minimize
+    from fastci.evolution import CMAES, GA, Real, minimize
     calls = 0
     def f(x):
         global calls
@@ -187,7 +198,7 @@ def shifted(x, center, options):
         ({"algorithm": GA(11)}, "population is 10 there, and 11 here"),
         (
             {"algorithm": GA(10, mutation=mutation.Reset())},
-            r"mutation is None there, and Reset\(rate=None.*\) here",
+            r"mutation is None there, and Reset\(\) here",
         ),
         ({"algorithm": GA(10, mutation=halve)}, "mutation is None there, and halve here"),
         ({"f": Counted()}, "f is shifted there, and a Counted here"),
@@ -196,7 +207,7 @@ def shifted(x, center, options):
         ({"args": (np.ones(5), {"k": 2})}, r"args\[1\] is .*'k', 1.* there"),
         ({"args": ()}, "the length of args is 2 there, and 0 here"),
         ({"x0": np.ones(5)}, "x0 is None there, and an array"),
-        ({"tol": 0.1}, "tol is 0.0 there, and 0.1 here"),
+        ({"tol": 0.1}, "the call's tol is 0.0 there, and 0.1 here"),
         ({"optimize": maximize}, "the call is minimize there, and maximize here"),
         ({"generations": 5}, "it has spent 6 generations, more than generations=5"),
         ({"evaluations": 54}, "it has spent 55 evaluations, more than evaluations=54"),
@@ -214,6 +225,12 @@ def test_another_runs_checkpoint_is_refused_by_name_and_kept(path, changes, mess
     with pytest.raises(ValueError, match=f"the checkpoint .*run.npz is of another run: {message}"):
         run(**changes)
     assert path.read_bytes() == content
+
+
+def test_an_algorithms_tol_is_told_from_the_calls(path):
+    minimize(problems.sphere, BOX, CMAES(tol=0.5), generations=2, checkpoint=path)
+    with pytest.raises(ValueError, match=r"another run: tol is 0\.5 there, and 0\.1 here"):
+        minimize(problems.sphere, BOX, CMAES(tol=0.1), generations=3, checkpoint=path)
 
 
 def test_a_call_that_failed_at_once_can_be_put_right(path):

@@ -101,7 +101,7 @@ def test_all_orders_are_equally_likely():
 @pytest.mark.parametrize(
     ("run", "error", "message"),
     [
-        (lambda: BinaryCode([(0, 1)]), TypeError, "either bits or precision"),
+        (lambda: BinaryCode([(0, 1)]), TypeError, "either n_bits or precision"),
         (lambda: BinaryCode(Integer(0, 1, 2), 3), TypeError, "domain must be a Real"),
         (lambda: BinaryCode([(0, 1)], 53), ValueError, "from 1 to 52"),
         (lambda: BinaryCode([(0, 1)], [2, 2]), ValueError, "bits must be a number or 1"),

@@ -82,7 +82,11 @@ def test_closeness_is_the_share_of_triples_that_keep_their_order(decode):
             ValueError,
             "trials must be at least",
         ),
-        (lambda: reach_probability(mutation.BitFlip(), [0, 1], [1]), ValueError, "y must have the space's 2"),
+        (
+            lambda: reach_probability(mutation.BitFlip(), [0, 1], [1]),
+            ValueError,
+            "goal must have the space's 2",
+        ),
         (lambda: reach_probability(mutation.BitFlip(), [[0]], [[1]]), ValueError, "one point each"),
         (lambda: reach_probability(mutation.Reset(), [0], [1], Real(0, 1, 1)), ValueError, "no real point"),
         (lambda: reach_probability(exchange_the_first, [0], [1]), TypeError, "needs the space"),

@@ -221,7 +221,7 @@ PAIR = games.tit_for_tat, games.coin_toss
         (lambda: Strategy.from_table("CD"), ValueError, "power of 4"),
         (lambda: Strategy.from_table("CDCD", "C"), ValueError, "history must have 2"),
         (lambda: games.tit_for_tat.table(40), fastci.LimitError, "memory"),
-        (lambda: play("tit_for_tat", games.coin_toss), TypeError, "first must be a Strategy"),
+        (lambda: play("tit_for_tat", games.coin_toss), TypeError, "a must be a Strategy"),
         (lambda: play(*PAIR, rounds=0), ValueError, "rounds"),
         (lambda: play(*PAIR, rounds=10**12), fastci.LimitError, "rounds"),
         (lambda: play(*PAIR, noise=2), ValueError, "noise"),

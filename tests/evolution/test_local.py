@@ -82,7 +82,7 @@ def test_thresholds_follow_their_definition(kind, schedule, scale):
         mark = expected[-1] if kind is Threshold else min(expected)
         taken = value <= expected[-1] or (t < 200 and value <= mark + k * SCHEDULES[schedule][t])
         expected.append(value if taken else expected[-1])
-    assert_array_equal(walk(kind((2, 0.1), 200, schedule, scale), values), expected)
+    assert_array_equal(walk(kind((2, 0.1), 200, schedule=schedule, scale=scale), values), expected)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

@@ -83,7 +83,7 @@ def test_it_goes_on_from_a_better_point_that_it_is_told(row, size):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: GradientSearch(momentum=0.5), "needs a fixed rate"),
+        (lambda: GradientSearch(momentum=0.5), "needs a fixed learning_rate"),
         (lambda: GradientSearch(0.1, momentum=1), "below 1"),
         (lambda: GradientSearch(learning_rate=0), "rate"),
         (lambda: GradientSearch(difference=0), "difference"),

@@ -171,7 +171,7 @@ def test_the_rate_of_a_permutation_is_for_the_whole(kind):
             ValueError,
             "works on Real or Integer spaces, not on Bits",
         ),
-        (lambda: mutation.BitFlip(0.1, n_genes=2), ValueError, "rate or count, not both"),
+        (lambda: mutation.BitFlip(0.1, n_genes=2), ValueError, "rate or n_genes, not both"),
         (lambda: mutation.BitFlip(n_genes=1.0), ValueError, "n_genes must be an integer, or a share"),
         (lambda: mutation.BitFlip(n_genes=True), TypeError, "n_genes must be an integer"),
         (lambda: mutation.BitFlip(n_genes=3)([0, 1]), ValueError, "means 3 genes, but must mean 1 to 2"),

@@ -315,7 +315,7 @@ def test_lattices():
         (lambda: pareto.coverage(POINTS, np.empty((0, 2))), ValueError, "B is empty"),
         (lambda: pareto.weighted_sum(None, [1]), TypeError, "f must be callable"),
         (lambda: pareto.weighted_sum(sum, []), ValueError, "weights is empty"),
-        (lambda: pareto.reference_directions(3), TypeError, "either count or divisions"),
+        (lambda: pareto.reference_directions(3), TypeError, "either n_directions or divisions"),
         (lambda: pareto.reference_directions(3, divisions=(1, 2, 3)), ValueError, "a number or a pair"),
         (lambda: pareto.reference_directions(20, divisions=20), fastci.LimitError, "fewer directions"),
     ],

@@ -48,5 +48,5 @@ def test_bad_input_is_refused():
         queens.construct(3)
     with pytest.raises(fastci.LimitError, match="above the limit of 64"):
         queens.solutions(65)
-    with pytest.raises(ValueError, match="n must be at least 1"):
+    with pytest.raises(ValueError, match="size must be at least 1"):
         queens.count(0)

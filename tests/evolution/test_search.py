@@ -172,13 +172,13 @@ def test_an_operator_that_raises_changes_nothing_and_pickles():
 
 def test_calls_out_of_turn_are_refused():
     search = Search(BOX, GA(4, elite=0), generations=2)
-    with pytest.raises(RuntimeError, match="no result before the first tell"):
+    with pytest.raises(ValueError, match="no result before the first tell"):
         _ = search.result
-    with pytest.raises(RuntimeError, match="tell needs an ask before it"):
+    with pytest.raises(ValueError, match="tell needs an ask before it"):
         after(1, search).tell(np.ones(4))
     search.tell(np.ones(4), np.zeros((4, 5)))
     for call in (search.ask, lambda: search.tell(np.ones(4), np.zeros((4, 5)))):
-        with pytest.raises(RuntimeError, match="has stopped: reached the limit of generations"):
+        with pytest.raises(ValueError, match="has stopped: reached the limit of generations"):
             call()
 
 
@@ -202,7 +202,7 @@ def with_changes(search, **changes):
         ({"x": np.arange(8)}, "x must have the space's 9 genes"),
         ({"fitness": np.ones(2)}, r"fitness must have shape \(6,\)"),
         ({"violations": np.full(6, np.nan)}, "violations must be at least 0"),
-        ({"nit": 10**15}, r"the history must have shape \(1000000000000000,\)"),
+        ({"nit": 10**15}, "the history must have 1000000000000000 entries"),
         ({"nit": -1}, "nit must be at least 1"),
         ({"gain": (9, 0.0, 0.0)}, "the generation of the gain must be at most 3"),
         ({"history": None}, "result must be a Result with a History"),
@@ -224,5 +224,5 @@ def test_a_search_that_has_converged_goes_on_if_asked_but_not_past_its_budget(al
         messages.add((search.stopped, search.result.message))
     assert (True, "converged") in messages
     assert search.result.fun < 1e-10
-    with pytest.raises(RuntimeError, match="limit of generations"):
+    with pytest.raises(ValueError, match="limit of generations"):
         search.ask()

@@ -150,6 +150,7 @@ X = np.eye(3)
         (lambda: move(X, law="cubic"), ValueError, "law"),
         (lambda: move(X, target=np.ones((2, 3)), steps=3), ValueError, "target must have"),
         (lambda: move(X, gradient=lambda X: X[:2]), ValueError, "result of gradient"),
+        (lambda: move(X, gradient=lambda X: None), ValueError, "result of gradient"),
         (lambda: move(X, profile=lambda X: X), ValueError, "profile must return"),
         (lambda: move(X, profile=3), TypeError, "profile"),
         (lambda: move(X, space=Bits(3)), TypeError, "must be a Real"),

@@ -16,6 +16,7 @@ from fastci._core.typing import Floats
 from fastci.compat.scipy import _kernels as kernels
 from fastci.evolution import _scoring
 
+_as_levels = _scoring.Constraints().as_numbers
 _WRONG_SHAPE = (
     "An array returned from a Constraint has the wrong shape. It must be (M,) for a point, or with "
     "vectorized=True (M, S) for S points, where M is the number of the constraint's components."
@@ -63,13 +64,13 @@ class Constraints:
         for function, span in self.in_python:
             levels = self.conditions.levels[: len(points), span]
             if together:
-                result = np.asarray(function(points.copy().T))
+                result = _as_levels(function(points.copy().T))
                 if result.T.shape != levels.shape and (result.size != levels.size or 1 not in levels.shape):
                     raise RuntimeError(_WRONG_SHAPE)
                 levels[:] = result.T.reshape(levels.shape)
                 continue
             for point, out in zip(points.copy(), levels):
-                result = np.asarray(function(point))
+                result = _as_levels(function(point))
                 if result.size != len(out):
                     raise RuntimeError(_WRONG_SHAPE)
                 out[:] = result.ravel()
@@ -88,7 +89,7 @@ class Constraints:
 def _linear_part(constraint: Any, point: Floats) -> Any:
     """Return a sparse matrix with a row for each component."""
     if isinstance(constraint, NonlinearConstraint):
-        return sparse.csr_array((np.size(constraint.fun(point.copy())), len(point)))
+        return sparse.csr_array((_as_levels(constraint.fun(point.copy())).size, len(point)))
     if isinstance(constraint, Bounds):
         return sparse.eye_array(len(point), format="csr")
     if not isinstance(constraint, LinearConstraint):

@@ -8,7 +8,7 @@ import numpy as np
 from fastci._core.checks import as_float, as_floats, as_int
 from fastci._core.fingerprints import fingerprint
 from fastci._core.typing import Array
-from fastci.evolution._ants.state import LEAST_PHEROMONE, MOST_PHEROMONE
+from fastci.evolution._ants.state import BEST, LEAST_PHEROMONE, MOST_PHEROMONE, TOUR
 from fastci.evolution._checkpoint import Keeper
 from fastci.evolution._kernels import loop, state
 from fastci.evolution._result import Result
@@ -44,6 +44,11 @@ class ColonyKeeper(Keeper):
         _fill(colony.sizes, memory["sizes"], "sizes", 0, longest)
         _fill(colony.solutions[:, : colony.sizes.max()], memory["solutions"], "solutions", 0, longest - 1)
         _fill(colony.costs, memory["costs"], "costs")
+        for row in np.flatnonzero(colony.costs < math.inf):
+            if not self._run.terrain.is_solution(colony.solutions[row, : colony.sizes[row]]):
+                raise ValueError(f"solutions must be this problem's, but row {row} is not")
+        if rule["kind"] == TOUR and colony.costs[BEST] == math.inf:
+            raise ValueError("costs must be finite for a tour")
         if memory["begun"]:
             rule["begun"], rule["deposit"] = True, as_float(memory["deposit"], "deposit", positive=True)
         for name in "low", "high", "top":
@@ -54,8 +59,6 @@ class ColonyKeeper(Keeper):
         status["best_value"], status["best_violation"] = result.fun, result.violation
         gained, status["gain_value"], status["gain_violation"] = snapshot.gain
         status["gain_generation"] = as_int(gained, "the generation of the gain", 0, generation)
-        if len(result.history.nfev) != generation:
-            raise ValueError(f"the history must have {generation} entries")
         self._run.history = history = np.empty(generation, state.HISTORY)
         for name, entries in vars(result.history).items():
             _fill(history["average" if name == "mean" else name], entries, "the history")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_choice, as_float, as_int
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.threads import run_rows
-from fastci._core.typing import Floats, Seed
+from fastci._core.typing import Floats, Ints, Seed
 from fastci.evolution._ants import build
 from fastci.evolution._ants.cities import as_cities
 from fastci.evolution._ants.run import MOST_EXPONENT, ColonyResult, Run, Terrain, as_heuristic, closeness
@@ -72,6 +72,9 @@ class _Tours(Terrain):
             settled = tours[RECENT, : self.longest if colony.costs[RECENT] < math.inf else 0]
             self.search.improve(tours[start:stop], settled, thorough=False)
         build.measure_tours(start, stop, tours, cities.distances, colony.costs)
+
+    def is_solution(self, steps: Ints) -> bool:
+        return len(steps) == self.longest and super().is_solution(steps)
 
     def spread(self, pheromone: Floats) -> Floats:
         if self.listed is not None:
@@ -165,7 +168,7 @@ def ant_colony(
 
     Returns
     -------
-    Result
+    ants.ColonyResult
         `x` is the best tour and `fun` its length; `violation` counts its infinite distances. It also has the
         matrix `pheromone`.
 

@@ -98,6 +98,9 @@ class _Paths(Terrain):
     def walk(self, start: int, stop: int, colony: Colony, scratch: Any) -> None:
         walks.walk_paths(start, stop, colony, self.lengths, self.ends, self.max_steps, *scratch)
 
+    def is_solution(self, steps: Ints) -> bool:
+        return (*steps[:1], *steps[-1:]) == self.ends and super().is_solution(steps)
+
     def spread(self, pheromone: Floats) -> Floats:
         return pheromone if self.cells is None else pheromone[self.cells]
 
@@ -131,7 +134,7 @@ def shortest_path(
 
     Returns
     -------
-    Result
+    ColonyResult
         `x` lists the vertices of the best path, and the rows of `population` are filled up with -1.
         `pheromone` is a matrix, or for a sparse graph has the entries of its sorted, compressed rows.
 
@@ -224,7 +227,7 @@ def construct(
 
     Returns
     -------
-    Result
+    ColonyResult
         `x` lists the edges of the best solution, and the rows of `population` are filled up with -1.
         `pheromone` has an entry for each edge.
 

@@ -12,6 +12,7 @@ import numpy as np
 from fastci._core.checks import as_bool, as_choice, as_float, as_floats, as_int, as_seed, for_kernel
 from fastci._core.memory import aligned_zeros, check_memory
 from fastci._core.progress import Progress, paced
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats
@@ -42,6 +43,8 @@ class ColonyResult(Result):
 
     pheromone: Floats = field(repr=False)
 
+    __repr__ = summary_of_fields
+
 
 class Terrain(abc.ABC):
     """A problem, as a colony sees it."""
@@ -62,6 +65,10 @@ class Terrain(abc.ABC):
     @abc.abstractmethod
     def walk(self, start: int, stop: int, colony: Colony, scratch: Any) -> None:
         """Fill in some ants' solutions, sizes and costs."""
+
+    def is_solution(self, steps: Array) -> bool:
+        """Return whether an ant could have come back with these numbers, which are in range."""
+        return len(np.unique(steps)) == len(steps)
 
     def spread(self, pheromone: Floats) -> Floats:
         """Return an entry for each edge, from an array of `shape`."""
@@ -155,7 +162,7 @@ class Run:
 
     def finish(self, terrain: Terrain, call: str, **problem: Any) -> Any:
         """Return the `ColonyResult` at the end. `problem` has the other arguments that decide it."""
-        self._terrain, self.halfway = terrain, False
+        self.terrain, self.halfway = terrain, False
         if self._checkpoint is not None:
             from fastci.evolution._ants.checkpoint import ColonyKeeper
 
@@ -168,7 +175,7 @@ class Run:
 
     def drive(self) -> Iterator[None]:
         """Run to the end, and yield after each generation."""
-        terrain, colony, scratch, ants = self._terrain, self.colony, self._terrain.scratch(), self.ants
+        terrain, colony, scratch, ants = self.terrain, self.colony, self.terrain.scratch(), self.ants
         status, done = colony.status, int(colony.status["generation"])
         in_turn, ranking = self._rule["book"] and self._rule["ranked"] < 0, self._rule["ranked"] > 1
         trails.weigh_edges(colony)
@@ -195,7 +202,7 @@ class Run:
 
     def begin(self, seed: int) -> None:
         """Found the colony."""
-        terrain, self.history = self._terrain, np.empty(1000, state.HISTORY)
+        terrain, self.history = self.terrain, np.empty(1000, state.HISTORY)
         edges, rows = len(terrain.heuristic), self.ants + 2
         size = 17 * edges + rows * (12 * terrain.longest + 32)
         check_memory(size, f"a colony of {self.ants:,} ants on {edges:,} edges", "use fewer ants")
@@ -225,7 +232,7 @@ class Run:
         )
 
     def _walk_all(self, scratch: Any) -> None:
-        terrain, seconds = self._terrain, min(self._terrain.ant_seconds, 1.0)
+        terrain, seconds = self.terrain, min(self.terrain.ant_seconds, 1.0)
         if self.ants * seconds < LONGEST_UNSHARED:
             self._walk(0, self.ants, scratch)
         elif terrain.threaded:
@@ -236,13 +243,11 @@ class Run:
 
     def _walk(self, start: int, stop: int, scratch: Any) -> None:
         began = time.perf_counter()
-        self._terrain.walk(start, stop, self.colony, scratch)
-        self._terrain.ant_seconds = (time.perf_counter() - began) / (stop - start)
+        self.terrain.walk(start, stop, self.colony, scratch)
+        self.terrain.ant_seconds = (time.perf_counter() - began) / (stop - start)
 
     def result(self) -> ColonyResult:
-        return ColonyResult(
-            **vars(self.plain_result()), pheromone=self._terrain.gather(self.colony.pheromone)
-        )
+        return ColonyResult(**vars(self.plain_result()), pheromone=self.terrain.gather(self.colony.pheromone))
 
     def plain_result(self) -> Result:
         colony, ants = self.colony, self.ants

@@ -1,12 +1,13 @@
 """A genetic algorithm whose population plays itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from fastci._core.checks import as_int, as_seed
 from fastci._core.progress import Progress
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints, Seed
 from fastci.evolution import crossover, mutation, selection
@@ -36,12 +37,14 @@ class Coevolution:
         Repeats the run.
     """
 
-    strategies: tuple[Strategy, ...]
+    strategies: tuple[Strategy, ...] = field(repr=False)
     population: Array
     fitness: Floats
     mean: Floats
     cooperation: Floats
     seed: int
+
+    __repr__ = summary_of_fields
 
 
 def _as_tables(X: Array, memory: int) -> tuple[Array, Ints, Ints]:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_bool, as_float, as_floats, as_int, as_seed
 from fastci._core.errors import LimitError
 from fastci._core.memory import check_memory
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.threads import run_rows
 from fastci._core.typing import Array, Floats, Ints, Seed
@@ -38,6 +39,8 @@ class Match:
     moves: Array
     scores: Floats
 
+    __repr__ = summary_of_fields
+
 
 @storable("evolution.games.Standings")
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class Standings:
     ranking: Ints
     payoffs: Floats
     cooperation: Floats
+
+    __repr__ = summary_of_fields
 
 
 class Rules:

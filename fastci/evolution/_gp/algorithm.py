@@ -19,6 +19,7 @@ from fastci.evolution._gp.language import Language
 from fastci.evolution._gp.nodes import MAX_DEPTH, MAX_SIZE, Shape
 from fastci.evolution._gp.tree import Forest, Tree, as_forest, build, shape_of
 from fastci.evolution._operators import Selection, check_operator
+from fastci.evolution._shown import Shown
 from fastci.evolution.selection import Tournament
 
 Keys: TypeAlias = Iterator[Word]
@@ -29,7 +30,7 @@ _CHANCES = "crossover_rate", "mutation_rate", "point_rate", "constant_rate", "fi
 
 @storable("evolution.gp.GP")
 @dataclass(frozen=True)
-class GP:
+class GP(Shown):
     """Genetic programming: select trees, let pairs exchange subtrees, mutate the children, and keep an elite.
 
     Parameters

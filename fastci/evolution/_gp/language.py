@@ -18,13 +18,14 @@ from fastci.evolution._gp import text
 from fastci.evolution._gp.functions import BUILT_IN, MAX_ARITY
 from fastci.evolution._gp.nodes import FUNCTION, IF, NOT, RANDOM, VARIABLE, Grammar, survey
 from fastci.evolution._gp.rewriting import WILDCARDS
+from fastci.evolution._shown import Shown
 
 MAX_BODY, MAX_VARIABLES = 256, 10**6
 
 
 @storable("evolution.gp.Language")
 @dataclass(frozen=True)
-class Language:
+class Language(Shown):
     """The functions and terminals of which random trees are made, and the names that trees may use.
 
     Parameters

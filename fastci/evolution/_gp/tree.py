@@ -2,6 +2,7 @@
 
 import itertools
 import numbers
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, overload
 
@@ -71,7 +72,7 @@ class Tree:
         return text.prefix(self._nodes.tolist(), self._language._words)
 
     def __repr__(self) -> str:
-        return f"Tree({str(self)!r})"
+        return f"Tree({textwrap.shorten(str(self), 200, placeholder=' ...')!r})"
 
     def __eq__(self, other: object) -> bool:
         return str(self) == str(other) if isinstance(other, Tree) else NotImplemented

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from fastci._core.checks import as_bool, as_choice, as_float, as_floats, as_int, as_matrix, as_seed
 from fastci._core.memory import aligned_zeros, check_memory, round_up
 from fastci._core.progress import paced
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.threads import SHORTEST_BLOCK, run_rows
 from fastci._core.typing import Floats, Seed
@@ -36,6 +37,8 @@ class Motion:
     velocities: Floats
     path: Floats | None = None
 
+    __repr__ = summary_of_fields
+
 
 def border_codes(boundary: object, rebound: object) -> tuple[int, int]:
     """Check the two ways of handling bounds, and return them as kernels know them."""
@@ -58,9 +61,9 @@ def _bounds(space: Any, size: int) -> Floats:
     return np.array([np.broadcast_to(bound, size) for bound in (space.low, space.high)], float)
 
 
-def _spread(values: ArrayLike | None, name: str, shape: tuple[int, ...]) -> Floats:
+def _spread(values: ArrayLike, name: str, shape: tuple[int, ...]) -> Floats:
     """Return a new array of this shape, from one that has it or is one of its rows."""
-    array = as_floats(0.0 if values is None else values, name)
+    array = as_floats(values, name)
     if array.shape != shape[len(shape) - array.ndim :]:
         raise ValueError(f"{name} must have the shape {shape}, or that of one row, got {array.shape}")
     return np.broadcast_to(array, shape).copy()
@@ -94,7 +97,7 @@ def confine(
     array([8., 3., 5.])
     """
     x = as_floats(as_points(X, "X"), "X").copy()
-    v, size = _spread(velocities, "velocities", x.shape), x.shape[-1]
+    v, size = _spread(0.0 if velocities is None else velocities, "velocities", x.shape), x.shape[-1]
     rows = x.reshape(-1, size), v.reshape(-1, size)
     settings = *_bounds(space, size), *border_codes(boundary, rebound), as_seed(seed)
     run_rows("confining", borders.confine_rows, len(rows[0]), *rows, *settings, row_seconds=5e-9 * size)
@@ -137,7 +140,7 @@ def move(
         The share of its velocity that a member keeps.
     law : {"bounded", "unbounded", "linear", "constant"}
         The force from each neighbor, with y the vector to it, a `attraction`, b `repulsion` and d `spacing`:
-        y (a - b exp(-|y|² / d²)); y (a - b / |y|²); y (a - b); or a pull a beyond d and a push b within.
+        `y (a - b exp(-|y|² / d²))`; `y (a - b / |y|²)`; `y (a - b)`; or a pull a beyond d, a push b within.
     attraction, repulsion, spacing : float
     alignment : float
         The share of the way to its neighbors' mean velocity that a member's velocity goes.
@@ -188,16 +191,19 @@ def move(
     kernel = motion.mover(as_choice(law, "law", motion.LAWS))
     kept = (steps + 1) * as_bool(record, "record")
     check_memory(8 * x.size * kept, f"a path of {steps} steps", "record fewer steps at a time")
-    padded = round_up(members, WIDE)
+    padded, targets = round_up(members, WIDE), as_floats(0.0 if target is None else target, "target")
     swarm = motion.Swarm(
         aligned_zeros((2, 2, size, padded)),
         np.zeros(padded),
-        _spread(None if callable(gradient) else gradient, "gradient", x.shape),
-        _spread(target, "target", (max(steps, 1) if np.ndim(target) == 2 else 1, size)),  # type: ignore[arg-type]
+        _spread(0.0 if gradient is None or callable(gradient) else gradient, "gradient", x.shape),
+        _spread(targets, "target", (max(steps, 1) if targets.ndim == 2 else 1, size)),
         np.empty((0, size)) if space is None else _bounds(space, size),
         np.empty((kept, members, size)),
     )
-    swarm.frames[0, :, :, :members] = x.T, _spread(velocities, "velocities", x.shape).T
+    swarm.frames[0, :, :, :members] = (
+        x.T,
+        _spread(0.0 if velocities is None else velocities, "velocities", x.shape).T,
+    )
     swarm.path[:1] = x
 
     def state(step: int, which: int = 0) -> Floats:
