@@ -48,8 +48,7 @@ def _picture(text: str) -> Path:
     raise argparse.ArgumentTypeError(fault)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status."""
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="fastci", description=fastci.__doc__)
     parser.add_argument("--version", action="version", version=f"fastci {fastci.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -69,7 +68,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands.choices["compile"].add_argument(
         "--jobs", type=_jobs, metavar="N", help="processes to use (default: one for each core, up to 8)"
     )
-    options = vars(parser.parse_args(arguments))
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    options = vars(make_parser().parse_args(arguments))
     try:
         return importlib.import_module(f"fastci._cli.{options.pop('command')}").run(**options)
     except KeyboardInterrupt:
