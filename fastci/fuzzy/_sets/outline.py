@@ -116,12 +116,6 @@ class Outline(NamedTuple):
         x, first = np.unique(np.r_[bounds[0], self.x[kept], bounds[1]], return_index=True)
         return Outline(self.term, x, np.r_[ends[0], self.y[kept], ends[1]][first])
 
-    def zero_outside(self, bounds: Range) -> "Outline":
-        """Return the outline of a set that holds only in a range."""
-        _, x, y = self.within(bounds)
-        beside = np.nextafter(bounds, (-np.inf, np.inf))
-        return Outline(self.term, np.r_[beside[0], x, beside[1]], np.r_[0, y, 0])
-
 
 def outline_of(term: FuzzySet) -> Outline:
     """Return a term's outline on the whole line."""
