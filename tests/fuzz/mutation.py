@@ -1,8 +1,9 @@
-"""Changing an input by whole words, numbers, lines and elements, so that much of it stays well formed."""
+"""Changing an input by whole numbers, brackets, words, lines and elements, so that much of it stays well formed."""
 
 import re
 
 _NUMBER = re.compile(rb"-?\d+(?:\.\d+)?(?:e-?\d+)?")
+_GROUP = re.compile(rb"""\([^()]*\)|\[[^][]*\]|\{[^{}]*\}|(?<=: )(?:"[^"]*"|\w+)|'[^']*'""")
 _WORD = re.compile(rb"[\w.]+|\s+|.", re.S)
 _ELEMENT = re.compile(rb"<\w+[^<>]*>[^<>]*</\w+>|<[^<>]*>|[^<\n]+\n?|.", re.S)  # Or else a line.
 _NUMBERS = [
@@ -20,9 +21,10 @@ def mutated(data, tokens, rng):
     """Return `data` with a few changes. Its first byte, which chooses the variant, seldom changes."""
     head, body = (rng.randbytes(1) if rng.random() < 0.1 else data[:1]), data[1:]
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
-        if rng.random() < 0.25 and (numbers := list(_NUMBER.finditer(body))):
-            old, other = rng.choice(numbers), rng.choice(numbers)[0]
-            body = body[: old.start()] + rng.choice([other, rng.choice(_NUMBERS)]) + body[old.end() :]
+        pattern, strangers = rng.choice([(_NUMBER, _NUMBERS), (_NUMBER, _NUMBERS), (_GROUP, tokens)])
+        if rng.random() < 0.5 and (found := list(pattern.finditer(body))):
+            old, new = rng.choice(found), rng.choice([rng.choice(found)[0], rng.choice(strangers)])
+            body = body[: old.start()] + new + body[old.end() :]
             continue
         pieces = rng.choice([_WORD, _WORD, _ELEMENT]).findall(body) or [b""]
         place = rng.randrange(len(pieces))
