@@ -14,6 +14,7 @@ import re
 import signal
 import sys
 import time
+import warnings
 import zipfile
 from pathlib import Path
 from unittest import mock
@@ -166,6 +167,7 @@ REFUSED = {
     ),
     "bzip2.npz": (archive(1, method=zipfile.ZIP_BZIP2), "FormatError: .* another method than deflate"),
     "header.npz": (archive(ARRAY, [npy((10**12,))]), "FormatError: .* does not fit in memory"),
+    "overflow.npz": (archive(ARRAY, [npy((2**63, 3))]), "FormatError: .* damaged"),
     "hollow.npz": (archive(ARRAY, [npy((10**12, 0))]), "LimitError: .* limit of 10,000,000"),
     "no width.npz": (archive(ARRAY, [npy((10**12,), "|V0")]), "LimitError: .* limit of 10,000,000"),
     "no objects.npz": (archive(f'{{"objects": [[{10**12}, 0], []]}}'), "LimitError: .* limit of 10,000,000"),
@@ -228,6 +230,7 @@ LONG = {
         + FLL_RULE.replace("if ", "if " + "damp is not dry or " * 30_000),
         "read",
     ),
+    "digits.logic": ("1" * N + "x", "ValueError: .* expected a name"),
     "chain.bif": (each(BIF_ROOT, 1) + each(BIF_LINK, 20_000, 1), "read"),
     "decisions.net": (each(NET_ROOT, 1) + each(DECISION, 20_000, 1), "read"),
     "many.uai": (f"MARKOV 20000 {'2 ' * 20_000} 20000 {each('1 @ ', 20_000)} {'2 1 0 ' * 20_000}", "read"),
@@ -260,6 +263,7 @@ def run_capped():
     def cap(kind, value):
         resource.setrlimit(kind, (value, resource.getrlimit(kind)[1]))
 
+    warnings.simplefilter("error")
     signal.signal(signal.SIGXCPU, signal.default_int_handler)
     cap(
         resource.RLIMIT_AS,

@@ -15,6 +15,15 @@ from fastci._core.errors import FormatError, LimitError
 _PART = 1 << 20  # A read allocates all that it asks for, however short the file.
 
 
+def as_path(path: Any, name: str = "path") -> str:
+    """Return a user's name of a file as a string."""
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{name} must be a file's name, as a string or a path, got {type(path).__name__}")
+    if "\0" in (text := os.fsdecode(path)):
+        raise ValueError(f"{name} must be a file's name, which has no NUL character, got {text!r:.80}")
+    return text
+
+
 def format_suffix(path: str | os.PathLike[str]) -> str:
     """Return the suffix that names a file's format, in lower case: ".bif" for "Alarm.BIF.gz"."""
     return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]

@@ -194,6 +194,7 @@ def parse(text: str | bytes) -> Any:
 def read_array(file: Any) -> Array:
     """Return the array in an open `.npy` file."""
     try:
-        return _check_hollow(np.lib.format.read_array(file, allow_pickle=False))
+        with np.errstate(all="ignore"):  # A shape may overflow, and then fits no data.
+            return _check_hollow(np.lib.format.read_array(file, allow_pickle=False))
     except MemoryError as error:  # NumPy allocates what the header asks for, before it reads.
         raise ValueError(f"an array does not fit in memory: {error}") from None

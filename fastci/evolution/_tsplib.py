@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fastci._core.errors import FormatError
-from fastci._core.files import read_text
+from fastci._core.files import as_path, read_text
 from fastci._core.typing import Array, Floats, Ints
 from fastci.evolution._instance import LARGEST_COORDINATE, METRICS, Instance
 
@@ -52,9 +52,7 @@ class _File:
     """The fields and sections of a file of one of some types."""
 
     def __init__(self, path: str | os.PathLike[str], types: tuple[str, ...]) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(f"path must be a string or a path, got {type(path).__name__}")
-        self.path = path
+        self.path = path = as_path(path)
         self.comments: list[str] = []
         self.fields: dict[str, tuple[str, int]] = {}
         self.sections: dict[str, _Section] = {}

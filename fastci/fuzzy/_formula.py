@@ -15,6 +15,7 @@ from fastci.fuzzy._frozen import by_constructor
 from fastci.fuzzy._kernels.arithmetic import ARITIES, arithmetic, as_degree, constant
 from fastci.fuzzy._kernels.machine import FIRST_INPUT, ONE, pack
 from fastci.fuzzy._program import UNLIMITED, Program
+from fastci.fuzzy._reprs import as_call
 from fastci.fuzzy._terms import Expression
 
 MAX_NESTING, MAX_LENGTH = 50, 100_000
@@ -152,6 +153,8 @@ class Formula(Expression):
         program.outputs.append(self._degree(program, FIRST_INPUT))
         degrees = program.on_points(points.ravel()).reshape(points.shape)
         return degrees if degrees.ndim else float(degrees)
+
+    __repr__ = as_call
 
     def __reduce__(self) -> Any:
         return by_constructor(self)

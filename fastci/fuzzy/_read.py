@@ -3,7 +3,7 @@
 import os
 
 from fastci._core.errors import FormatError
-from fastci._core.files import format_suffix, read_text
+from fastci._core.files import as_path, format_suffix, read_text
 from fastci.fuzzy._files import formats
 from fastci.fuzzy._files.text import MAX_CHARACTERS
 from fastci.fuzzy._system import System
@@ -51,11 +51,11 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None, block: str
     ...     read(path)(0.25)
     1.5
     """
-    if (suffix := format_suffix(path)) not in formats.DIALECTS:
+    if (suffix := format_suffix(path := as_path(path))) not in formats.DIALECTS:
         raise FormatError(formats.WRONG_SUFFIX, path)
     formats.check_dialect(dialect, suffix)
     if not isinstance(block, str | None):
         raise TypeError(f"block must be a name or None, got {block!r:.80}")
     if block is not None and suffix != ".fcl":
         raise ValueError("block is for FCL files; the other formats hold one system")
-    return formats.parse(read_text(path, MAX_CHARACTERS), os.fspath(path), suffix, dialect, block)
+    return formats.parse(read_text(path, MAX_CHARACTERS), path, suffix, dialect, block)

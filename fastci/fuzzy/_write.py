@@ -3,7 +3,7 @@
 import os
 
 from fastci._core.errors import FormatError, LimitError
-from fastci._core.files import format_suffix, write_text
+from fastci._core.files import as_path, format_suffix, write_text
 from fastci.fuzzy._files import formats
 from fastci.fuzzy._files.text import Unwritable
 from fastci.fuzzy._system import System
@@ -48,12 +48,12 @@ def write(system: System, path: str | os.PathLike[str], *, dialect: str | None =
         raise ValueError(f"FLL, FIS and FCL cannot hold a Type2System; {_ONLY_FASTCI}")
     if not isinstance(system, System):
         raise TypeError(f"system must be a fuzzy.System, got {type(system).__name__}")
-    if (suffix := format_suffix(path)) not in formats.DIALECTS:
-        raise ValueError(f"{formats.WRONG_SUFFIX}, got {os.fspath(path)!r}")
+    if (suffix := format_suffix(path := as_path(path))) not in formats.DIALECTS:
+        raise ValueError(f"{formats.WRONG_SUFFIX}, got {path!r}")
     formats.check_dialect(dialect, suffix)
     dialect = dialect or formats.DIALECTS[suffix][0]
     try:
-        text = _text(system, os.fspath(path), suffix, dialect)
+        text = _text(system, path, suffix, dialect)
     except Unwritable as error:
         raise ValueError(f"{_described(suffix, dialect)} cannot hold {error}; {_advice(system)}") from None
     write_text(path, text)

@@ -145,6 +145,7 @@ CASES = {
     "root": ("Lmoic", sugeno(Constant(3), [*RULES, "if b is low then somewhat y is high"])),
     "linear formula": (ALL, sugeno(Formula("2 * (a - b / 4) - 1e-5"))),
     "formula": ("Ljc", sugeno(Formula("-a^2 / (1 + sqrt(b)) - (a - sin(b))"))),
+    "negated zero": ("Lijc", sugeno(Formula("exp(1 / -(a - a))"))),
     "clipped": ("Lic", system_of(y=Output((0, 9), LINES.terms, clip=True), defuzzifier="weighted_average")),
     "singletons": (
         "Lojc",

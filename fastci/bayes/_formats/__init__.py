@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from fastci._core.checks import as_choice
 from fastci._core.errors import FormatError, LimitError
-from fastci._core.files import format_suffix, read_bytes, read_text, write_text
+from fastci._core.files import as_path, format_suffix, read_bytes, read_text, write_text
 from fastci.bayes._formats import bif, hugin, uai, xdsl, xmlbif
 from fastci.bayes._formats.draft import check_model
 from fastci.bayes._markov import MarkovNet
@@ -79,7 +79,7 @@ def read(path: str | os.PathLike[str], *, dialect: str | None = None) -> Any:
     ...     read(path).states["coin"]
     ('heads', 'tails')
     """
-    path = _as_path(path)
+    path = as_path(path)
     form, options = _format_of(path, dialect)
     return form.parse(form.load(path, MAX_CHARACTERS), path, *options)
 
@@ -119,7 +119,7 @@ def write(net: Any, path: str | os.PathLike[str], *, dialect: str | None = None)
     ...     read(pathlib.Path(folder, "coin.xdsl.gz")).tables["coin"]
     array([0.25, 0.75])
     """
-    kind, path = _kind_of(net), _as_path(path)
+    kind, path = _kind_of(net), as_path(path)
     form, options = _format_of(path, dialect)
     if kind not in form.holds:
         able = ", ".join(suffix for suffix, other in _FORMATS.items() if kind in other.holds)
@@ -159,16 +159,10 @@ def read_evidence(path: str | os.PathLike[str], net: BayesNet | MarkovNet) -> di
     ...     read_evidence(path, net)
     {'coin': 'tails'}
     """
-    path = _as_path(path)
+    path = as_path(path)
     if not isinstance(net, Model):
         raise TypeError(f"net must be a BayesNet or a MarkovNet, got {type(net).__name__}")
     return uai.parse_evidence(read_text(path, MAX_CHARACTERS), path, net)
-
-
-def _as_path(path: Any) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a string or a path, got {type(path).__name__}")
-    return os.fsdecode(path)
 
 
 def _format_of(path: str, dialect: str | None) -> tuple[_Format, tuple[Any, ...]]:

@@ -18,7 +18,7 @@ _JFUZZYLOGIC_CALLS = {"exp": "exp", "ln": "log", "log": "log10", "sin": "sin", "
 _JFUZZYLOGIC_CALLS |= {"abs": "abs"}
 _JFUZZYLOGIC_FORMS = {
     **{ours: theirs.upper() + "({})" for theirs, ours in _JFUZZYLOGIC_CALLS.items()},
-    "~": "(0 - ({}))",
+    "~": "((0 - 1) * ({}))",  # 0 - x would lose the sign of a zero.
     "pow": "(({}) ^ ({}))",
     "sqrt": "(({}) ^ 0.5)",
     "fmod": "(({}) % ({}))",
