@@ -230,6 +230,7 @@ LONG = {
         + FLL_RULE.replace("if ", "if " + "damp is not dry or " * 30_000),
         "read",
     ),
+    "packed.npz": (archive(ARRAY, [npy((10**6,)), bytes(10**6)], zipfile.ZIP_DEFLATED), "read"),
     "digits.logic": ("1" * N + "x", "ValueError: .* expected a name"),
     "chain.bif": (each(BIF_ROOT, 1) + each(BIF_LINK, 20_000, 1), "read"),
     "decisions.net": (each(NET_ROOT, 1) + each(DECISION, 20_000, 1), "read"),
@@ -284,3 +285,21 @@ def test_each_case_ends_as_it_should(tmp_path):
     expected = {name: pattern for name, (_, pattern) in (REFUSED | LONG).items()}
     expected |= dict.fromkeys(COUNTED, r"LimitError: .* limit of 100\b")
     assert {name: outcomes[name] for name in expected if not re.match(expected[name], outcomes[name])} == {}
+
+
+def test_a_name_of_many_words_needs_quotes():
+    short, long = "a " * 19 + "b", "a " * 20 + "b"
+    inputs = dict.fromkeys([short, long], SCALE)
+    system = fuzzy.System(
+        inputs, {"y": SCALE}, [f"if {name} is on then y is on" for name in (short, repr(long))]
+    )
+    assert system.explain([[0.25, 0.5]]).rules.tolist() == [[0.25, 0.5]]
+    with pytest.raises(ValueError, match="expected an input"):
+        fuzzy.System(inputs, {"y": SCALE}, [f"if {long} is on then y is on"])
+
+
+def test_an_array_that_could_not_be_loaded_is_not_saved(tmp_path):
+    fastci.save(np.empty((10**7, 0)), path := tmp_path / "hollow.npz")
+    with pytest.raises(fastci.LimitError, match="store its shape"):
+        fastci.save(np.empty((10**7 + 1, 0)), path)
+    assert fastci.load(path).shape == (10**7, 0)

@@ -92,8 +92,8 @@ class _File:
         if section is None:
             raise FormatError(f"expected a keyword of TSPLIB, got {words[0]!r:.40}", self.path, line)
         before = len(section.numbers)
-        try:
-            section.numbers.extend(map(float, words))
+        try:  # Python alone would take 1_0 for 10.
+            section.numbers.extend(float(word.replace("_", "?")) for word in words)
         except ValueError:
             word = words[len(section.numbers) - before]
             reason = f"expected numbers such as 12.5, with blanks between them, got {word!r:.40}"

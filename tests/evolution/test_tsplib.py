@@ -135,6 +135,7 @@ def test_ways_of_saving_a_file_agree(saved, text):
     ("text", "line", "reason"),
     [
         (PLANE.replace("2 3 4", "2 3,5 4"), 9, "got '3,5'"),
+        (PLANE.replace("2 3 4", "2 3_5 4"), 9, "got '3_5'"),
         (PLANE.replace("2 3 4", "2 3 nan"), 9, "got nan"),
         (PLANE.replace("2 3 4", "2 3"), 9, "2 coordinates, got 2 numbers"),
         (PLANE.replace("2 3 4", "1 3 4"), 9, "got 1 again"),

@@ -67,9 +67,8 @@ def _hang(*_):
 def _record(error, data, folder):
     """Findings are of one kind if they have one type, and are raised from one line of the project."""
     root = str(Path(__file__).parents[2])
-    last = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith(root)][
-        -1
-    ]
+    frames = traceback.extract_tb(error.__traceback__)
+    last = [frame for frame in frames if frame.filename.startswith(root) and frame.name != "_hang"][-1]
     kind = f"{type(error).__name__} at {Path(last.filename).relative_to(root)}:{last.lineno}"
     path = folder / f"finding-{hashlib.sha1(kind.encode()).hexdigest()[:8]}"
     if not path.exists():
