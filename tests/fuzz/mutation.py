@@ -1,4 +1,4 @@
-"""Changing an input by whole numbers, brackets, words, lines and elements, so that much of it stays well formed."""
+"""Changing an input by whole numbers, brackets, words and lines, so that much of it stays well formed."""
 
 import re
 
