@@ -79,10 +79,18 @@ def checked_table(model: Any, X: Any, reset: bool, gpu: bool = False, **options:
     return X
 
 
+def as_regular(values: Any, name: str) -> Array:
+    """Return an array of numbers or of labels."""
+    try:
+        return np.asanyarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be a regular array, with rows of one length") from None
+
+
 def checked_samples(model: Any, X: Any, reset: bool) -> Floats:
     """`checked_table` for samples of any number of axes. Only a table has columns to note or compare."""
     X = for_sklearn(X, "X")
-    if (X.ndim if hasattr(X, "ndim") else np.asarray(X).ndim) <= 2:
+    if (X.ndim if hasattr(X, "ndim") else as_regular(X, "X").ndim) <= 2:
         return checked_table(model, X, reset)
     if _is_floats(X):
         return X

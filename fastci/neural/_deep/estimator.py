@@ -194,11 +194,12 @@ class Deep(Estimator):
                 )
             is_held[settings.random(SPLIT).permutation(count)[:n_held]] = True
         rows = np.repeat(is_held, self._target_counts(data))
-        if not targets.importance[~rows].any():
+        counted = targets.importance >= np.finfo(targets.importance.dtype).tiny  # Kernels take less for 0.
+        if not counted[~rows].any():
             raise ValueError("sample_weight must not be all zero: at least one weight must be non-zero")
         if not settings.early_stopping:
             return np.arange(count), None
-        if not targets.importance[rows].any():
+        if not counted[rows].any():
             raise ValueError("sample_weight is zero for all of the validation set")
         held, places = np.flatnonzero(is_held), np.flatnonzero(rows)
         return np.flatnonzero(~is_held), lambda: self._score_rows(

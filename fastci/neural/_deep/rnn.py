@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_bool, as_choice, as_floats, as_int
-from fastci._core.estimators import fitted_layers
+from fastci._core.estimators import as_regular, fitted_layers
 from fastci._core.stored import storable
 from fastci._core.typing import Array, Floats, Ints
 from fastci.neural._deep.estimator import Data, Deep
@@ -26,7 +26,8 @@ def _is_list_of_sequences(X: Any) -> bool:
         return False
     if not all(isinstance(each, list | tuple) or getattr(each, "ndim", 0) for each in X):
         return False
-    return holds_objects or len(set(map(len, X))) > 1 or not any(isinstance(each, list | tuple) for each in X)
+    lengths = {each.shape[0] if hasattr(each, "shape") else len(each) for each in X}
+    return holds_objects or len(lengths) > 1 or not any(isinstance(each, list | tuple) for each in X)
 
 
 @dataclass(repr=False, eq=False)
@@ -78,7 +79,7 @@ class _RNN(Deep):
         cell, forgets = _CELLS[as_choice(self.cell, "cell", _CELLS)], as_bool(self.forget_gate, "forget_gate")
         if cell != LSTM and not forgets:
             raise ValueError(f"forget_gate=False is for cell='lstm', not for {self.cell!r}")
-        if cell != PLAIN and self.activation != "tanh":
+        if cell != PLAIN and not (isinstance(self.activation, str) and self.activation == "tanh"):
             raise ValueError(f"activation is for cell='plain'; {self.cell!r} always uses 'tanh'")
         return cell if forgets else FIRST_LSTM
 
@@ -114,7 +115,9 @@ class _RNN(Deep):
     def _target_rows(self, y: Any, data: Data) -> Any:
         if not self._every_step:
             return y
-        sequences = [np.asanyarray(each) for each in (y if isinstance(y, list | tuple) else np.atleast_1d(y))]
+        sequences = [
+            as_regular(each, "each of y") for each in (y if isinstance(y, list | tuple) else np.atleast_1d(y))
+        ]
         if len(sequences) != len(data.lengths):
             raise ValueError(
                 f"X and y have inconsistent numbers of samples: {len(data.lengths)} and {len(sequences)}"

@@ -19,6 +19,7 @@ _OF_LAYERS = {
     "input_noise": 0.0,
     "top_k": None,
     "activity_penalty": 0.0,
+    "activity_target": 0.0,
     "output_activation": None,
 }
 _OF_FITTING = {"init": "auto", "class_weight": None, "output_scaling": None}
@@ -38,7 +39,7 @@ def layer_options(model: Any) -> list[str]:
     names = _changed(model, _OF_LAYERS)
     if not (isinstance(model.activation, str) and model.activation in COMMON):
         names.append("activation")
-    if model.loss not in model._usual_losses:
+    if not (isinstance(model.loss, str) and model.loss in model._usual_losses):
         names.append("loss")
     return names
 
