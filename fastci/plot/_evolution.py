@@ -1,5 +1,6 @@
 """Convergence, run times, fronts and tours."""
 
+import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -26,6 +27,7 @@ from fastci.plot._series import (
     draw_curves,
     failures,
     finish_curves,
+    is_missing,
     joined,
     listed,
     plain_curve,
@@ -98,8 +100,8 @@ def convergence(
     >>> [line.get_label() for line in convergence(runs, labels=["GA", "DE"]).lines]
     ['GA', 'DE']
     """
-    by, band = as_choice(by, "by", ("generations", "evaluations")), as_band(band)
-    objective, name = as_int(objective, "objective"), "best value"
+    as_choice(by, "by", ("generations", "evaluations"))
+    band, objective, name = as_band(band), as_int(objective, "objective"), "best value"
     optimum = None if optimum is None else as_float(optimum, "optimum")
 
     def curve(run: Any) -> Curve:
@@ -166,7 +168,7 @@ def run_times(
     targets : float or list of float
         The values to reach, such as ``optimum + np.logspace(2, -8, 51)``.
     maximize : bool
-        Whether greater values are better. Results do not record this.
+        Whether greater values are better, which results do not record. It warns if all runs get worse.
     labels : list, optional
         A name for each series.
     ax : matplotlib.axes.Axes, optional
@@ -187,7 +189,11 @@ def run_times(
         raise ValueError(f"targets must be a number or a list of at least one, got shape {goals.shape}")
     series = as_series(results, "results", labels, _histories)
     times = [np.concatenate([_times(run, sign, goals) for run in each.runs]) for each in series]
-    counts = np.concatenate([run.nfev for each in series for run in each.runs])
+    runs = [run for each in series for run in each.runs]
+    ends = np.array([sign * run.best[[0, -1]] for run in runs if len(run.best)]).reshape(-1, 2)
+    if (ends[:, 1] > ends[:, 0]).any() and not (ends[:, 1] < ends[:, 0]).any():
+        warnings.warn(f"the best values only get worse; did you mean maximize={sign > 0}?", stacklevel=2)
+    counts = np.concatenate([run.nfev for run in runs])
     first, last = (max(counts.min(), 1), counts.max()) if len(counts) else (1, 1)
     ax, lines = one_axes(ax), []
     for needed, color in zip(times, colors(ax, len(series))):
@@ -282,7 +288,8 @@ def pareto_front(
 
 def _fronts(value: Any, name: str) -> list[list[Floats]]:
     rows = value.fun if isinstance(value, evolution.Results) else [listed(value, name, depth=2)]
-    return [[_as_front(run, name) for run in row] for row in rows]
+    kept = ([run for run in row if not is_missing(run)] or row for row in rows)
+    return [[_as_front(run, name) for run in row] for row in kept]
 
 
 def _as_front(run: Any, name: str) -> Floats:
@@ -306,9 +313,9 @@ def _parallel_axes(ax: "Axes", fronts: list[Floats], shades: list[Any], titles: 
     marked = ticks(count, 30)
     ax.vlines(marked, 0, 1, color=GRAY, linewidth=0.8, zorder=3)
     for k in marked if len(whole) else ():
-        for y, value in ((-0.04, low[k]), (1.04, high[k])):
+        for level, value in ((-0.04, low[k]), (1.04, high[k])):
             text = f"{value:.4g}" if abs(value) > 1e-6 * (high[k] - low[k]) else "0"
-            write(ax, k, y, text, (0.18 * count / len(marked), 0.06), size="small")
+            write(ax, k, level, text, (0.18 * count / len(marked), 0.06), size="small")
     slant = SLANTED if count > 8 else {}
     ax.set_xticks(marked, [as_text(titles[k], 14) for k in marked], **slant, **PLAIN)
     ax.set(xlim=(-0.4, count - 0.6), ylim=(-0.08, 1.08), yticks=[])

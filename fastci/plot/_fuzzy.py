@@ -1,6 +1,6 @@
 """What a fuzzy system does: its rules' strengths, and its surface."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -186,7 +186,7 @@ def control_surface(
     return ax
 
 
-def _image(ax: "Axes", samples: list[Floats], z: Floats, output: str) -> None:
+def _image(ax: "Axes", samples: Sequence[Floats], z: Floats, output: str) -> None:
     # A pixel's centre is its sample.
     extent = [end for x in samples for end in (x[0] - (x[1] - x[0]) / 2, x[-1] + (x[1] - x[0]) / 2)]
     known = z[np.isfinite(z)]

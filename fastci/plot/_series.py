@@ -63,13 +63,13 @@ def listed(value: Any, name: str, depth: int = 1) -> list[Any]:
     runs = list(value.to_numpy() if hasattr(value, "to_numpy") else value)
     if not runs:
         raise ValueError(f"{name} is empty")
-    first = next(([run] for run in runs if not _is_missing(run)), runs)
+    first: Any = next(([run] for run in runs if not is_missing(run)), runs)
     for _ in range(depth):
         first = next(iter(first), None) if _is_list(first) else first
     return [runs] if isinstance(first, numbers.Number) or first is np.ma.masked else runs
 
 
-def _is_missing(run: object) -> bool:
+def is_missing(run: object) -> bool:
     """Return whether this is what a sweep's table has for a failed run."""
     return run is None or (isinstance(run, float) and run != run)
 
@@ -81,7 +81,7 @@ def _is_list(value: object) -> bool:
 
 def plain_curve(run: Any, name: str, expected: str) -> Curve:
     """Return the curve of a list of numbers, from x = 1. That of a failed run has no points."""
-    if _is_missing(run):
+    if is_missing(run):
         run = []
     if not _is_list(run):
         raise TypeError(f"{name} must hold {expected}, or lists of numbers, got {type(run).__name__}")
@@ -130,7 +130,7 @@ def finish_curves(ax: "Axes", x: str, y: str, *, may_be_log: bool = True) -> Non
     """Label the axes, and make y logarithmic if the lines span decades."""
     values = np.concatenate([np.asarray(line.get_ydata(orig=False), float) for line in ax.lines])
     if may_be_log and spans_decades(values):
-        least = max(values[values > 0].min(), 1e-200)
+        least = max(values[values > 0].min(), 1e-200, 1e-200 * np.nanmax(values))
         if np.nanmin(values) >= least:
             ax.set_yscale("log")
         else:  # Runs reach 0, which gets a tenth of the height.
@@ -139,6 +139,9 @@ def finish_curves(ax: "Axes", x: str, y: str, *, may_be_log: bool = True) -> Non
                 "symlog", linthresh=10 ** np.floor(np.log10(least)), linscale=max(0.5, decades / 10)
             )
             ax.yaxis.get_major_locator().set_params(numticks=8)
+        ax.autoscale_view()
+    elif ax.get_yscale() == "log" and (values <= 0).any():  # As an earlier picture left it.
+        ax.set_yscale("linear")
         ax.autoscale_view()
     label_axes(ax, x, y)
     whole_ticks(ax.xaxis)

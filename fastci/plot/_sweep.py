@@ -62,7 +62,7 @@ def heat_map(
         raise TypeError(f"table must be a pandas DataFrame, got {type(table).__name__}")
     if not len(table):
         raise ValueError("table is empty")
-    statistic = as_choice(statistic, "statistic", ("median", "mean", "min", "max", "std"))
+    as_choice(statistic, "statistic", ("median", "mean", "min", "max", "std"))
     (columns, across), (rows, down) = (_levels(_column(table, *each)) for each in ((x, "x"), (y, "y")))
     results = as_floats(_column(table, value, "value").to_numpy(), f"value's column {value!r}", finite=False)
     if (size := len(across) * len(down)) > _MAX_CELLS:
@@ -85,7 +85,8 @@ def heat_map(
     color_bar(ax, image, f"{statistic} of {value}")
     if written := size <= _MAX_WRITTEN:
         texts = [_number(each) + "*" * bool(star) for each, star in zip(values.flat, failed.flat)]
-        write_in_cells(ax, *np.indices(shape).reshape(2, -1)[::-1], texts, inks(image, shown).flat)
+        row, column = np.divmod(np.arange(size), len(across))
+        write_in_cells(ax, column, row, texts, inks(image, shown).flat)
     ax.set_xticks(x_ticks, x_names, **(SLANTED if is_crowded else {}), **PLAIN)
     ax.set_yticks(y_ticks, y_names, **PLAIN)
     ax.grid(False)

@@ -78,6 +78,7 @@ def membership(
         if range is not None or at is not None:
             raise ValueError("range and at do not apply to a Type2 set, whose universe is finite")
         return _grades(source, "element" if names is None else name, ax)
+    terms: Mapping[Any, Any]
     if isinstance(source, fuzzy.Variable):
         terms, range = source.terms, range or source.range
     else:
@@ -111,7 +112,12 @@ def _of_system(system: Any, names: Any, ends: Any, at: Any, ax: Any) -> Any:
     axes = many_axes(ax, len(chosen), size, 1 + (len(chosen) - 1) // 6, "choose some names, or pass ax")
     for panel, name in zip(axes, chosen):
         x = _draw(panel, bounds[name], name, ends or variables[name].range, marks.get(name))
-        if marks and isinstance(system, fuzzy.System) and name in system.outputs and name not in weighted:
+        if (
+            row is not None
+            and isinstance(system, fuzzy.System)
+            and name in system.outputs
+            and name not in weighted
+        ):
             degrees = system.output_set(row, name, x)[0]
             panel.fill_between(x, degrees, color=GRAY, alpha=0.45, linewidth=0)
             panel.set_ylim(top=1.05 * np.fmax.reduce(degrees, initial=1))  # A sum can pass 1.

@@ -82,12 +82,18 @@ def test_an_infinite_loss_keeps_its_rank():
         ([1, 1e-5, 0], "symlog"),
         ([1e5, 1, -1], "linear"),
         ([1e308, 1, 5e-324], "symlog"),
+        ([1e150, 1e-300, 0], "symlog"),
     ],
 )
 def test_the_scale_shows_every_value(losses, scale):
     ax = drawn(plot.loss_curve(losses))
     assert ax.get_yscale() == scale
     assert ax.get_ylim()[0] <= min(losses)
+
+
+def test_a_logarithmic_scale_does_not_hide_a_later_curve():
+    ax = drawn(plot.loss_curve([-1, -2], ax=plot.loss_curve([1, 1e-5])))
+    assert ax.get_ylim()[0] < -2
 
 
 def test_a_sweeps_column_of_curves():
@@ -158,6 +164,8 @@ def test_run_times_of_maximizing():
     needed = [nfev[best >= 6][0] for nfev, best in zip(runs.history.nfev[0], runs.history.best[0])]
     assert_array_equal(shares[1:], [np.mean(np.array(needed) <= each) for each in x[1:]])
     assert x[1] == min(needed) > 10
+    with pytest.warns(UserWarning, match="did you mean maximize=True"):
+        plot.run_times(runs, 6)
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,12 @@ def test_a_front_that_failed_says_so(count):
     assert legend_of(drawn(plot.pareto_front(np.full((1, count), np.nan)))) == ["1 not finite"]
 
 
+def test_a_sweeps_column_of_fronts_may_have_failed_runs():
+    assert_array_equal(
+        plot.pareto_front(pd.Series([np.nan, X[:2, :2], X[2:, :2]])).lines[0].get_xydata(), X[:, :2]
+    )
+
+
 def test_a_tour_is_closed():
     cities = X[:9, :2]
     result = ant_colony(np.linalg.norm(cities[:, None] - cities, axis=2), generations=2, seed=0)
