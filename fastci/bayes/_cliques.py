@@ -8,7 +8,16 @@ from typing import TypeAlias
 import networkx as nx
 
 from fastci._core.errors import LimitError
-from fastci.bayes._graphs import GraphLike, Node, Nodes, as_nodes, as_order, as_undirected, in_order
+from fastci.bayes._graphs import (
+    GraphLike,
+    Node,
+    Nodes,
+    as_new_nodes,
+    as_nodes,
+    as_order,
+    as_undirected,
+    in_order,
+)
 
 MAX_CLIQUES = MAX_JOINS = 1_000_000
 
@@ -242,10 +251,7 @@ def _good_order(graph: nx.Graph, states: object) -> Sequence[Node]:
 def _as_cliques(cliques: Iterable[Iterable[Node]]) -> list[Clique]:
     if isinstance(cliques, str | set | frozenset) or not isinstance(cliques, Iterable):
         raise TypeError(f"cliques must be a list, got {cliques!r:.100}")
-    for clique in (listed := list(cliques)):
-        if isinstance(clique, str) or not isinstance(clique, Iterable):
-            raise TypeError(f"each of cliques must be a list of nodes, got {clique!r}")
-    return [in_order(set(clique)) for clique in listed]
+    return [in_order(set(as_new_nodes(clique, "each of cliques"))) for clique in cliques]
 
 
 def _split(cliques: list[Clique], known: bool) -> list[Clique]:

@@ -29,11 +29,10 @@ def as_graph(graph: GraphLike, what: str = "graph") -> nx.Graph:
             f"{what} must be a networkx graph, a network or a mapping of parents, got {type(graph).__name__}"
         )
     result = nx.DiGraph()
-    result.add_nodes_from(parents)
+    result.add_nodes_from(as_new_nodes(parents, f"the keys of {what}"))
     for node, given in parents.items():
-        if isinstance(given, str | bytes) or not isinstance(given, Iterable):
-            raise TypeError(f"the parents of {node!r} in {what} must be a list, got {given!r}")
-        result.add_edges_from((parent, node) for parent in _listed(given))
+        listed = as_new_nodes(given, f"the parents of {node!r} in {what}")
+        result.add_edges_from((parent, node) for parent in listed)
     return result
 
 
@@ -88,6 +87,18 @@ def as_nodes(nodes: Nodes, among: Any, what: str) -> tuple[Node, ...]:
         if not _is_in(node, among):
             raise ValueError(f"{what} names {node!r}, which is not among the variables")
     return tuple(dict.fromkeys(listed))
+
+
+def as_new_nodes(nodes: Any, what: str) -> tuple[Node, ...]:
+    """Return a list of nodes that no graph has yet."""
+    if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
+        raise TypeError(f"{what} must be a list of nodes, got {nodes!r:.100}")
+    try:
+        if None not in set(listed := _listed(nodes)):
+            return listed
+    except TypeError:
+        pass
+    raise TypeError(f"{what} must be nodes, which are hashable and not None, got {nodes!r:.100}")
 
 
 def as_triple(

@@ -173,6 +173,13 @@ def test_conditional_information_uses_the_cases_that_have_the_pair():
     assert np.isnan(mutual_information([[0, -1], [-1, 0]]).iloc[0, 1])
 
 
+def test_information_given_more_combinations_than_a_float_holds():
+    cases = np.zeros((2, 1100), int)
+    cases[1, :2] = 1
+    states = dict.fromkeys(map(str, range(1100)), (0, 1))
+    assert_allclose(mutual_information(cases, list(states)[2:], states=states), math.log(2))
+
+
 def test_dags_are_counted():
     first = [1, 1, 3, 25, 543, 29281, 3781503, 1138779265, 783702329343, 1213442454842881]
     assert [count_dags(n) for n in range(11)] == [*first, 4175098976430598143]

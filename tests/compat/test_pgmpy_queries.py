@@ -12,7 +12,7 @@ from pgmpy import inference, models
 from pgmpy.factors.discrete import DiscreteFactor, TabularCPD
 
 from benchmarks.bayes.tree import clinic
-from fastci.bayes import MarkovNet
+from fastci.bayes import BayesNet, MarkovNet
 from fastci.compat import pgmpy as ours
 from fastci.compat.pgmpy import _twin
 from tests.bayes.networks import book_network, random_network
@@ -70,6 +70,20 @@ def test_random_queries_give_pgmpys_answers(seed):
     assert_same(mine.query(variables, evidence), theirs.query(variables, evidence))
     assert mine.map_query(variables, evidence) == theirs.map_query(variables, evidence, **QUIET)
     close(mine.max_marginal(variables, evidence), theirs.max_marginal(variables, evidence, **QUIET))
+
+
+def test_the_largest_product_heeds_the_ancestors_of_a_variable_with_one_state():
+    net = BayesNet(
+        {"a": [0, 1], "b": [0, 1], "only": [0], "c": [0, 1]},
+        {"b": ["a"], "only": ["b"], "c": ["a", "only"]},
+        {
+            "a": [0.5, 0.5],
+            "b": [[0.5, 0.5], [0.9, 0.1]],
+            "only": [[1], [1]],
+            "c": [[[0.8, 0.2]], [[0.3, 0.7]]],
+        },
+    )
+    close(ours.VariableElimination(net.to_pgmpy()).max_marginal(["c"]), 0.63 / (0.4 + 0.63))
 
 
 @pytest.mark.parametrize("build", [book, ring])

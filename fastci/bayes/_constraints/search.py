@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastci._core.checks import as_float
+from fastci._core.checks import as_choice, as_float
 from fastci._core.typing import Array
 from fastci.bayes._constraints.orientation import Pair, PartialGraph
 from fastci.bayes._constraints.results import Pattern, Skeleton, pattern_of
-from fastci.bayes._constraints.skeletons import Search
+from fastci.bayes._constraints.skeletons import METHODS, Search
 from fastci.bayes._constraints.testers import DataTester, Tester, as_tester, jobs_of
 from fastci.bayes._learning.data import Data, States
 from fastci.bayes._model import Unknown
@@ -163,7 +163,7 @@ def _on_data(
 
 def least_rows(rows_per_dof: float | None, method: str) -> float:
     if rows_per_dof is None:
-        return SGS_ROWS_PER_DOF if method == "sgs" else 0.0
+        return SGS_ROWS_PER_DOF if as_choice(method, "method", METHODS) == "sgs" else 0.0
     return as_float(rows_per_dof, "rows_per_dof", 0)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from fastci._core.checks import for_kernel
 from fastci._core.errors import LimitError
+from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.bayes._constraints.testers import DataTester, jobs_of
@@ -21,7 +22,7 @@ Names = str | Iterable[str]
 
 
 @storable("bayes.independence.g2_test.Significance")
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Significance:
     """The result of a test of independence.
 
@@ -37,6 +38,8 @@ class Significance:
     statistic: float
     dof: int
     p_value: float
+
+    __repr__ = summary_of_fields
 
 
 def g2_test(

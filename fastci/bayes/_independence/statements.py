@@ -13,7 +13,7 @@ import numpy as np
 from fastci._core.checks import as_bool, as_choice
 from fastci._core.errors import LimitError
 from fastci._core.typing import Array
-from fastci.bayes._graphs import Node, Nodes, as_triple, in_order
+from fastci.bayes._graphs import Node, Nodes, as_new_nodes, as_triple, in_order
 
 Statement: TypeAlias = tuple[tuple[Node, ...], tuple[Node, ...], tuple[Node, ...]]
 Axioms: TypeAlias = Literal["semigraphoid", "graphoid"]
@@ -164,4 +164,5 @@ def _as_statements(statements: Iterable[Any]) -> list[Statement]:
 def _members(part: Any) -> list[Node]:
     if part is None:
         return []
-    return list(part) if isinstance(part, Iterable) and not isinstance(part, str | bytes) else [part]
+    several = isinstance(part, Iterable) and not isinstance(part, str | bytes)
+    return list(as_new_nodes(part if several else [part], "the parts of statements"))

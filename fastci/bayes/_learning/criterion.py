@@ -129,7 +129,7 @@ def combinations_of(sizes: Ints, scope: Ints) -> float:
     product = 1.0
     for variable in scope:
         product *= sizes[variable]
-    return product
+    return min(product, 1e300)  # A penalty of 0 for infinitely many parameters would be NaN.
 
 
 @helper

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fastci._core.checks import as_seed
+from fastci._core.checks import as_choice, as_seed
 from fastci._core.typing import Seed
 from fastci.bayes._learning.criterion import Score, StructurePrior, check_sample_size
 from fastci.bayes._learning.data import States, as_data
 from fastci.bayes._learning.fitting import Prior, fit_tables
 from fastci.bayes._learning.methods import (
+    METHODS,
     SEARCH_OPTIONS,
     checked_options,
     find_parents,
@@ -146,9 +147,10 @@ def learn(
     """
     options = {name: value for name, value in locals().items() if name in OPTIONS}
     seed = as_seed(seed)
-    fitting = TABLE_OPTIONS + (EM_OPTIONS if parents is not None or method == "naive_bayes" else [])
+    fitting = TABLE_OPTIONS + EM_OPTIONS
     if parents is None:
-        method = "hill_climb" if method is None else method
+        method = as_choice("hill_climb" if method is None else method, "method", METHODS)
+        fitting = fitting if method == "naive_bayes" else TABLE_OPTIONS
         options = checked_options(options, options_of(method) + fitting, f"the method {method!r}")
     else:
         options = checked_options({"method": method, **options}, fitting, "learn with given parents")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastci._core.checks import as_float, as_int, as_seed, for_kernel
+from fastci._core.checks import as_float, as_floats, as_int, as_seed, for_kernel
 from fastci._core.threads import run_blocks
 from fastci._core.typing import Seed
 from fastci.bayes._learning.criterion import Score, check_sample_size
@@ -127,10 +127,14 @@ def averaged_graph(strengths: "pandas.DataFrame", threshold: float = 0.5) -> dic
     import networkx
     import pandas
 
-    if not isinstance(strengths, pandas.DataFrame) or not set(COLUMNS) <= set(strengths.columns):
+    if not isinstance(strengths, pandas.DataFrame) or any(list(strengths).count(c) != 1 for c in COLUMNS):
         raise TypeError(
             f"strengths must be a DataFrame with the columns {', '.join(COLUMNS)}, from bootstrap"
         )
+    for parent, child in zip(strengths["parent"], strengths["child"]):
+        if not (isinstance(parent, str) and isinstance(child, str)) or parent == child:
+            raise ValueError(f"each row of strengths must name two variables, got {parent!r} and {child!r}")
+    as_floats(strengths[COLUMNS[2:]], "each strength and direction in strengths")
     graph = networkx.DiGraph()
     for end in COLUMNS[:2]:
         graph.add_nodes_from(strengths[end].astype("category").cat.categories)

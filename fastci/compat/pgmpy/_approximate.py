@@ -1,6 +1,6 @@
 """Queries by counting drawn cases."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,16 @@ from pgmpy.factors.discrete import DiscreteFactor
 
 from fastci._core.checks import as_int
 from fastci.bayes._axes import check_size
+from fastci.compat.pgmpy._arguments import as_flag, as_list
 from fastci.compat.pgmpy._sampling import draw
-from fastci.compat.pgmpy._twin import directed_twin_of, twin_of
+from fastci.compat.pgmpy._twin import directed_twin_of, engine_repr, twin_of
 
 
 class ApproxInference(inference.ApproxInference):
     """pgmpy's `ApproxInference`, on fastci's kernels. It matches pgmpy in distribution only."""
 
     __module__ = "fastci.compat.pgmpy"
+    __repr__ = engine_repr
 
     def __init__(self, model: Any) -> None:
         directed_twin_of(model)
@@ -54,24 +56,29 @@ class ApproxInference(inference.ApproxInference):
         """Return the shares of the states of `variables` among `samples`. States default to the model's."""
         twin = twin_of(self.model)
         nodes = [twin.nodes[name] for name in twin.targets(variables, {})]
-        states = twin.states | (state_names or {})
+        if not isinstance(samples, pandas.DataFrame):
+            raise TypeError(f"samples must be a DataFrame, got {type(samples).__name__}")
+        if not isinstance(state_names := {} if state_names is None else state_names, Mapping):
+            raise TypeError(f"state_names must map variables to states, got {type(state_names).__name__}")
+        states = twin.states | dict(state_names)
         if absent := [node for node in nodes if node not in samples.columns]:
             raise ValueError(f"samples has no column for {absent[0]!r}")
         if not nodes or not len(samples):
             raise ValueError("variables and samples must not be empty")
-        if joint:
-            return _shares(samples, {node: list(states[node]) for node in nodes})
-        return {node: _shares(samples, {node: list(states[node])}) for node in nodes}
+        if as_flag(joint, "joint"):
+            return _shares(samples, {node: as_list(states[node], "each of state_names") for node in nodes})
+        return {
+            node: _shares(samples, {node: as_list(states[node], "each of state_names")}) for node in nodes
+        }
 
 
 def _shares(samples: "pandas.DataFrame", states: dict[Hashable, list[Hashable]]) -> DiscreteFactor:
     check_size(shape := [len(names) for names in states.values()], "the joint", "pass joint=False")
-    codes = np.array(
-        [
-            pandas.Index(names, tupleize_cols=False).get_indexer(samples[node])
-            for node, names in states.items()
-        ]
-    )
+    try:
+        levels = {node: pandas.Index(names, tupleize_cols=False) for node, names in states.items()}
+        codes = np.array([level.get_indexer(samples[node]) for node, level in levels.items()])
+    except (TypeError, pandas.errors.InvalidIndexError) as error:
+        raise ValueError(f"samples must hold states, and state_names distinct ones: {error}") from None
     cells = np.ravel_multi_index(tuple(codes[:, (codes >= 0).all(axis=0)]), shape)
     return DiscreteFactor(
         list(states), shape, np.bincount(cells, minlength=np.prod(shape)) / len(samples), states

@@ -5,6 +5,7 @@ from typing import Any
 
 from pgmpy import inference
 
+from fastci.compat.pgmpy._arguments import as_list
 from fastci.compat.pgmpy._twin import directed_twin_of
 
 
@@ -36,7 +37,7 @@ class CausalInference(inference.CausalInference):
             raise ValueError("variables must name at least one variable")
         if adjustment_set is None or not fixed:
             return twin.factor(names, (net.do(fixed) if fixed else twin.given).joint(names, observed).values)
-        adjusted = [twin.name(node, "adjustment_set") for node in adjustment_set]
+        adjusted = [twin.name(node, "adjustment_set") for node in as_list(adjustment_set, "adjustment_set")]
         adjusted = [name for name in adjusted if name not in observed]
         if both := set(adjusted) & {*names, *fixed}:
             raise ValueError(f"adjustment_set has {both.pop()!r}, which is in variables or do")

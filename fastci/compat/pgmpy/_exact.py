@@ -11,7 +11,8 @@ from fastci._core.checks import as_choice
 from fastci.bayes import BayesNet, Table, propagation
 from fastci.bayes._elimination import max_joint
 from fastci.bayes._names import ancestry
-from fastci.compat.pgmpy._twin import Twin, twin_of
+from fastci.compat.pgmpy._arguments import as_flag, as_list
+from fastci.compat.pgmpy._twin import Twin, engine_repr, twin_of
 
 _ORDERS = "greedy", "minfill", "minneighbors", "minweight", "weightedminfill"
 
@@ -23,6 +24,7 @@ def _answer(
     net, observed, likelihoods = twin.given, twin.evidence(evidence), twin.likelihoods(virtual_evidence)
     if not (names := twin.targets(variables, observed)):
         raise ValueError("variables must name at least one variable")
+    joint = as_flag(joint, "joint")
     if len(names) == 1:
         arrays = [net.query(names[0], observed, likelihoods=likelihoods)]
     elif joint:
@@ -56,22 +58,25 @@ def _most_probable(
     return twin.assignment(twin.given.most_probable(names or None, observed, likelihoods=likelihoods).states)
 
 
-def _check_order(order: Any, variables: Any, evidence: Any) -> None:
+def _checked_twin(model: Any, order: Any, variables: Any, evidence: Any) -> Twin:
     """An order changes no answer, so fastci's own search stands in for any that pgmpy would take."""
+    twin = twin_of(model, quick=True)
     if isinstance(order, str):
         if order.lower() not in _ORDERS:
             as_choice(order, "elimination_order", _ORDERS)
     elif order is not None:
-        if not isinstance(order, Iterable):
-            raise TypeError(f"elimination_order must be a string or a list of variables, got {order!r}")
-        if kept := set(order) & {*(() if variables is None else variables), *(evidence or ())}:
-            raise ValueError(f"elimination_order has {kept.pop()!r}, which is in variables or evidence")
+        kept = {*twin.evidence(evidence), *twin.targets(() if variables is None else variables, {})}
+        for node in as_list(order, "elimination_order"):
+            if twin.name(node, "elimination_order") in kept:
+                raise ValueError(f"elimination_order has {node!r}, which is in variables or evidence")
+    return twin
 
 
 class VariableElimination(inference.VariableElimination):
     """pgmpy's `VariableElimination`, on fastci's kernels."""
 
     __module__ = "fastci.compat.pgmpy"
+    __repr__ = engine_repr
 
     def __init__(self, model: Any) -> None:
         self.model, self.variables = model, list(twin_of(model).names)
@@ -89,8 +94,7 @@ class VariableElimination(inference.VariableElimination):
 
         On a Markov network or a factor graph it is not normalised.
         """
-        _check_order(elimination_order, variables, evidence)
-        twin = twin_of(self.model, quick=True)
+        twin = _checked_twin(self.model, elimination_order, variables, evidence)
         normalize = type(twin.net) is BayesNet or isinstance(self.model, models.JunctionTree)
         return _answer(twin, variables, evidence, virtual_evidence, joint, normalize)
 
@@ -103,8 +107,8 @@ class VariableElimination(inference.VariableElimination):
         show_progress: bool = True,
     ) -> dict[Hashable, Hashable]:
         """Return the most probable states of `variables`, by default all, summed over the others."""
-        _check_order(elimination_order, variables, evidence)
-        return _most_probable(twin_of(self.model, quick=True), variables, evidence, virtual_evidence)
+        twin = _checked_twin(self.model, elimination_order, variables, evidence)
+        return _most_probable(twin, variables, evidence, virtual_evidence)
 
     def max_marginal(
         self,
@@ -118,8 +122,8 @@ class VariableElimination(inference.VariableElimination):
         With `variables` on a Bayesian network, it is that of their ancestors' and the evidence's tables, as a
         share of the sum of the largest products for each combination of the variables' states.
         """
-        _check_order(elimination_order, variables, evidence)
-        observed = (twin := twin_of(self.model, quick=True)).evidence(evidence)
+        twin = _checked_twin(self.model, elimination_order, variables, evidence)
+        observed = twin.evidence(evidence)
         names = twin.targets(() if variables is None else variables, observed)
         if not names or not isinstance(twin.given, BayesNet):
             return _total(twin.given.most_probable(None, observed).log_probability)
@@ -133,6 +137,7 @@ class BeliefPropagation(inference.BeliefPropagation):
     """pgmpy's `BeliefPropagation`, on fastci's kernels. Answers are normalised; beliefs are not."""
 
     __module__ = "fastci.compat.pgmpy"
+    __repr__ = engine_repr
 
     def __init__(self, model: Any) -> None:
         self.model, self.variables = model, list(twin_of(model).names)

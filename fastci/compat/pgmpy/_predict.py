@@ -9,9 +9,11 @@ import numpy as np
 import pandas
 from pgmpy import inference
 
+from fastci._core.checks import as_seed
 from fastci._core.errors import LimitError
 from fastci._core.typing import Ints
 from fastci.compat.pgmpy._approximate import ApproxInference
+from fastci.compat.pgmpy._arguments import as_flag
 from fastci.compat.pgmpy._exact import VariableElimination
 from fastci.compat.pgmpy._sampling import draw
 from fastci.compat.pgmpy._twin import Twin, directed_twin_of
@@ -53,14 +55,14 @@ def predict(
             f"algo must be VariableElimination, BeliefPropagation or ApproxInference, got {algo!r}"
         )
     engine = VariableElimination(model) if algo is None or issubclass(algo, exact) else ApproxInference(model)
-    if stochastic:
+    random = None if seed is None else np.random.default_rng(as_seed(seed))
+    if as_flag(stochastic, "stochastic"):
         if others := kwargs.keys() - {"virtual_evidence"}:
             raise TypeError(f"a stochastic prediction cannot honour {min(others)}")
-        likelihoods, random = twin.likelihoods(kwargs.get("virtual_evidence")), np.random.default_rng(seed)
+        likelihoods = twin.likelihoods(kwargs.get("virtual_evidence"))
         for rows, observed in _distinct(twin, codes):
             with _unless_impossible(twin, observed):
-                own_seed = None if seed is None else random
-                codes[rows] = _codes(draw(net, len(rows), own_seed, twin.evidence(observed), likelihoods))
+                codes[rows] = _codes(draw(net, len(rows), random, twin.evidence(observed), likelihoods))
     elif not (isinstance(engine, VariableElimination) and not kwargs and _fill_at_once(twin, codes)):
         options = kwargs if isinstance(engine, VariableElimination) else {"seed": seed} | kwargs
         for rows, observed in _distinct(twin, codes):

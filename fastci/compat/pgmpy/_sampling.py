@@ -12,7 +12,8 @@ from fastci._core.typing import Floats
 from fastci.bayes import BayesNet, approximate
 from fastci.bayes._conditionals import as_bayes_net
 from fastci.bayes._peers.pgmpy import as_state
-from fastci.compat.pgmpy._twin import Twin, directed_twin_of
+from fastci.compat.pgmpy._arguments import as_flag, from_pairs
+from fastci.compat.pgmpy._twin import Twin, directed_twin_of, engine_repr
 
 EXACT_BYTES = 2**28  # The posterior as a network is tried up to this size, and rejection beyond it.
 
@@ -52,13 +53,15 @@ def _partial(twin: Twin, partial_samples: Any) -> "pandas.DataFrame | None":
 
 
 def _shown(frame: "pandas.DataFrame", model: Any, include_latents: bool) -> "pandas.DataFrame":
-    return frame if include_latents or not model.latents else frame.drop(columns=list(model.latents))
+    keeps_all = as_flag(include_latents, "include_latents") or not model.latents
+    return frame if keeps_all else frame.drop(columns=list(model.latents))
 
 
 class BayesianModelSampling:
     """pgmpy's `BayesianModelSampling`, on fastci's kernels. It matches pgmpy in distribution only."""
 
     __module__ = "fastci.compat.pgmpy"
+    __repr__ = engine_repr
 
     def __init__(self, model: Any) -> None:
         directed_twin_of(model)
@@ -87,7 +90,7 @@ class BayesianModelSampling:
     ) -> "pandas.DataFrame":
         """Return `size` cases that agree with `evidence`, a list of pairs of a variable and its state."""
         twin, net = directed_twin_of(self.model)
-        observed, partial = twin.evidence(dict(evidence or ())), _partial(twin, partial_samples)
+        observed, partial = twin.evidence(from_pairs(evidence)), _partial(twin, partial_samples)
         cases = draw(net, as_int(size, "size"), seed, observed, None, partial)
         return _shown(twin.frame(cases), self.model, include_latents)
 
@@ -102,7 +105,7 @@ class BayesianModelSampling:
     ) -> "pandas.DataFrame":
         """Return `size` cases with the observed variables set, and their weights in the column "_weight"."""
         twin, net = directed_twin_of(self.model)
-        observed = twin.evidence(dict(evidence or ()))
+        observed = twin.evidence(from_pairs(evidence))
         # Unlike `approximate.likelihood_weighting`, this estimates nothing, so all weights may be 0.
         cases = (net.do(observed) if observed else net).sample(as_int(size, "size"), seed=_seed(seed))
         weights = np.ones(len(cases))
@@ -139,6 +142,7 @@ def simulate(
     likelihoods, partial = twin.likelihoods(virtual_evidence), _partial(twin, partial_samples)
     cases = draw(net, as_int(n_samples, "n_samples"), seed, observed, likelihoods, partial)
     frame = twin.frame(cases[list(twin.nodes)], categorical=True)
+    return_full = as_flag(return_full, "return_full")
     for mask, node in masks.items():
         if return_full:
             frame[f"{node}_full"] = frame[node]

@@ -14,11 +14,13 @@ from pgmpy.models import DiscreteBayesianNetwork
 from pgmpy.utils.compat_fns import to_numpy
 
 from fastci._core.errors import LimitError
+from fastci._core.reprs import summary
 from fastci._core.typing import Floats, Ints
 from fastci.bayes import BayesNet, JunctionTree
 from fastci.bayes._model import Model
 from fastci.bayes._peers.pgmpy import from_pgmpy, nodes_of, table_of
 from fastci.bayes._values import as_conditional
+from fastci.compat.pgmpy._arguments import as_list
 
 # A tree within these limits is built in milliseconds.
 SMALL_VARIABLES, SMALL_BYTES = 100, 2**22
@@ -63,6 +65,11 @@ def directed_twin_of(model: Any) -> tuple["Twin", BayesNet]:
     if not isinstance(model, DiscreteBayesianNetwork):
         raise TypeError(f"model must be a DiscreteBayesianNetwork, got {type(model).__name__}")
     return (twin := twin_of(model)), cast(BayesNet, twin.net)
+
+
+def engine_repr(engine: Any) -> str:
+    """Serves as the `__repr__` of a class that has a `model`."""
+    return summary(engine, model=type(engine.model).__name__, variables=len(nodes_of(engine.model)))
 
 
 def _factors_of(model: Any) -> list[Any]:
@@ -166,9 +173,7 @@ class Twin:
         return named
 
     def targets(self, variables: Any, observed: Mapping[str, Any]) -> list[str]:
-        if isinstance(variables, str) or not hasattr(variables, "__iter__"):
-            raise TypeError(f"variables must be a list, got {variables!r}")
-        names = [self.name(node, "variables") for node in variables]
+        names = [self.name(node, "variables") for node in as_list(variables, "variables")]
         for name in names:
             if name in observed:
                 raise ValueError(f"{self.nodes[name]!r} is in both variables and evidence")
@@ -179,7 +184,7 @@ class Twin:
         if factors is None:
             return None
         vectors = {}
-        for factor in factors:
+        for factor in as_list(factors, what):
             if not isinstance(factor, DiscreteFactor) or len(factor.variables) != 1:
                 raise ValueError(f"{what} must be a list of TabularCPDs of one variable each, got {factor!r}")
             name, values = self.name(node := factor.variables[0], what), to_numpy(factor.values)
