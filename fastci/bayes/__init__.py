@@ -6,7 +6,9 @@ from fastci._core.lazy import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
     from fastci.bayes import approximate, causal, graphs, independence, propagation, structure
+    from fastci.bayes._assignment import Assignment
     from fastci.bayes._decisions.network import DecisionNet
+    from fastci.bayes._decisions.solution import Solution
     from fastci.bayes._formats import read, read_evidence, write
     from fastci.bayes._learning.learn import learn
     from fastci.bayes._learning.scoring import score
@@ -14,14 +16,18 @@ if _TYPE_CHECKING:
     from fastci.bayes._network import BayesNet
     from fastci.bayes._peers.pgmpy import from_pgmpy
     from fastci.bayes._peers.pyagrum import from_pyagrum
+    from fastci.bayes._posteriors import Posteriors
     from fastci.bayes._table import Table
     from fastci.bayes._tree import JunctionTree
 
 __all__ = [
+    "Assignment",
     "BayesNet",
     "DecisionNet",
     "JunctionTree",
     "MarkovNet",
+    "Posteriors",
+    "Solution",
     "Table",
     "approximate",
     "causal",
@@ -42,10 +48,13 @@ __all__ = [
 __getattr__, __dir__ = _lazy_exports(
     globals(),
     {
+        "Assignment": "fastci.bayes._assignment",
         "BayesNet": "fastci.bayes._network",
         "DecisionNet": "fastci.bayes._decisions.network",
         "JunctionTree": "fastci.bayes._tree",
         "MarkovNet": "fastci.bayes._markov",
+        "Posteriors": "fastci.bayes._posteriors",
+        "Solution": "fastci.bayes._decisions.solution",
         "Table": "fastci.bayes._table",
         "approximate": "fastci.bayes.approximate",
         "causal": "fastci.bayes.causal",

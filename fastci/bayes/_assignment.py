@@ -27,10 +27,17 @@ def _category_type(*states: State) -> Any:
     return category_types({"": states})[""]
 
 
-@storable("bayes.BayesNet.Assignment")
+@storable("bayes.Assignment")
 class Assignment:
-    """A state for each of some variables, and how probable they are."""
+    """A state for each of some variables, and how probable they are.
 
+    Attributes
+    ----------
+    states : dict, or DataFrame
+    log_probability : float, or ndarray of shape (rows,)
+    """
+
+    __module__ = "fastci.bayes"
     __slots__ = ("_codes", "_labels", "_log_probability", "_names", "_states")
 
     def __init__(

@@ -30,13 +30,18 @@ def spans_of(states: Mapping[str, tuple[State, ...]]) -> dict[str, Span]:
     return spans
 
 
-@storable("bayes.JunctionTree.Posteriors")
+@storable("bayes.Posteriors")
 class Posteriors(Mapping[str, Floats]):
     """Each target's probabilities given the evidence, in the order of its states.
 
     A value has shape (states,) for one case, and (rows, states) for a batch.
+
+    Attributes
+    ----------
+    log_evidence : float, or ndarray of shape (rows,)
     """
 
+    __module__ = "fastci.bayes"
     __slots__ = ("_answers", "_labels", "_spans")
 
     def __init__(self, answers: Floats, spans: dict[str, Span], labels: Any = None) -> None:

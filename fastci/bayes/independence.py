@@ -1,6 +1,6 @@
 """Conditional independence: in a distribution, in data, by axioms, and as a graph maps it."""
 
-from fastci.bayes._constraints.significance import chi2_test, g2_test
+from fastci.bayes._constraints.significance import Significance, chi2_test, g2_test
 from fastci.bayes._independence.joints import fully_independent, independent, statements
 from fastci.bayes._independence.maps import (
     decompose,
@@ -13,6 +13,7 @@ from fastci.bayes._independence.maps import (
 from fastci.bayes._independence.statements import closure, follows
 
 __all__ = [
+    "Significance",
     "chi2_test",
     "closure",
     "decompose",

@@ -1,7 +1,7 @@
 """Tools for learning: counts, local scores, information, skeletons, equivalence classes and the bootstrap."""
 
 from fastci.bayes._constraints.equivalence import cpdag, equivalent, hamming_distance
-from fastci.bayes._constraints.results import Pattern
+from fastci.bayes._constraints.results import Pattern, Skeleton
 from fastci.bayes._constraints.search import pattern, skeleton
 from fastci.bayes._learning.exhaustive import count_dags
 from fastci.bayes._learning.fitting import counts, expected_counts
@@ -11,6 +11,7 @@ from fastci.bayes._learning.scoring import local_scores
 
 __all__ = [
     "Pattern",
+    "Skeleton",
     "averaged_graph",
     "bootstrap",
     "count_dags",

@@ -69,9 +69,7 @@ def skeleton(
 
     Returns
     -------
-    result
-        With `variables`; `edges`, the sorted pairs of names; `graph`, a new `networkx.Graph`; and
-        `separator(x, y)`, the variables given which two were found independent, or None.
+    Skeleton
 
     Raises
     ------

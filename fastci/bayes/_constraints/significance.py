@@ -21,7 +21,7 @@ from fastci.bayes._names import as_variables
 Names = str | Iterable[str]
 
 
-@storable("bayes.independence.g2_test.Significance")
+@storable("bayes.independence.Significance")
 @dataclass(frozen=True, repr=False)
 class Significance:
     """The result of a test of independence.
@@ -67,8 +67,7 @@ def g2_test(
 
     Returns
     -------
-    result
-        With `statistic`, `dof` (nominal: unseen states count) and `p_value`.
+    Significance
 
     Examples
     --------

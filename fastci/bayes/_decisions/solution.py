@@ -9,7 +9,7 @@ from fastci.bayes._names import State
 from fastci.bayes._table import Table
 
 
-@storable("bayes.DecisionNet.Solution")
+@storable("bayes.Solution")
 @dataclass(frozen=True, repr=False)
 class Solution:
     """An optimal strategy.

@@ -21,9 +21,25 @@ if TYPE_CHECKING:
 class Estimates(Posteriors):
     """Each target's estimated probabilities, in the order of its states, and how far to trust them.
 
-    `likelihood_weighting` describes its attributes.
+    Like the answer of `JunctionTree.query`, it is a mapping of 1-D arrays with `to_frame()` and
+    `log_evidence`, which here is an estimate. What a method does not have is NaN or None.
+
+    Attributes
+    ----------
+    converged : bool
+        False if the method saw a reason to doubt its answer, which it gave in a `ConvergenceWarning`.
+    effective_size : float
+        How many independent cases the sample is worth for the state that it serves worst. So a probability's
+        standard error is at most about `sqrt(p * (1 - p) / effective_size)`.
+    r_hat : float
+        Of `gibbs`: the largest split R-hat of any state. It is near 1 if the chains agree.
+    n_iter : int
+        The cases that were tried, the sweeps of all chains, or the iterations of `loopy`.
+    log_weights : ndarray or None
+        With `keep_samples`, the natural logarithm of each kept case's weight.
     """
 
+    __module__ = "fastci.bayes.approximate"
     __slots__ = ("_codes", "converged", "effective_size", "log_weights", "n_iter", "r_hat")
 
     def __init__(

@@ -73,8 +73,7 @@ def gibbs(
 
     Returns
     -------
-    mapping of str to ndarray of shape (states,)
-        As from `likelihood_weighting`.
+    Estimates
 
     Raises
     ------

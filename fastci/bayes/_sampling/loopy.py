@@ -55,8 +55,7 @@ def loopy(
 
     Returns
     -------
-    mapping of str to ndarray of shape (states,)
-        As from `likelihood_weighting`.
+    Estimates
 
     Raises
     ------

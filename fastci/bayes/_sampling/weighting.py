@@ -54,17 +54,7 @@ def likelihood_weighting(
 
     Returns
     -------
-    mapping of str to ndarray of shape (states,)
-        Like the answer of `JunctionTree.query`, it has `to_frame()` and `log_evidence`, which here is an
-        estimate. It also has the following; what a method does not have is NaN or None.
-
-        - `converged`: False if the method saw a reason to doubt its answer, which it gave in a warning.
-        - `effective_size`: how many independent cases the sample is worth for the state that it serves worst.
-          A probability's standard error is at most about `sqrt(p * (1 - p) / effective_size)`.
-        - `r_hat`: of `gibbs`, the largest split R-hat of any state. It is near 1 if the chains agree.
-        - `n_iter`: the cases that were tried, the sweeps of all chains, or the iterations of `loopy`.
-        - `samples`, `log_weights`: with `keep_samples`, the cases as a categorical DataFrame, and the natural
-          logarithms of their weights.
+    Estimates
 
     Raises
     ------

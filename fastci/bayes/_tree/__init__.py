@@ -101,8 +101,8 @@ class JunctionTree:
 
         Returns
         -------
-        mapping of str to ndarray of shape (states,)
-            It also has `log_evidence`, the natural logarithm of the evidence's probability, and `to_frame()`.
+        Posteriors
+            It maps each target to an array of shape (states,), and has `log_evidence` and `to_frame()`.
 
         Raises
         ------
@@ -154,9 +154,9 @@ class JunctionTree:
 
         Returns
         -------
-        mapping of str to ndarray of shape (rows, states)
-            It also has `log_evidence`, of shape (rows,), and `to_frame()`. A row whose evidence is impossible
-            is NaN, and its `log_evidence` is -inf.
+        Posteriors
+            It maps each target to an array of shape (rows, states). A row whose evidence is impossible is
+            NaN, and its `log_evidence` is -inf.
         """
         wanted, spans = (
             self._everything if targets is None else self._select(as_variables(targets, "targets"))
