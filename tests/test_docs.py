@@ -183,6 +183,6 @@ def test_the_site_builds_without_pgmpy_and_shows_only_what_is_public(tmp_path):
     run_python(f"from sphinx.cmd.build import main; raise SystemExit(main({arguments}))", cwd=tmp_path)
     for module in public.module_names():
         html = (tmp_path / "site" / "reference" / "modules" / f"{module}.html").read_text(encoding="utf-8")
-        assert re.findall(r"fastci[\w.]*\._[a-z]\w+|set_\w+_request| at 0x", html) == [], module
+        assert re.findall(r"fastci[\w.]*\._[a-z]\w+|set_\w+_request| at 0x|&lt;function", html) == [], module
         if "compat" not in module:
             assert [name for name in public.exports(module) if f'id="{module}.{name}"' not in html] == []

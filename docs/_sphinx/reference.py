@@ -69,7 +69,7 @@ def returned(values: dict[str, Any], exported: set[type]) -> dict[type, list[str
         calls = methods(value) if inspect.isclass(value) else {"": value} if inspect.isfunction(value) else {}
         for method, call in calls.items():
             for cls in dict.fromkeys(classes_in(call.__annotations__.get("return"), call.__globals__)):
-                if cls in exported or cls is value:
+                if cls in exported or cls is value or inspect.isabstract(cls):
                     continue
                 if cls not in found:
                     pending.append((cls.__name__, cls))

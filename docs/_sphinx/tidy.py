@@ -11,9 +11,10 @@ from sphinx.ext.napoleon import NumpyDocstring
 def tidy_signature(
     app: Sphinx, kind: str, name: str, value: Any, options: Any, signature: str | None, returns: str | None
 ) -> tuple[str | None, str | None]:
-    """Drop the private fields of dataclasses, and write NumPy's types as one would type them."""
+    """Hide a constructor that takes private fields, and write NumPy's types as one would type them."""
     if signature:
-        signature = re.sub(r"<class 'numpy\.(\w+)'>", r"np.\1", re.sub(r", _\w+(?=[,)])", "", signature))
+        private = kind == "class" and re.search(r"[( ]_\w", signature)
+        signature = "()" if private else re.sub(r"<class 'numpy\.(\w+)'>", r"np.\1", signature)
     return signature, returns
 
 
