@@ -18,7 +18,7 @@ from fastci.fuzzy._checks import different, is_iterable
 from fastci.fuzzy._cornered import Piecewise, Trapezoid, Triangle
 from fastci.fuzzy._norms import NormName, as_t_conorm, as_t_norm
 from fastci.fuzzy._sets import lines
-from fastci.fuzzy._sets.combined import connective_of, excess, hedged, hedged_degrees, joined
+from fastci.fuzzy._sets.combined import Combined, connective_of, excess, hedged, hedged_degrees, joined
 from fastci.fuzzy._sets.degrees import aligned, as_degrees, connect, labelled
 from fastci.fuzzy._sets.outline import ROUNDING, Range, as_range, as_term, outline_of, profile
 from fastci.fuzzy._sets.phrases import Phrases
@@ -26,6 +26,7 @@ from fastci.fuzzy._terms import FuzzySet
 from fastci.fuzzy._variable import Variable
 
 __all__ = [
+    "Combined",
     "complement",
     "cut",
     "from_cuts",
@@ -148,8 +149,8 @@ def is_convex(fuzzy_set: Any) -> bool:
 def intersection(*sets: Any, tnorm: NormName = "min") -> Any:
     """Return the set whose degrees are the t-norm of those of `sets`, which are all terms or all degrees.
 
-    Terms give a `Piecewise`, `Triangle` or `Trapezoid` if that is exact, and else a term that keeps its
-    parts. Arrays broadcast, labels are matched, and NaN stays NaN.
+    Terms give a `Piecewise`, `Triangle` or `Trapezoid` if that is exact, and else a `Combined`. Arrays
+    broadcast, labels are matched, and NaN stays NaN.
 
     >>> intersection(Trapezoid(0, 2, 9, 9), Triangle(0, 2, 6))
     Triangle(a=0.0, b=2.0, c=6.0)

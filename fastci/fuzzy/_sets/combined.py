@@ -47,6 +47,12 @@ class Combined(FuzzySet):
         A hedge has one.
     by : str, float or Weber
         The t-norm, the t-conorm, or the hedge: an exponent, "not", "extremely" or "seldom".
+
+    Examples
+    --------
+    >>> from fastci.fuzzy import Triangle, sets
+    >>> sets.hedge(Triangle(0, 2, 4), "very")
+    Combined(operation='hedge', parts=(Triangle(a=0.0, b=2.0, c=4.0),), by=2.0)
     """
 
     operation: str

@@ -165,7 +165,7 @@ USES = [
     use(variant, SAMPLES, metric="gustafson_kessel", reg_covar=1e-8),
     *(use(variant, SAMPLES, objective=fixed(name), gamma=1.0, beta=0.5) for name in OBJECTIVES.split()),
     clusters(objective="agglomeration", gamma=1.0),
-    clusters(objective="possibilistic", eta=np.array([1.0, 2.0])),
+    clusters(objective="possibilistic", eta=np.array([1.0, 2.0])).transform(SAMPLES),
     clusters(metric="gath_geva").score(SAMPLES),
     use(control.simulate, SCALAR, PLANT, disturbance=np.zeros((4, 1)), bounds=(-1.0, 3.0)).allowing(nan=True),
     use(control.simulate, MAMDANI, PLANT, "pi", setpoint=np.ones(4)).allowing(nan=True),
