@@ -17,6 +17,7 @@ LARGE = {
     "system": lambda: System(dict.fromkeys(NAMES, WIDE), {"y": WIDE}, RULES),
     "block": lambda: RuleBlock(RULES),
     "linear": lambda: Linear(np.arange(300)),
+    "formula": lambda: fuzzy.Formula("+".join(NAMES)),
     "piecewise": lambda: Piecewise(np.c_[range(300), np.arange(300) % 2]),
     "combined": lambda: sets.hedge(sets.union(*(Gaussian(i, 1) for i in range(300))), "very " * 20),
     "interval": lambda: IntervalValued(np.zeros(300), np.ones(300)),
