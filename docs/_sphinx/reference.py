@@ -1,13 +1,12 @@
 """Writes a page for each public module, from its `__all__`, into `reference/modules`."""
 
 import inspect
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_args
+from typing import Any
 
 import fastci
 
@@ -26,10 +25,6 @@ def is_drop_in(module: str) -> bool:
     return module.startswith("fastci.compat")
 
 
-def is_ours(value: object) -> bool:
-    return (getattr(value, "__module__", None) or "").startswith("fastci.")
-
-
 def is_instance(value: object) -> bool:
     """Whether this is a ready-made object, such as a built-in problem, which its class describes."""
     return not inspect.isclass(value) and value.__doc__ is type(value).__doc__
@@ -40,41 +35,18 @@ def exports(module: str) -> dict[str, Any]:
     return {name: value for name, value in found.items() if not isinstance(value, ModuleType)}
 
 
-def methods(cls: type) -> dict[str, Any]:
-    """Return the functions of the documented methods and properties that fastci wrote, inherited or not."""
-    found = {}
+def methods(cls: type) -> Iterator[str]:
+    """Yield the documented methods and properties that fastci wrote, inherited or not."""
     for name in dir(cls):
         member = inspect.getattr_static(cls, name, None)
         if isinstance(member, property | cached_property):
             member = member.fget if isinstance(member, property) else member.func
         member = getattr(member, "__func__", member)
-        if inspect.isfunction(member) and is_ours(member) and (name == "__call__" or name[0] != "_"):
-            found[name] = member
-    # A method's docstring may be its base's. Python's own for a call says nothing.
-    return {name: f for name, f in found.items() if (inspect.getdoc(f) or "Call self")[:9] != "Call self"}
-
-
-def classes_in(hint: Any, scope: dict[str, Any]) -> Iterator[type]:
-    if inspect.isclass(hint) and is_ours(hint):
-        yield hint
-    parts = map(scope.get, re.findall(r"\w+", hint)) if isinstance(hint, str) else get_args(hint)
-    for part in parts:
-        yield from classes_in(part, scope)
-
-
-def returned(values: dict[str, Any], exported: set[type]) -> dict[type, list[str]]:
-    """Map each class that no module exports, and that these values' calls return, to those calls."""
-    found: dict[type, list[str]] = {}
-    for name, value in (pending := list(values.items())):
-        calls = methods(value) if inspect.isclass(value) else {"": value} if inspect.isfunction(value) else {}
-        for method, call in calls.items():
-            for cls in dict.fromkeys(classes_in(call.__annotations__.get("return"), call.__globals__)):
-                if cls in exported or cls is value or inspect.isabstract(cls):
-                    continue
-                if cls not in found:
-                    pending.append((cls.__name__, cls))
-                found.setdefault(cls, []).append(f"{name}.{method}".removesuffix("."))
-    return found
+        ours = inspect.isfunction(member) and member.__module__.startswith("fastci.")
+        # A method's docstring may be its base's. Python's own for a call says nothing.
+        documented = ours and inspect.getdoc(member) not in (None, type.__call__.__doc__)
+        if documented and (name == "__call__" or name[0] != "_"):
+            yield name
 
 
 def directive(name: str, argument: str = "", body: Iterable[str] = (), **options: str) -> str:
@@ -82,15 +54,12 @@ def directive(name: str, argument: str = "", body: Iterable[str] = (), **options
     return f".. {name}:: {argument}\n" + "".join(f"   {line}\n" for line in lines)
 
 
-def members(cls: type) -> dict[str, str]:
-    return {"members": ", ".join(methods(cls))} if methods(cls) else {}
-
-
 def entry(name: str, value: object) -> str:
     if is_instance(value):
         return directive("py:data", name, type=type(value).__name__, no_contents_entry="")
     if inspect.isclass(value):
-        return directive("autoclass", name, **members(value))
+        members = ", ".join(methods(value))
+        return directive("autoclass", name, **({"members": members} if members else {}))
     return directive("autofunction", name)
 
 
@@ -100,7 +69,7 @@ def listing(modules: dict[str, str]) -> Iterator[str]:
     yield directive("toctree", body=[f"{key} </{FOLDER}/{name}>" for key, name in modules.items()], hidden="")
 
 
-def sections(module: str, modules: list[str], exported: set[type]) -> Iterator[str]:
+def sections(module: str, modules: list[str]) -> Iterator[str]:
     yield f"{module}\n{'=' * len(module)}\n"
     yield directive("automodule", module)
     if is_drop_in(module):
@@ -116,20 +85,11 @@ def sections(module: str, modules: list[str], exported: set[type]) -> Iterator[s
         yield from listing(children)
     for name in sorted(values, key=instances.__contains__):
         yield entry(name, values[name])
-    if results := returned(values, exported):
-        yield "What these return\n-----------------\n\nThese objects come only from the calls above.\n"
-    for cls, calls in results.items():
-        source = f"From {', '.join(f':py:obj:`{call} <{module}.{call}>`' for call in calls)}."
-        yield directive(
-            "autoclass", f"{cls.__module__}.{cls.__name__}()", [source], no_index="", **members(cls)
-        )
 
 
 def pages() -> dict[str, str]:
     modules = public_modules()
-    values = (value for module in modules if not is_drop_in(module) for value in exports(module).values())
-    exported = set(filter(inspect.isclass, values))
-    return {module: "\n".join(sections(module, modules, exported)) for module in modules}
+    return {module: "\n".join(sections(module, modules)) for module in modules}
 
 
 def write_pages(app: Any) -> None:
