@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from fastci._core import archive
+from fastci._core.files import as_path
 
 
 def save(obj: Any, path: str | os.PathLike[str]) -> None:
@@ -33,9 +34,7 @@ def save(obj: Any, path: str | os.PathLike[str]) -> None:
     ...     fastci.load(path)
     <Hopfield network of 3 neurons>
     """
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a file's name, got {type(path).__name__}; the call is save(obj, path)")
-    archive.write(obj, path, "obj")
+    archive.write(obj, as_path(path, "path, in save(obj, path),"), "obj")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -46,4 +45,4 @@ def load(path: str | os.PathLike[str]) -> Any:
     fastci.FormatError
         If the file is damaged, is not fastci's, or has a newer format.
     """
-    return archive.read(path)
+    return archive.read(as_path(path))

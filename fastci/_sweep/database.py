@@ -9,14 +9,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from fastci._core.errors import FormatError
+from fastci._core.files import as_path
 
 BUSY_SECONDS = 60  # How long a writer waits for readers, and a reader for the writer.
 
 
-def as_path(path: Any, name: str) -> str:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"{name} must be a file's name, got {type(path).__name__}")
-    if os.path.exists(path := os.fsdecode(path) or ".") and not os.path.isfile(path):
+def as_store_path(path: Any, name: str) -> str:
+    if os.path.exists(path := as_path(path, name) or ".") and not os.path.isfile(path):
         raise ValueError(f"{name} must be a file, but {path} is not a regular one")
     return path
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastci._sweep.cells import read_cells
-from fastci._sweep.database import as_path
+from fastci._sweep.database import as_store_path
 from fastci._sweep.owner import compare_fixed
 from fastci._sweep.runs import Outcome
 from fastci._sweep.store import Contents, Store, named_faults
@@ -46,7 +46,7 @@ def read_sweep(*paths: str | os.PathLike[str]) -> "DataFrame":
     """
     if not paths:
         raise ValueError("read_sweep needs the path of at least one store")
-    files = [as_path(path, "each path") for path in paths]
+    files = [as_store_path(path, "each path") for path in paths]
     first: Contents | None = None
     fixed: dict[str, str] | None = None
     positions: dict[str, int] = {}

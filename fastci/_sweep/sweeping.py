@@ -11,7 +11,7 @@ from fastci._core.checks import as_int, as_seed
 from fastci._core.executors import Workers
 from fastci._core.progress import Progress
 from fastci._core.typing import Ints, Seed
-from fastci._sweep.database import as_path
+from fastci._sweep.database import as_store_path
 from fastci._sweep.grid import Grid, Setting
 from fastci._sweep.resume import Resumed, resume
 from fastci._sweep.runs import Run, seeds_of
@@ -89,7 +89,7 @@ def sweep(
     """
     repeats, fixed = as_int(repeats, "repeats", 1), {} if fixed is None else fixed
     given_seed = None if seed is None else as_seed(seed)
-    path = None if store is None else as_path(store, "store")
+    path = None if store is None else as_store_path(store, "store")
     first, step = _as_part(part, given_seed)
     checked = Grid(grid, repeats)
     workers = Workers(executor, Run(function, checked, fixed), "function and fixed")

@@ -68,5 +68,5 @@ USES = [
     use(random.uniform, KEY, 1),
     use(random.normal, KEY, 1),
     use(random.integer, KEY, 1, 10),
-    use(random.shuffle, KEY, np.arange(9.0)).allowing(changes=True),
+    use(random.shuffle, KEY, fixed(np.zeros(9))).allowing(changes=True),
 ]
