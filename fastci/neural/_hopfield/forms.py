@@ -56,7 +56,8 @@ def from_ising(fields: Any, couplings: Any) -> tuple[Any, Floats, float]:
         named = [as_int(neuron, "each neuron in fields") for neuron in fields]
         least = max(named, default=-1) + 1
     else:
-        least = np.size(fields) if np.ndim(fields) else 0
+        fields = as_floats(0.0 if fields is None else fields, "fields")
+        least = fields.size if fields.ndim else 0
     matrix = _square(couplings, "couplings", least)
     if _is_terms(fields):
         if least > matrix.shape[0]:

@@ -44,6 +44,7 @@ from fastci.neural._training.solvers import as_solver
 
 _PARAMETERS = "components_", "intercept_hidden_", "intercept_visible_"
 _START_SCALE = 0.01
+_MOST_DRAWS = 10**7  # Of all chains in one step, which Ctrl-C has to wait for.
 
 
 @storable("neural.RBM")
@@ -60,7 +61,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     persistent : bool
         Whether `batch_size` chains run on from step to step (Tieleman, 2008), or chains start at each batch.
     gibbs_steps : int
-        How often the chains go to the visible units and back in each step.
+        How often the chains go to the visible units and back in each step. Above 100, this times the
+        number of chains may be at most ten million.
     probabilities : {"hidden", "all", "none"}
         Where probabilities stand in for samples: in the hidden units' statistics, also in the visible units
         of the chains, or nowhere.
@@ -173,7 +175,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             warnings.warn(f"an RBM models features from 0 to 1, and X has {found}; scale it", stacklevel=3)
         shape, rows = (size, X.shape[1]), min(rule.batch, X.shape[0])
         cells = 8.0 * (size + LANES) * (shape[1] + LANES)
-        cells += 2.0 * (rows + (rule.batch if rule.persistent else rows)) * (sum(shape) + 2 * LANES)
+        chains = rule.batch if rule.persistent else rows
+        cells += 2.0 * (rows + chains) * (sum(shape) + 2 * LANES)
+        as_int(rule.gibbs_steps, f"gibbs_steps, for {chains} chains,", high=max(100, _MOST_DRAWS // chains))
         check_memory(
             cells * X.dtype.itemsize, f"training {size} components", "lower n_components or batch_size"
         )

@@ -80,6 +80,7 @@ def test_unscaled_features_get_a_warning():
         ("n_components", 10**15, fastci.LimitError),
         ("persistent", "yes", TypeError),
         ("gibbs_steps", 0, ValueError),
+        ("gibbs_steps", 2**31, ValueError),
         ("probabilities", True, ValueError),
         ("solver", "lbfgs", ValueError),
         ("learning_rate_init", 0, ValueError),
