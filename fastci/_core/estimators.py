@@ -30,7 +30,7 @@ class Estimator(BaseEstimator):
         """scikit-learn's, with the shapes of arrays in the place of their numbers."""
         twin = copy.copy(self)
         for name, value in self.get_params(deep=False).items():
-            if isinstance(value, list | tuple | dict) or getattr(value, "ndim", 0):
+            if isinstance(value, list | tuple | dict) or getattr(value, "ndim", 0) > 0:
                 setattr(twin, name, _Verbatim(brief(value)))
         return BaseEstimator.__repr__(twin, N_CHAR_MAX)
 

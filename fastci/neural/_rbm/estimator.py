@@ -39,7 +39,14 @@ from fastci.neural._rbm.packing import (
     scores,
 )
 from fastci.neural._rbm.readouts import sample_rows
-from fastci.neural._rbm.training import Settings, new_work, past_of, resumed_optimiser, run_epochs
+from fastci.neural._rbm.training import (
+    Settings,
+    checked_past,
+    new_work,
+    past_of,
+    resumed_optimiser,
+    run_epochs,
+)
 from fastci.neural._training.solvers import as_solver
 
 _PARAMETERS = "components_", "intercept_hidden_", "intercept_visible_"
@@ -263,7 +270,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     def _restored(cls, **state: Any) -> Self:
         past, model = state.pop("training", None), super()._restored(**state)
         if past is not None:
-            model._past = {"seed": past["seed"], "optimizer": past["optimizer"]}
+            model._past = {"seed": past["seed"], "optimizer": checked_past(past["optimizer"])}
         return model
 
     def __sklearn_is_fitted__(self) -> bool:

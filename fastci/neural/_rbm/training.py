@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastci._core.checks import as_floats, as_int, for_kernel
+from fastci._core.checks import as_choice, as_float, as_floats, as_int, for_kernel
 from fastci._core.memory import aligned_zeros, round_up
 from fastci._core.progress import paced
 from fastci._core.typing import Floats
@@ -13,7 +13,7 @@ from fastci.neural._rbm.divergence import Rule, Work, shuffle_rows, train_batche
 from fastci.neural._rbm.layers import LANES, Machine
 from fastci.neural._rbm.packing import SPARSE_CELLS, dense, flattened, parts, product_seconds, scores
 from fastci.neural._training.optimisers import new_optimiser, optimiser_state
-from fastci.neural._training.rules import PLAIN
+from fastci.neural._training.rules import PLAIN, RULES
 from fastci.neural._training.solvers import Solver
 from fastci.neural._training.steps import Optimiser
 
@@ -50,6 +50,16 @@ def past_of(optimiser: Optimiser, shape: tuple[int, ...]) -> dict[str, Any]:
     state = optimiser_state(optimiser)
     moments = [[part.copy() for part in parts(moment, *shape)] for moment in state["moments"]]
     return {name: state[name] for name in ("rule", *_POWERS)} | {"moments": moments}
+
+
+def checked_past(past: Any) -> dict[str, Any]:
+    """Return what `past_of` gave, from a file."""
+    name = "the optimiser's moments"
+    moments = [
+        [as_floats(part, name, keep_float32=True, finite=False) for part in each] for each in past["moments"]
+    ]
+    powers = {power: as_float(past[power], power, 0, 1) for power in _POWERS}
+    return {"rule": as_choice(past["rule"], "the optimiser's rule", RULES), **powers, "moments": moments}
 
 
 def new_work(machine: Machine, rule: Rule, rows: int, states: Any) -> Work:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from fastci._core.checks import as_bool, as_floats, as_matrix
+from fastci._core.checks import as_bool, as_floats, as_int, as_matrix
 from fastci._core.memory import check_memory
 from fastci._core.progress import Progress
 from fastci._core.typing import Floats
@@ -73,7 +73,8 @@ def _in_chunks(model: Any, X: Any) -> Iterator[tuple[int, Floats]]:
         size = np.abs(X).max(axis=0)
         spread = np.where(np.ptp(X, axis=0) > 1e-9 * size, X.std(axis=0), np.where(size > 0, size, 1))
         steps = np.maximum(spread * np.cbrt(np.finfo(outputs(X[:1]).dtype).eps), size * 1e-15)
-    length = max(1, _CELLS_AT_ONCE // (X.shape[1] * getattr(model, "n_outputs_", 1)))
+    n_outputs = as_int(getattr(model, "n_outputs_", 1), "n_outputs_", 1)
+    length = max(1, _CELLS_AT_ONCE // (X.shape[1] * n_outputs))
     with Progress("derivatives", n_rows) as progress:
         for first in range(0, n_rows, length):
             rows = X[first : first + length]
