@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastci
-from fastci.bayes import learn, score
+from fastci.bayes import independence, learn, score, structure
 from fastci.bayes.structure import counts
 
 CSV = "text,number,flag,half\nb,2,True,0.5\na,,False,1.5\nb,10,,0.5\n ,2,True,0.5\n"
@@ -138,3 +138,10 @@ def test_tests_of_independence_give_no_variable_too_many_parents():
     names = [f"v{i}" for i in range(62)]
     with pytest.raises(fastci.LimitError, match="61 parents"):
         learn(dict.fromkeys(names, (0, 0)), "pc", required=[(name, "v0") for name in names[1:]])
+
+
+def test_a_numbered_column_is_named_by_its_number():
+    cases = np.array([[0, 0, 0], [0, 1, 0], [1, 1, 1], [1, 1, 0]])
+    assert counts(cases, [1, 0]).values.tolist() == [[1, 0], [1, 2]]
+    assert independence.g2_test(cases, 0, [1], [2]) == independence.g2_test(cases, "0", "1", "2")
+    assert structure.skeleton(cases, hidden=[2]).variables == ("0", "1")

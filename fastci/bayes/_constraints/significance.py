@@ -14,9 +14,8 @@ from fastci._core.stored import storable
 from fastci._core.typing import Ints
 from fastci.bayes._constraints.testers import DataTester, jobs_of
 from fastci.bayes._learning.columns import CODE, MAX_STATES
-from fastci.bayes._learning.data import Data, States, as_data
+from fastci.bayes._learning.data import Data, States, as_columns, as_data
 from fastci.bayes._model import Unknown
-from fastci.bayes._names import as_variables
 
 Names = str | Iterable[str]
 
@@ -98,7 +97,7 @@ def as_sets(optional: str, **sets: Names | None) -> list[tuple[str, ...]]:
     """Return sets of variables that do not overlap. Only the one called `optional` may be empty."""
     found: dict[str, tuple[str, ...]] = {}
     for what, names in sets.items():
-        own = as_variables(() if names is None else names, what)
+        own = as_columns(() if names is None else names, what)
         if not own and what != optional:
             raise ValueError(f"{what} must name at least 1 variable")
         for other, before in found.items():

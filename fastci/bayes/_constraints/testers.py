@@ -20,8 +20,7 @@ from fastci._core.typing import Array, Floats, Ints
 from fastci.bayes._constraints.kernels import Jobs, Rule, Scratch, separate
 from fastci.bayes._learning.cells import Cells
 from fastci.bayes._learning.counting import cases_of, flat_scopes, new_cells, pass_seconds
-from fastci.bayes._learning.data import Data, as_data, check_no_data_options
-from fastci.bayes._names import as_variables
+from fastci.bayes._learning.data import Data, as_columns, as_data, check_no_data_options
 from fastci.bayes._table import Table
 
 TESTS = ("g2", "chi2")
@@ -221,8 +220,8 @@ def as_tester(
 ) -> Tester:
     """Return the tester for data, a joint table, a graph or a function."""
     as_choice(test, "test", TESTS)
-    variables = None if variables is None else as_variables(variables, "variables")
-    hidden = as_variables(() if hidden is None else hidden, "hidden")
+    variables = None if variables is None else as_columns(variables, "variables")
+    hidden = as_columns(() if hidden is None else hidden, "hidden")
     if not (isinstance(source, Table) or _is_graph(source) or callable(source)):
         read = functools.partial(as_data, source, states, weights, unknown=unknown)
         if hidden:

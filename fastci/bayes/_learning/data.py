@@ -14,7 +14,7 @@ from fastci.bayes._codes import UNOBSERVED
 from fastci.bayes._evidence import as_cells, is_lenient
 from fastci.bayes._frames import is_frame, name_of
 from fastci.bayes._learning.columns import CODE, limited, match_values, read_codes, read_values
-from fastci.bayes._names import State, as_states, check_keys
+from fastci.bayes._names import State, as_states, as_variables, check_keys
 
 T = TypeVar("T")
 States = Mapping[str, Iterable[State]]
@@ -77,6 +77,14 @@ class Data:
 def as_column(name: Any) -> Any:
     """Return a variable's name, which for a column that has a number as its label is that number's text."""
     return str(name) if isinstance(name, numbers.Integral) else name
+
+
+def as_columns(names: Any, what: str) -> tuple[str, ...]:
+    """Return `as_column` of one name or several."""
+    for name in (listed := [*map(as_column, as_variables(as_column(names), what))]):
+        if not isinstance(name, str):
+            raise TypeError(f"{what} must name variables, got {name!r}")
+    return as_variables(listed, what)
 
 
 def as_declared(states: States | None) -> dict[str, tuple[State, ...]]:

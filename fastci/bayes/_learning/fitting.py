@@ -13,11 +13,11 @@ from fastci._core.memory import as_max_bytes, check_memory
 from fastci._core.typing import Floats, Seed
 from fastci.bayes._axes import check_size
 from fastci.bayes._learning.counting import count
-from fastci.bayes._learning.data import Data, States, as_data
+from fastci.bayes._learning.data import Data, States, as_columns, as_data
 from fastci.bayes._learning.em import Settings, fit_by_em
 from fastci.bayes._learning.expectation import Expectation
 from fastci.bayes._model import Unknown
-from fastci.bayes._names import State, as_variables, check_keys
+from fastci.bayes._names import State, check_keys
 from fastci.bayes._network import BayesNet
 from fastci.bayes._rows import map_rows
 from fastci.bayes._table import Table
@@ -97,7 +97,7 @@ def counts(
     array([[1., 1.],
            [0., 2.]])
     """
-    if not (names := as_variables(variables, "variables")):
+    if not (names := as_columns(variables, "variables")):
         raise ValueError("variables is empty; it must name at least 1")
     cases = as_data(data, states, weights, variables=names, unknown=unknown)
     check_size(cases.sizes.tolist(), "the table of counts", "count fewer variables")

@@ -8,9 +8,8 @@ import numpy as np
 from fastci._core.checks import for_kernel
 from fastci._core.memory import check_memory
 from fastci.bayes._learning.criterion import as_criterion, score_families
-from fastci.bayes._learning.data import Data, States, as_column, as_data
+from fastci.bayes._learning.data import Data, States, as_columns, as_data
 from fastci.bayes._model import Unknown
-from fastci.bayes._names import as_variables
 
 if TYPE_CHECKING:
     import pandas
@@ -48,7 +47,7 @@ def mutual_information(
     import pandas
 
     cases = as_data(data, states, weights, unknown=unknown)
-    fixed = [cases.number(name, "given") for name in as_variables(as_column(given), "given")]
+    fixed = [cases.number(name, "given") for name in as_columns(given, "given")]
     free = np.setdiff1d(np.arange(len(cases.states)), fixed).astype(np.int64)
     check_memory(32 * len(free) ** 2, f"the information of {len(free)} variables", "use fewer of the columns")
     # Each has a twin of one state with the same gaps. As a parent, that only picks the cases.
