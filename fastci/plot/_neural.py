@@ -305,6 +305,6 @@ def energy(
     ax, curves = one_axes(ax), [Curve(np.array(sweeps), row) for row in energies]
     groups = [[curve] for curve in curves] if len(curves) <= 7 else [curves]
     for group, color in zip(groups, colors(ax, len(groups))):
-        draw_curves(ax, group, band, color=color).set_marker("o")
+        draw_curves(ax, group, band, color=color, marker="o")
     finish_curves(ax, "sweep", "energy", may_be_log=False)
     return ax

@@ -100,10 +100,13 @@ def draw_curves(ax: "Axes", curves: Sequence[Curve], band: float, **style: Any) 
     if len(alive) > 1:
         x, (low, y, high) = _quantiles(alive, [(1 - band) / 2, 0.5, (1 + band) / 2])
         if band:
-            ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
+            ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0, gid="band")
     else:
         x, y = (alive[0].x, drawable(alive[0].y)) if alive else (np.empty(0), np.empty(0))
-    return ax.plot(x, y, marker="o" if np.isfinite(y).sum() == 1 else "", markersize=4, **style)[0]
+    known = np.pad(np.isfinite(y), 1)
+    if (alone := known[1:-1] & ~known[:-2] & ~known[2:]).any():  # No line would show these.
+        style |= {"marker": "o", "markevery": alone}
+    return ax.plot(x, y, markersize=4, **style)[0]
 
 
 def _quantiles(curves: Sequence[Curve], shares: Sequence[float]) -> tuple[Array, Floats]:
@@ -127,8 +130,14 @@ def failures(curves: Sequence[Curve]) -> str | None:
 
 
 def finish_curves(ax: "Axes", x: str, y: str, *, may_be_log: bool = True) -> None:
-    """Label the axes, and make y logarithmic if the lines span decades."""
-    values = np.concatenate([np.asarray(line.get_ydata(orig=False), float) for line in ax.lines])
+    """Label the axes, and make y logarithmic if the lines and bands span decades."""
+    bands = [
+        path.vertices[:, 1]
+        for each in ax.collections
+        if each.get_gid() == "band"
+        for path in each.get_paths()
+    ]
+    values = np.concatenate([*bands, *(np.asarray(line.get_ydata(orig=False), float) for line in ax.lines)])
     if may_be_log and spans_decades(values):
         least = max(values[values > 0].min(), 1e-200, 1e-200 * np.nanmax(values))
         if np.nanmin(values) >= least:

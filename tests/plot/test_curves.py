@@ -91,6 +91,20 @@ def test_the_scale_shows_every_value(losses, scale):
     assert ax.get_ylim()[0] <= min(losses)
 
 
+@pytest.mark.parametrize(
+    ("ends", "scale"), [([1, 2, 1e9], "log"), ([0, 1e-5, 1], "symlog"), ([-3, 1e-5, 1], "linear")]
+)
+def test_the_scale_shows_the_whole_band(ends, scale):
+    ax = drawn(plot.loss_curve([[9, end] for end in ends], band=1))
+    assert ax.get_yscale() == scale
+    assert ax.get_ylim()[0] <= ends[0] < ends[-1] <= ax.get_ylim()[1]
+
+
+def test_a_value_between_gaps_gets_a_dot():
+    (line,) = drawn(plot.loss_curve([5, 4, np.nan, 3, np.inf, 1])).lines
+    assert (line.get_marker(), np.flatnonzero(line.get_markevery()).tolist()) == ("o", [3, 5])
+
+
 def test_a_logarithmic_scale_does_not_hide_a_later_curve():
     ax = drawn(plot.loss_curve([-1, -2], ax=plot.loss_curve([1, 1e-5])))
     assert ax.get_ylim()[0] < -2
