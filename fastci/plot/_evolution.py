@@ -31,6 +31,7 @@ from fastci.plot._series import (
     joined,
     listed,
     plain_curve,
+    tally,
 )
 from fastci.plot._text import (
     PLAIN,
@@ -86,7 +87,8 @@ def convergence(
         A name for each series.
     band : float
         The middle share of the runs that the band holds: 0.5 for the quartiles, 1 for all and 0 for no band.
-        A run that stops early keeps its last value. NaN is left out, and the legend counts runs that end so.
+        A run that stops early keeps its last value. NaN is left out. The legend counts the runs that end
+        in NaN, and those that end infeasible.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -112,7 +114,8 @@ def convergence(
                 raise ValueError("results has plain numbers, which have no evaluations; use by='generations'")
             run = _Run(x, y, True)
         nfev, best, _ = run
-        as_int(objective, "objective", high=best.shape[1] - 1 if best.ndim > 1 else 0)
+        if len(best):
+            as_int(objective, "objective", high=best.shape[1] - 1 if best.ndim > 1 else 0)
         if best.ndim > 1:
             best, name = best[:, objective], f"best value of objective {objective}"
         with np.errstate(over="ignore"):
@@ -123,10 +126,17 @@ def convergence(
     curves = [[curve(run) for run in each.runs] for each in series]
     ax = one_axes(ax)
     lines = [draw_curves(ax, runs, band, color=color) for runs, color in zip(curves, colors(ax, len(series)))]
-    name_artists(lines, [joined(each.name, failures(runs)) for each, runs in zip(series, curves)])
+    name_artists(
+        lines,
+        [joined(each.name, failures(runs), _infeasible(each.runs)) for each, runs in zip(series, curves)],
+    )
     name = name if optimum is None else "distance from the optimum"
     finish_curves(ax, "generation" if by == "generations" else by, name)
     return ax
+
+
+def _infeasible(runs: list[Any]) -> str | None:
+    return tally([isinstance(run, _Run) and not run.feasible for run in runs], "infeasible")
 
 
 def _histories(value: Any, name: str) -> list[list[Any]]:
@@ -138,14 +148,13 @@ def _histories(value: Any, name: str) -> list[list[Any]]:
     if isinstance(value, evolution.Results):
         tables = value.history.nfev, value.history.best, value.violation
         return [list(map(run, *rows)) for rows in zip(*tables)]
-    return [
-        [
-            run(each.history.nfev, each.history.best, each.violation)
-            if isinstance(each, evolution.Result)
-            else each
-            for each in listed(value, name)
-        ]
-    ]
+    runs = []
+    for each in listed(value, name):
+        if isinstance(each, evolution.Result):
+            runs.append(run(each.history.nfev, each.history.best, each.violation))
+        else:
+            runs.append(_Run(np.empty(0, int), np.empty(0), True) if is_missing(each) else each)
+    return [runs]
 
 
 def run_times(

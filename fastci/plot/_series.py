@@ -125,8 +125,12 @@ def _quantiles(curves: Sequence[Curve], shares: Sequence[float]) -> tuple[Array,
 
 def failures(curves: Sequence[Curve]) -> str | None:
     """Return words for the legend if some runs end without a value."""
-    count = sum(not len(curve.y) or np.isnan(curve.y[-1]) for curve in curves)
-    return None if not count else "failed" if len(curves) == 1 else f"{count} of {len(curves)} failed"
+    return tally([not len(curve.y) or np.isnan(curve.y[-1]) for curve in curves], "failed")
+
+
+def tally(flags: Sequence[bool], word: str) -> str | None:
+    """Return words for the legend on how many of the runs are flagged, if any is."""
+    return None if not any(flags) else word if len(flags) == 1 else f"{sum(flags)} of {len(flags)} {word}"
 
 
 def finish_curves(ax: "Axes", x: str, y: str, *, may_be_log: bool = True) -> None:

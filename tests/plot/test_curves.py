@@ -170,6 +170,21 @@ def test_run_times_count_every_pair_of_run_and_target():
     assert (ax.get_xscale(), ax.lines[0].get_drawstyle()) == ("log", "steps-post")
 
 
+def test_a_missing_run_is_unsolved_and_spoils_no_objective():
+    ax = plot.run_times([None, searched([3, 1]), np.nan, searched([1])], 1)
+    assert_array_equal(ax.lines[0].get_data(), [[10, 10, 20, 20], [0, 0.25, 0.5, 0.5]])
+    result = minimize_pareto(problems.zdt1, Real(0, 1, 3), generations=2, seed=0)
+    ax = plot.convergence([None, result], objective=1)
+    assert_array_equal(ax.lines[0].get_ydata(), result.history.best[:, 1])
+    assert legend_of(ax) == ["1 of 2 failed"]
+
+
+def test_the_legend_says_that_a_best_value_is_infeasible():
+    cheat, fair = searched([0, 0], violation=1), searched([3, 1])
+    ax = plot.convergence({"a": [cheat, fair], "b": cheat, "c": fair})
+    assert legend_of(ax) == ["a, 1 of 2 infeasible", "b, infeasible", "c"]
+
+
 def test_run_times_of_maximizing():
     runs = minimize_many(
         problems.sphere, Real(0, 1, 9), GA(10), seeds=range(4), generations=30, maximize=True
