@@ -126,6 +126,8 @@ def color_bar(ax: "Axes", colored: Any, label: object = "") -> Any:
     is_inset = ax.get_aspect() != "auto" and ax.figure.get_layout_engine() is not None
     bar = ax.figure.colorbar(colored, ax.inset_axes((1.04, 0, 0.045, 1)) if is_inset else None, ax)
     bar.set_label(as_text(label), **PLAIN)
+    if hasattr(bar.formatter, "set_useOffset"):  # An offset would run into the title.
+        bar.formatter.set_useOffset(False)
     bar.outline.set_linewidth(0.5)
     return bar
 

@@ -38,6 +38,7 @@ from fastci.plot._text import (
     SLANTED,
     as_list,
     as_text,
+    digits,
     evenly,
     label_axes,
     legend,
@@ -323,7 +324,9 @@ def _parallel_axes(ax: "Axes", fronts: list[Floats], shades: list[Any], titles: 
     ax.vlines(marked, 0, 1, color=GRAY, linewidth=0.8, zorder=3)
     for k in marked if len(whole) else ():
         for level, value in ((-0.04, low[k]), (1.04, high[k])):
-            text = f"{value:.4g}" if abs(value) > 1e-6 * (high[k] - low[k]) else "0"
+            text = (
+                f"{value:.{digits([low[k], high[k]], 4)}g}" if abs(value) > 1e-6 * (high[k] - low[k]) else "0"
+            )
             write(ax, k, level, text, (0.18 * count / len(marked), 0.06), size="small")
     slant = SLANTED if count > 8 else {}
     ax.set_xticks(marked, [as_text(titles[k], 14) for k in marked], **slant, **PLAIN)

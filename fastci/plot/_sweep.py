@@ -10,7 +10,7 @@ from fastci._core.checks import as_choice, as_floats
 from fastci._core.errors import LimitError
 from fastci._core.typing import Array
 from fastci.plot._canvas import PALE, color_bar, drawable, inks, one_axes, spans_decades
-from fastci.plot._text import PLAIN, SLANTED, as_text, label_axes, ticks, write_in_cells
+from fastci.plot._text import PLAIN, SLANTED, as_text, digits, label_axes, ticks, write_in_cells
 
 if TYPE_CHECKING:
     import pandas
@@ -84,7 +84,8 @@ def heat_map(
     image.set_cmap(image.get_cmap().with_extremes(bad=PALE))
     color_bar(ax, image, f"{statistic} of {value}")
     if written := size <= _MAX_WRITTEN:
-        texts = [_number(each) + "*" * bool(star) for each, star in zip(values.flat, failed.flat)]
+        n_digits = digits(shown, 3)
+        texts = [_number(each, n_digits) + "*" * bool(star) for each, star in zip(values.flat, failed.flat)]
         row, column = np.divmod(np.arange(size), len(across))
         write_in_cells(ax, column, row, texts, inks(image, shown).flat)
     ax.set_xticks(x_ticks, x_names, **(SLANTED if is_crowded else {}), **PLAIN)
@@ -128,7 +129,8 @@ def _ticks(levels: list[Any]) -> tuple[list[int], list[str]]:
 def _name(level: Any, others: list[Any]) -> str:
     """Name an algorithm or an operator by what tells it from the others of its class."""
     if isinstance(level, float):
-        return f"{level:.6g}" if level == level else "None"  # pandas turns None into NaN.
+        n_digits = digits([other for other in others if isinstance(other, float)], 6)
+        return f"{level:.{n_digits}g}" if level == level else "None"  # pandas turns None into NaN.
     if not dataclasses.is_dataclass(level):
         return str(level)
     kin, settings = [other for other in others if type(other) is type(level)], []
@@ -139,5 +141,7 @@ def _name(level: Any, others: list[Any]) -> str:
     return type(level).__name__ + f"({', '.join(settings)})" * bool(settings)
 
 
-def _number(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:,.0f}" if 100 <= abs(value) < 1e5 else f"{value:.3g}"
+def _number(value: float, n_digits: int) -> str:
+    if 10 ** (n_digits - 1) <= abs(value) < 1e5:
+        return f"{value:,.0f}"
+    return "" if np.isnan(value) else f"{value:,.{n_digits}g}"

@@ -23,6 +23,16 @@ def as_text(name: object, width: int = 50, max_lines: int = 3) -> str:
     return text if len(text) <= width else textwrap.fill(text, width, max_lines=max_lines, placeholder="…")
 
 
+def digits(values: Any, least: int) -> int:
+    """Return how many significant digits, from `least` to 15, tell these numbers' range to a tenth."""
+    known = np.asarray(values, np.float64)
+    known = known[np.isfinite(known)]
+    largest, tenth = np.abs(known).max(initial=0), np.ptp(known / 10) if len(known) else 0
+    if tenth <= 1e-14 * largest:  # They differ by rounding at most.
+        return least
+    return max(least, int(np.floor(np.log10(largest)) - np.floor(np.log10(tenth))) + 1)
+
+
 def as_list(values: Any, name: str, count: int | None = None) -> list[Any]:
     """Return a list that is not empty, with `count` entries if that is given. A string is a list of one."""
     if isinstance(values, Mapping | set | frozenset):

@@ -37,6 +37,11 @@ def test_three_objectives_are_in_space_unless_the_axes_are_flat(pyplot):
         plot.pareto_front(X[:, :2], ax=ax)
 
 
+def test_the_ends_of_a_narrow_parallel_axis_differ():
+    ax = plot.pareto_front([[100_000.25, 0, 0, 0], [100_000.75, 1, 1, 1]])
+    assert texts_of(ax.texts)[:2] == ["100000.25", "100000.75"]
+
+
 def test_parallel_axes_span_each_objectives_range():
     ax = drawn(
         plot.pareto_front({"a": [[0, 10, 7, -4], [1, 30, 7, 4]], "b": [[4, 20, 7, 0], [0, 0, np.inf, 0]]})

@@ -36,6 +36,17 @@ def test_algorithms_tuples_and_none_are_parameters():
     assert ax.images[0].colorbar.ax.get_yscale() == "log"
 
 
+@pytest.mark.parametrize(
+    "texts", [["0.9991", "0.9999"], ["1,000.1", "1,000.4"], ["0.123", "12,346"], ["-1e+09", "7"]]
+)
+def test_close_numbers_get_the_digits_that_tell_them_apart(texts):
+    values = [float(text.replace(",", "")) for text in texts]
+    ax = drawn(plot.heat_map(pd.DataFrame({"a": [0.1000001, 0.1000002], "b": 1, "value": values}), "a", "b"))
+    assert texts_of(ax.texts) == texts
+    assert texts_of(ax.get_xticklabels()) == ["0.1000001", "0.1000002"]
+    assert "+" not in ax.images[0].colorbar.ax.yaxis.get_offset_text().get_text()
+
+
 def test_a_large_grid_stays_readable():
     a, b = np.indices((300, 200)).reshape(2, -1)
     ax = drawn(plot.heat_map(pd.DataFrame({"a": a / 7, "b": b, "value": a - b}), "a", "b"))
