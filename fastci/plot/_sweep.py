@@ -38,8 +38,9 @@ def heat_map(
     table : pandas.DataFrame
         What `fastci.sweep` or `fastci.read_sweep` returns, or any table with a row for each run.
     x, y : str
-        The columns of the two parameters. Numbers are sorted, and other values keep their order. An
-        algorithm or an operator is named by the settings in which it differs from the others.
+        The columns of the two parameters. Numbers and categories, such as the bins of `pandas.cut`, are
+        sorted, and other values keep their order. An algorithm or an operator is named by the settings in
+        which it differs from the others.
     value : str
         The column of the result.
     statistic : {"median", "mean", "min", "max", "std"}
@@ -108,12 +109,15 @@ def _column(table: Any, column: Any, name: str) -> Any:
 
 def _levels(column: Any) -> tuple[Array, list[Any]]:
     """Return each row's place among the column's distinct values, and those values."""
+    import pandas
+
+    is_categorical = isinstance(column.dtype, pandas.CategoricalDtype)
     try:
-        places, distinct = column.factorize(use_na_sentinel=False)
+        places, distinct = column.factorize(sort=is_categorical, use_na_sentinel=False)
     except TypeError:
         raise TypeError(f"x and y must be parameters, but {column.name!r} holds arrays or lists") from None
-    levels = distinct.tolist()
-    if not all(isinstance(level, numbers.Real) for level in levels):
+    levels = [np.nan if level is pandas.NA else level for level in distinct.tolist()]
+    if is_categorical or not all(isinstance(level, numbers.Real) for level in levels):
         return places, levels
     order = np.argsort(np.array(levels, float))
     return np.argsort(order)[places], [levels[place] for place in order]

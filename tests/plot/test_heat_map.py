@@ -47,6 +47,20 @@ def test_close_numbers_get_the_digits_that_tell_them_apart(texts):
     assert "+" not in ax.images[0].colorbar.ax.yaxis.get_offset_text().get_text()
 
 
+@pytest.mark.parametrize(
+    ("column", "names"),
+    [
+        (pd.cut([2.5, np.nan, 0.5, 1.5], np.arange(4.0)), ["(0.0, 1.0]", "(1.0, 2.0]", "(2.0, 3.0]", "None"]),
+        (pd.Categorical(["l", None, "s", "m"], ["s", "m", "l", "xl"]), ["s", "m", "l", "None"]),
+        (pd.array([25, None, 5, 15], "Int64"), ["5", "15", "25", "None"]),
+    ],
+)
+def test_bins_categories_and_nullable_numbers_are_in_order(column, names):
+    ax = plot.heat_map(pd.DataFrame({"a": column, "b": 1, "value": [3, 4, 1, 2]}), "a", "b")
+    assert_array_equal(image_of(ax), [[1, 2, 3, 4]])
+    assert texts_of(ax.get_xticklabels()) == names
+
+
 def test_a_large_grid_stays_readable():
     a, b = np.indices((300, 200)).reshape(2, -1)
     ax = drawn(plot.heat_map(pd.DataFrame({"a": a / 7, "b": b, "value": a - b}), "a", "b"))
