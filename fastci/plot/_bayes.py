@@ -10,6 +10,7 @@ from fastci import bayes
 from fastci._core.checks import as_floats
 from fastci._core.errors import LimitError
 from fastci._core.typing import Floats
+from fastci.bayes._evidence import Codebook
 from fastci.plot._canvas import BLUE, COLORS, GRAY, VERMILION, one_axes, require_matplotlib
 from fastci.plot._layers import Layout, lay_out
 from fastci.plot._text import as_list, as_text, width_of, write
@@ -118,15 +119,8 @@ def _known(name: Any, names: Any, argument: str) -> str:
 
 def _observed(net: Any, evidence: Any) -> dict[str, Any]:
     """Return the evidence in the network's own spelling, without what is missing."""
-    if not isinstance(evidence := {} if evidence is None else evidence, Mapping):
-        raise TypeError(f"evidence must map variables to states, got {type(evidence).__name__}")
-    observed = {}
-    for name, given in evidence.items():
-        states = net.states[_known(name, net.states, "evidence")]
-        places = bayes.Table({name: states}, np.arange(len(states))).reduce({name: given})
-        if not places.variables:
-            observed[name] = states[int(places.values)]
-    return observed
+    codes = Codebook(net.states).encode(evidence, None)[0]
+    return {name: states[code] for (name, states), code in zip(net.states.items(), codes) if code >= 0}
 
 
 def _lines(net: Any, observed: Any, posteriors: Any, names: list[str]) -> dict[str, list[tuple[str, float]]]:

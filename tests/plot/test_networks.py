@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -112,6 +113,13 @@ def test_published_networks_have_few_crossings(corpus, name, most):
     check_layout(ax := plot.network(net), net.graph)
     assert crossings(ax) <= most
     assert min(text.get_fontsize() for text in ax.texts) > 7.5
+
+
+def test_a_row_of_a_table_is_evidence_as_in_a_query():
+    ax = plot.network(RAIN, pd.Series({"rain": None, "wet": "yes"}))
+    assert texts_of(ax.texts) == ["rain", "no", "42.9%", "yes", "57.1%", "wet = yes"]
+    with pytest.raises(ValueError, match=r"\('no', 'yes'\)$"):  # It has no keyword `unknown` to suggest.
+        plot.network(RAIN, {"wet": 1})
 
 
 def test_what_is_too_large_to_read_is_refused():
