@@ -116,10 +116,14 @@ def _levels(column: Any) -> tuple[Array, list[Any]]:
         places, distinct = column.factorize(sort=is_categorical, use_na_sentinel=False)
     except TypeError:
         raise TypeError(f"x and y must be parameters, but {column.name!r} holds arrays or lists") from None
-    levels = [np.nan if level is pandas.NA else level for level in distinct.tolist()]
+    if column.dtype == object:  # 1, 1.0 and True are equal, but are different settings.
+        kinds = [isinstance(each, bool) + isinstance(each, numbers.Integral) for each in column]
+        places = pandas.factorize(3 * places + kinds)[0]
+        distinct = column.iloc[np.unique(places, return_index=True)[1]]
+    levels = [np.nan if level is pandas.NA or level is None else level for level in distinct.tolist()]
     if is_categorical or not all(isinstance(level, numbers.Real) for level in levels):
         return places, levels
-    order = np.argsort(np.array(levels, float))
+    order = np.argsort(np.array(levels, float), kind="stable")
     return np.argsort(order)[places], [levels[place] for place in order]
 
 
@@ -133,6 +137,8 @@ def _ticks(levels: list[Any]) -> tuple[list[int], list[str]]:
 def _name(level: Any, others: list[Any]) -> str:
     """Name an algorithm or an operator by what tells it from the others of its class."""
     if isinstance(level, float):
+        if any(isinstance(other, numbers.Integral) and other == level for other in others):
+            return str(level)
         n_digits = digits([other for other in others if isinstance(other, float)], 6)
         return f"{level:.{n_digits}g}" if level == level else "None"  # pandas turns None into NaN.
     if not dataclasses.is_dataclass(level):

@@ -61,6 +61,13 @@ def test_bins_categories_and_nullable_numbers_are_in_order(column, names):
     assert texts_of(ax.get_xticklabels()) == names
 
 
+def test_equal_settings_of_different_types_keep_their_own_cells():
+    grid = {"a": [1, None, 1.0, True, 0.5], "b": [0]}
+    ax = plot.heat_map(fastci.sweep(lambda a, b, seed: len(repr(a)), grid, repeats=2), "a", "b")
+    assert texts_of(ax.get_xticklabels()) == ["0.5", "1", "1.0", "True", "None"]
+    assert_array_equal(image_of(ax), [[3, 1, 3, 4, 4]])
+
+
 def test_a_large_grid_stays_readable():
     a, b = np.indices((300, 200)).reshape(2, -1)
     ax = drawn(plot.heat_map(pd.DataFrame({"a": a / 7, "b": b, "value": a - b}), "a", "b"))
