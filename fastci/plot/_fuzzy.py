@@ -89,7 +89,8 @@ def rule_firing(
     captions = [as_text(texts[rule], 130, 1) for rule in shown]
     for place, (rule, caption) in enumerate(zip(shown, captions)):
         write(ax, 0, place - 0.4, caption, (0.88 / max(width_of(caption), 1), 0.42), ha="left", size="small")
-        write(ax, 1, place - 0.4, f"{strengths[-1][rule]:.2f}", (0.035, 0.42), ha="right", size="small")
+        figure = "<0.01" if 0 < strengths[-1][rule] < 0.005 else f"{strengths[-1][rule]:.2f}"
+        write(ax, 1, place - 0.4, figure, (0.035, 0.42), ha="right", size="small")
     ax.set(xlim=(0, 1), ylim=(max(len(shown), 1) - 0.6, -0.75))
     ax.set_yticks(y, [str(rule) for rule in shown])
     ax.tick_params("y", length=0)

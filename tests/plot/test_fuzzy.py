@@ -144,3 +144,7 @@ def test_wrong_input_is_refused_before_a_figure_opens(pyplot, call, error, messa
     with pytest.raises(error, match=message):
         call()
     assert not pyplot.get_fignums()
+
+
+def test_a_rule_that_barely_fires_does_not_read_as_zero():
+    assert texts_of(plot.rule_firing(SYSTEM, [10, 0.01, 0]).texts)[1::2] == ["0.00", "<0.01", "1.00"]
