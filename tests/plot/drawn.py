@@ -51,6 +51,11 @@ def reading(picture):
                 [
                     *(line.get_xydata() for line in ax.lines),
                     *(image_of(ax) for _ in ax.images),
+                    *(
+                        np.ma.filled(each.get_array() * 1.0, np.nan)
+                        for each in ax.collections
+                        if each.get_array() is not None
+                    ),
                     texts_of(ax.texts),
                 ]
                 for ax in drawn(axes)
