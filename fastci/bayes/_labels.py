@@ -12,8 +12,9 @@ def stored_labels(index: Any) -> Any:
     for level in map(index.get_level_values, range(index.nlevels)):
         if (zone := getattr(level, "tz", None)) is None:
             levels.append((level.to_numpy(), None))
-        else:  # A zone without a name becomes UTC.
-            levels.append((level.tz_convert(None).to_numpy(), getattr(zone, "key", "UTC")))
+        else:  # pandas 3 has zoneinfo's zones, and pandas 2 has pytz's. One without a name becomes UTC.
+            name = getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+            levels.append((level.tz_convert(None).to_numpy(), name))
     return levels, list(index.names)
 
 
@@ -24,11 +25,8 @@ def restored_labels(stored: Any, shape: tuple[int, ...]) -> Any:
     import pandas
 
     levels, names = stored
-    if isinstance(levels, list):
-        levels = [_level(*level) for level in levels]
-        index = levels[0] if len(levels) == 1 else pandas.MultiIndex.from_arrays(levels)
-    else:  # Older files have one array, of tuples if there are several levels.
-        index = _level(levels, None)
+    levels = [_level(*level) for level in levels]
+    index = levels[0] if len(levels) == 1 else pandas.MultiIndex.from_arrays(levels)
     if index.shape != shape:
         raise ValueError(f"an index of {len(index):,} labels does not fit the cases")
     return index.set_names(names)
@@ -38,4 +36,6 @@ def _level(values: Any, zone: str | None) -> Any:
     import pandas
 
     level = pandas.Index(values.tolist() if values.dtype == object else values)
-    return level if zone is None else level.tz_localize("UTC").tz_convert(zoneinfo.ZoneInfo(zone))
+    if zone is None:
+        return level
+    return level.tz_localize("UTC").tz_convert(zoneinfo.ZoneInfo(zone).key)  # pandas would also take a path.

@@ -145,7 +145,7 @@ def test_any_usual_index_is_stored(tmp_path, index):
     fastci.save(best, tmp_path / "best.npz")
     pd.testing.assert_index_equal(fastci.load(tmp_path / "best.npz").states.index, index)
     with pytest.raises(ValueError, match="3 labels does not fit"):
-        Assignment._restored(**best._stored() | {"index": (np.arange(3), [None])})
+        Assignment._restored(**best._stored() | {"index": ([(np.arange(3), None)], [None])})
 
 
 def test_thousands_of_observations_do_not_underflow():
