@@ -59,6 +59,8 @@ class Keeper(abc.ABC):
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a file's name, got {path!r}")
         self._name = os.fspath(path)
+        if "\0" in str(self._name):
+            raise ValueError(f"checkpoint must be a file's name, got {path!r}")
         self._path = os.path.abspath(path)  # `f` may change the working directory.
         self._found = self._read()
         self.seed = self._found.snapshot.seed if self._found and seed is None else as_seed(seed)

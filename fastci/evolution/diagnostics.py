@@ -126,6 +126,7 @@ def reach_probability(
     0.140625
     """
     check_operator(mutation, Mutation)
+    n_trials, seed = as_int(n_trials, "n_trials", 1), as_seed(seed)
     x, y = as_points(start, "start"), as_points(goal, "goal")
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError(f"start and goal must be one point each, got shapes {x.shape} and {y.shape}")
@@ -179,6 +180,11 @@ def closeness(decode: Callable[[Array], ArrayLike], size: int, *, metric: Any = 
         )
     if not callable(decode):
         raise TypeError(f"decode must be a function, got {decode!r}")
+    if not callable(metric):
+        try:
+            cdist(np.eye(3, 2), np.eye(3, 2), metric)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"metric must be a function, or one that SciPy's cdist knows: {error}") from None
     numbers = np.arange(2**size, dtype=np.uint64)
     strings = Bits(size)._decode(numbers[:, None])
     ones = strings.sum(axis=1, dtype=np.int64)

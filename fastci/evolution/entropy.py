@@ -58,7 +58,7 @@ def entropy(
     if callable(law):
         from scipy.integrate import quad
 
-        if np.shape(support) != (2,):
+        if not np.iterable(support) or len(support) != 2:
             raise ValueError(f"support must be (low, high), got {support!r}")
         ends = _as_ends(*support)
 

@@ -108,6 +108,8 @@ def differential_evolution(
     """
     if not callable(func):
         raise TypeError(f"func must be a function of a point, got {func!r}")
+    if args is not None and not np.iterable(args):
+        raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
     own = strategy if callable(strategy) else None
     name = as_choice(strategy, "strategy", STRATEGIES) if own is None else "best1bin"
     most = 1000 if maxiter is None else as_int(maxiter, "maxiter", high=2**64)

@@ -110,7 +110,11 @@ def as_inputs(X: Any, variables: Sequence[str]) -> tuple[Floats, tuple[int, ...]
     if isinstance(X, Mapping) or not set(getattr(X, "columns", ())).isdisjoint(variables):
         if missing := [name for name in variables if name not in X]:
             raise ValueError(f"X lacks the variable {missing[0]!r:.100}")
-        columns = np.broadcast_arrays(*(as_floats(X[name], name, finite=False) for name in variables))
+        given = [as_floats(X[name], name, finite=False) for name in variables]
+        try:
+            columns = np.broadcast_arrays(*given)
+        except ValueError as error:
+            raise ValueError(f"X must hold arrays that broadcast together: {error}") from None
         shape = columns[0].shape if columns else ()
         if not isinstance(X, Mapping) and len(shape) > 1:
             raise ValueError("X must have one column for each variable, but a name is repeated")

@@ -224,10 +224,13 @@ class Forest(Sequence[Tree]):
     @overload
     def __getitem__(self, index: slice | Array | list[int]) -> "Forest": ...
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, numbers.Integral):
-            row = range(len(self))[index]
-            return Tree._of(self._nodes[self._starts[row] : self._starts[row + 1]], self._language)
-        rows = np.arange(len(self))[index].flatten()
+        try:
+            if isinstance(index, numbers.Integral):
+                row = range(len(self))[index]
+                return Tree._of(self._nodes[self._starts[row] : self._starts[row + 1]], self._language)
+            rows = np.arange(len(self))[index].flatten()
+        except (IndexError, ValueError, OverflowError):
+            raise IndexError(f"a forest of {len(self)} trees has none at {index!r:.100}") from None
         starts = np.concatenate([[0], np.cumsum(self.sizes[rows])])
         nodes = np.empty(starts[-1], np.int64)
         gather(self._nodes, self._starts, rows, nodes)

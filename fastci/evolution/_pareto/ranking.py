@@ -39,9 +39,11 @@ def dominates(a: ArrayLike, b: ArrayLike, *, weak: bool = False, maximize: Any =
     array([False, False,  True])
     """
     a, b = as_floats(a, "a", finite=False), as_floats(b, "b", finite=False)
-    if a.ndim == 0 or a.shape[-1:] != b.shape[-1:]:
+    rows_clash = any(1 != m != n != 1 for m, n in zip(a.shape[::-1], b.shape[::-1]))
+    if a.ndim == 0 or a.shape[-1:] != b.shape[-1:] or rows_clash:
         raise ValueError(
-            f"a and b must be points with the same objectives, got shapes {a.shape} and {b.shape}"
+            f"a and b must be points with the same objectives, in rows that broadcast; "
+            f"got shapes {a.shape} and {b.shape}"
         )
     signs = signs_of(maximize, a.shape[-1])
     a, b = a * signs, b * signs

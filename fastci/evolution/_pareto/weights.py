@@ -140,7 +140,7 @@ def reference_directions(
         raise TypeError("give either n_directions or divisions")
     if n_directions is not None:
         return _spread(m, as_int(n_directions, "n_directions", 1, MOST_DIRECTIONS)).copy()
-    layers = [divisions] if np.ndim(divisions) == 0 else list(divisions)
+    layers = list(divisions) if np.iterable(divisions) else [divisions]
     if len(layers) not in (1, 2):
         raise ValueError(f"divisions must be a number or a pair, got {divisions!r}")
     lattices = (_lattice(m, as_int(each, "divisions", 1)) for each in layers)

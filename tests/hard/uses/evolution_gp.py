@@ -15,7 +15,7 @@ SMALL = gp.GP(6, init_depth=(1, 3), max_size=20)
 SHORT = others_fixed(gp.evolve, generations=3, seed=0)
 
 
-def size(tree, weight):
+def size(tree, weight=1.0, *_):
     return weight * tree.size
 
 
@@ -30,7 +30,9 @@ USES = [
     .expanded()
     .allowing(nan=True),  # At 0 / 0.
     use(gp.Tree, OTHER).evaluate({"x0": POINTS[0], "x1": 2.0}).to_sympy(),
-    use(gp.Forest, [TEXT, OTHER], ["x0", "x1", "x2"]).evaluate(POINTS)[np.array([1, 0])].allowing(nan=True),
+    use(gp.Forest, [TEXT, OTHER], ["x0", "x1", "x2"])
+    .evaluate(POINTS)[np.array([1, 0])]
+    .allowing(nan=True, errors=(IndexError,)),
     use(gp.Cases, POINTS, POINTS[:, 0], "mae", weights=POINTS[:, 1], linear_scaling=True)([TREE])
     .fitted(TREE, 3)
     .scaled(TREE)

@@ -47,7 +47,7 @@ def history_of_a_run():
     return ev.minimize(problems.sphere, BOX, SMALL, generations=9, seed=0).history
 
 
-def total(x, scale=1.0):
+def total(x, scale=1.0, *_):
     return scale * x.sum()
 
 

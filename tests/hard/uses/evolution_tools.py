@@ -20,7 +20,7 @@ from fastci.evolution import (
     swarm,
     tours,
 )
-from tests.hard import made, use
+from tests.hard import fixed, made, use
 from tests.hard.uses.evolution_runs import BOX, DISTANCES, POINTS, pair
 
 NAMES = "ants codes covariance entropy games pareto problems queens schemata swarm tours"
@@ -90,7 +90,8 @@ CODES = [
     .allowing(nan=True),  # Where no row matches.
     use(schemata.bandit_loss, 20, TOURS[0], VALUES[:2], VALUES[2:4]),
     use(queens.construct, 6),
-    *(use(function, 5) for function in (queens.backtrack, queens.count, queens.solutions)),
+    *(use(function, 5) for function in (queens.backtrack, queens.solutions)),
+    use(queens.count, fixed(5)),  # It checks its size as those do, and takes long for 17 queens.
 ]
 LAWS = [
     use(covariance.axes, COVARIANCE),
