@@ -12,6 +12,7 @@ import numpy as np
 from fastci._core import archive
 from fastci._core.checks import MAX_INT, as_floats, as_int, as_seed
 from fastci._core.errors import FormatError
+from fastci._core.files import as_path
 from fastci._core.stored import FAULTS, storable
 from fastci.evolution._algorithm import Algorithm
 from fastci.evolution._evolution import Evolution
@@ -56,12 +57,8 @@ class Keeper(abc.ABC):
     """A run's file. A subclass makes its run with `seed`, which may be the file's, and then calls `_open`."""
 
     def __init__(self, path: Any, seed: Any) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise TypeError(f"checkpoint must be a file's name, got {path!r}")
-        self._name = os.fspath(path)
-        if "\0" in str(self._name):
-            raise ValueError(f"checkpoint must be a file's name, got {path!r}")
-        self._path = os.path.abspath(path)  # `f` may change the working directory.
+        self._name = as_path(path, "checkpoint")
+        self._path = os.path.abspath(self._name)  # `f` may change the working directory.
         self._found = self._read()
         self.seed = self._found.snapshot.seed if self._found and seed is None else as_seed(seed)
 

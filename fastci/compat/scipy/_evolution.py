@@ -110,6 +110,10 @@ def differential_evolution(
         raise TypeError(f"func must be a function of a point, got {func!r}")
     if args is not None and not np.iterable(args):
         raise TypeError(f"args must be a tuple, as in args=(value,), got {type(args).__name__}")
+    for switch, value in {"disp": disp, "polish": polish, "vectorized": vectorized}.items():
+        if isinstance(value, np.ndarray) and value.size != 1:  # Otherwise its truth counts, as in SciPy.
+            raise TypeError(f"{switch} must be True or False, got an array of shape {value.shape}")
+    as_float(popsize, "popsize")  # Even where `init` overrides it.
     own = strategy if callable(strategy) else None
     name = as_choice(strategy, "strategy", STRATEGIES) if own is None else "best1bin"
     most = 1000 if maxiter is None else as_int(maxiter, "maxiter", high=2**64)
