@@ -32,4 +32,4 @@ class Shown:
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "__repr__" not in vars(cls):
-            cls.__repr__ = _as_call  # type: ignore[method-assign, assignment]
+            cls.__repr__ = _as_call  # type: ignore[method-assign]
