@@ -14,7 +14,7 @@ from fastci.evolution._kernels import state
 from fastci.evolution._result import Result
 from fastci.evolution._scoring import Constraints
 from fastci.evolution._snapshot import Snapshot
-from fastci.evolution._spaces import Space
+from fastci.evolution._spaces import Space, as_space
 from fastci.evolution._task import Goal
 
 
@@ -176,6 +176,7 @@ class Search:
     def _restored(cls, snapshot: Any, asked: Any, **settings: Any) -> Self:
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"snapshot must be a Snapshot, got {type(snapshot).__name__}")
+        as_space(settings["space"])._encode(snapshot.candidates, "candidates")  # Before allocating.
         search = cls(**settings, seed=snapshot.seed)
         snapshot.put_into(search._evolution)
         search._asked = as_bool(asked, "asked")

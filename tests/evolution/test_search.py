@@ -226,3 +226,9 @@ def test_a_search_that_has_converged_goes_on_if_asked_but_not_past_its_budget(al
     assert search.result.fun < 1e-10
     with pytest.raises(ValueError, match="limit of generations"):
         search.ask()
+
+
+def test_a_stored_space_must_fit_its_points_before_a_pool_is_made():
+    stored = Search(Real(0, 1, 2), seed=0)._stored()
+    with pytest.raises(ValueError, match="candidates must have the space's 2147483648 genes"):
+        Search._restored(**stored | {"space": Real(0, 1, 2**31)})
