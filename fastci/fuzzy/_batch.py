@@ -1,6 +1,7 @@
 """Users' inputs as rows: arrays, DataFrames, and mappings of arrays that broadcast."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -53,6 +54,22 @@ def check_column(X: Any, name: str, column: Any) -> None:
         raise ValueError(f"X has several columns named {name!r}")
 
 
+def _check_labels(X: Mapping[str, Any], names: Sequence[str]) -> None:
+    """Refuse Series and DataFrames whose labels differ along an axis on which they meet by position."""
+    if (pandas := sys.modules.get("pandas")) is None:
+        return
+    seen: dict[int, tuple[str, Any]] = {}
+    for name in names:
+        if type(values := X[name]) is not np.ndarray and isinstance(values, pandas.Series | pandas.DataFrame):
+            for axis, labels in enumerate(reversed(values.axes)):
+                other, known = seen.setdefault(axis, (name, labels))
+                if not labels.equals(known):
+                    raise ValueError(
+                        f"X[{other!r}] and X[{name!r}] have different labels; align them, as "
+                        "pandas.DataFrame(X) does for Series, or pass arrays to match them by position"
+                    )
+
+
 def as_batch(X: Any, names: Sequence[str]) -> Batch:
     """Check `X`, which has the inputs `names` as columns or as keys."""
     if is_named(X):
@@ -69,6 +86,8 @@ def named_arrays(
     """Return the array for each input, and the shape to which they broadcast."""
     if missing := [name for name in names if name not in X]:
         raise ValueError(f"X lacks the input {missing[0]!r}; it has {list(X)[:20]}")
+    if isinstance(X, Mapping):
+        _check_labels(X, names)
     arrays = [as_array(X[name], f"X[{name!r}]") for name in names]
     for name, array in zip(names, arrays):
         check_column(X, name, array)

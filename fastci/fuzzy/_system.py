@@ -117,7 +117,8 @@ class System(Runnable):
         ----------
         X : array of shape (rows, inputs), DataFrame, or mapping of str to array
             A DataFrame's columns and a mapping's arrays go by name, and others are ignored. The arrays may
-            have any shapes that broadcast. On the CPU a fuzzy set may stand for any number.
+            have any shapes that broadcast; Series among them must have the same index. On the CPU a fuzzy set
+            may stand for any number.
         device : {"cpu", "cuda"}
             With "cuda", arrays may also lie on the GPU, and the results then stay there. An output that has
             no closed form needs a `resolution`.

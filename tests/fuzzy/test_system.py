@@ -133,6 +133,19 @@ def test_rasters_broadcast(shapes, fortran):
     assert TIPPER.explain({"food": food, "service": service}).rules.shape == (*shapes.result_shape, 2)
 
 
+def test_series_in_a_mapping_must_have_the_same_labels():
+    service, food = pd.Series([1.0, 9.0], ["ann", "bob"]), pd.Series([2.0, 8.0], ["ann", "bob"])
+    expected = TIPPER.evaluate([[1, 2], [9, 8]])[:, 0]
+    for same in food, food.to_numpy(), pd.DataFrame([food]):
+        found = TIPPER.evaluate({"service": service, "food": same, "other": food[::-1]})
+        assert_array_equal(found["tip"].ravel(), expected)
+    vague = pd.Series([Triangle(1, 2, 3), 8.0], ["bob", "ann"])
+    for other in food[::-1], food.reset_index(drop=True), food[:1], food.to_frame(), vague:
+        for call in TIPPER.evaluate, TIPPER.explain:
+            with pytest.raises(ValueError, match=r"X\['service'\] and X\['food'\] have different labels"):
+                call({"service": service, "food": other})
+
+
 def test_large_rasters_are_cut_into_blocks_and_not_copied():
     service, food = (
         np.linspace(0, 10, 907, dtype=np.float32)[:, None, None],
