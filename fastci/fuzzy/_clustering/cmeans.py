@@ -38,6 +38,17 @@ def _weights(sample_weight: Any, rows: int) -> Floats | None:
     return weights
 
 
+def _as_covariances(values: Any, clusters: int, features: int) -> Floats:
+    matrices = as_floats(values, "covariances_")
+    if matrices.shape != (shape := (clusters, features, features)):
+        raise ValueError(f"covariances_ must have the shape {shape}, got {matrices.shape}")
+    if (matrices != (mirrored := matrices.swapaxes(1, 2))).any():  # Cholesky's method reads only one half.
+        widths = np.sqrt(np.abs(np.einsum("ikk->ik", matrices)))
+        if (np.abs(matrices / 2 - mirrored / 2) > 1e-6 * widths[:, None] * widths[:, :, None]).any():
+            raise ValueError("each matrix in covariances_ must be symmetric")
+    return matrices
+
+
 @storable("fuzzy.FuzzyCMeans")
 class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Estimator):
     """Clusters to which each sample belongs by degrees: fuzzy c-means and its relatives.
@@ -260,9 +271,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         as_fuzzifier(settings.m, len(centers))
         covariances, priors, eta, competition = NOTHING, NOTHING, NOTHING, 0.0
         if settings.shaped:
-            covariances = as_floats(self._fitted("covariances_"), "covariances_")
-            if covariances.shape != (shape := (*centers.shape, rows.shape[1])):
-                raise ValueError(f"covariances_ must have the shape {shape}, got {covariances.shape}")
+            covariances = _as_covariances(self._fitted("covariances_"), *centers.shape)
         if settings.uses_priors:
             priors = np.minimum(one_each(self._fitted("priors_"), "priors_", len(centers)), 1)
         if settings.objective == "possibilistic":

@@ -132,6 +132,7 @@ def test_bad_weights(weights):
         ("cluster_centers_", np.ones((3, 5)), "cluster_centers_ must have 2 columns"),
         ("cluster_centers_", np.ones((9, 2)), "covariances_ must have the shape"),
         ("covariances_", np.zeros((3, 2, 2)), "covariances_ must be positive definite"),
+        ("covariances_", [np.eye(2), 1e9 * np.eye(2), [[1, 0.5], [0, 1]]], "covariances_ must be symmetric"),
         ("covariances_", None, "need covariances_"),
         ("priors_", [0.5, 0.5], "priors_ must have one number for each"),
     ],
@@ -141,6 +142,13 @@ def test_assigned_attributes_are_checked(name, value, message):
     setattr(model, name, value)
     with pytest.raises(ValueError, match=message):
         model.predict(X)
+
+
+def test_covariances_may_be_asymmetric_by_rounding():
+    model = FuzzyCMeans(3, metric="gath_geva", random_state=0).fit(X)
+    expected = model.memberships(X)
+    model.covariances_[:, 1, 0] *= 1 + 1e-12
+    assert_allclose(model.memberships(X), expected, atol=1e-9)
 
 
 def test_limits():
