@@ -21,13 +21,15 @@ from fastci.fuzzy._terms import Calls, FuzzySet
 MAX_SAMPLES = 20_000_000
 
 
-def check_samples(count: int, output: str, remedy: str) -> None:
-    """Refuse a table of an output's sets that is too large."""
-    if count > MAX_SAMPLES:
+def check_samples(count: int, output: str, remedy: str, before: int = 0) -> int:
+    """Refuse a table of an output's sets that is too large with those `before` it, or return the total."""
+    if (total := before + count) > MAX_SAMPLES:
+        others = f", which makes {total:,} with other outputs'" if before else ""
         raise LimitError(
-            f"the output {output!r} needs {count:,} samples of its sets, above the limit of {MAX_SAMPLES:,}; "
-            + remedy
+            f"the output {output!r} needs {count:,} samples of its sets{others}, above the limit of "
+            f"{MAX_SAMPLES:,}; {remedy}"
         )
+    return total
 
 
 @functools.cache
@@ -97,8 +99,8 @@ class Shapes:
         self.check(len(y) * len(self.sets))
         return self.program.on_points(y)
 
-    def check(self, samples: int) -> None:
-        check_samples(samples, self.name, "give it fewer terms, or a resolution")
+    def check(self, samples: int, before: int = 0) -> int:
+        return check_samples(samples, self.name, "give it fewer terms, or a resolution", before)
 
     @derived
     def monotone(self) -> Cells:

@@ -24,7 +24,7 @@ class Layout:
     """Makes one program, by one call of one of its methods. `given` is `Firing`'s."""
 
     def __init__(self, base: RuleBase, on_gpu: bool = False, given: Sequence[Premise] = ()) -> None:
-        self._base = base
+        self._base, self._n_samples = base, 0
         norms = base.norms["conjunction"], base.norms["disjunction"]
         self._main = Firing(base.inputs, *norms, on_gpu, given)
         self._program, firings = self._main.program, {norms: self._main}
@@ -120,7 +120,9 @@ class Layout:
             terms = [variable.terms[conclusion.term] for _, conclusion in conclusions]
             value = _sugeno.weigh(firing, zip(terms, votes), settings, variable.range, registers, default)
         else:
-            value = self._mamdani(name).defuzzify(default)
+            mamdani = self._mamdani(name)
+            value = mamdani.defuzzify(default)
+            self._n_samples = mamdani.n_samples
         if hold and holds:
             self._program.in_order = True
             value = self._program.apply([(held, pack(self._program.reserve(2, [value])))], value)
@@ -135,4 +137,4 @@ class Layout:
         for (rule, conclusion), vote in zip(base.conclusions[name], votes):
             output_set = OutputSet(base.outputs[name].terms[conclusion.term], conclusion.set_hedges)
             groups[output_set, base.implication(rule)].append(vote)
-        return Mamdani(firing, base.settings[name], name, base.outputs[name], groups)
+        return Mamdani(firing, base.settings[name], name, base.outputs[name], groups, self._n_samples)

@@ -42,7 +42,10 @@ def merging(implication: NormName, aggregation: NormName) -> NormName | None:
 
 
 class Mamdani:
-    """Adds one output to a program. `votes` go by their set and their implication."""
+    """Adds one output to a program. `votes` go by their set and their implication.
+
+    `n_samples` counts the entries in the tables of the outputs so far, and then in this one's too.
+    """
 
     def __init__(
         self,
@@ -51,7 +54,9 @@ class Mamdani:
         name: str,
         variable: Variable,
         votes: Mapping[tuple[OutputSet, NormName], Sequence[Vote]],
+        n_samples: int,
     ) -> None:
+        self.n_samples = n_samples
         self._firing, self._settings, self._points = firing, settings, points_of(variable.terms.values())
         self._shapes = Shapes(name, variable.range, [output_set for output_set, _ in votes])
         self._center, self._span = sum(variable.range) / 2, variable.range[1] - variable.range[0]
@@ -119,7 +124,7 @@ class Mamdani:
 
     def _samples(self, y: Floats, weights: Floats) -> bytes:
         count = len(self._implications)
-        self._shapes.check(len(y) * len(self._heights) * count)
+        self.n_samples = self._shapes.check(len(y) * len(self._heights) * count, self.n_samples)
         degrees = self._shapes.at(y)[:, self._owners].repeat(count, axis=0)
         under = np.tile(np.arange(count), len(y))[:, None] == self._implied[self._owners]
         present = under & ((degrees > 0) | self._constrains)
@@ -194,7 +199,7 @@ class Mamdani:
 
     def _panel_table(self, cells: Cells) -> bytes:
         """Return the arguments of `panels` from the neutral degree on."""
-        self._shapes.check(len(cells.lows) * len(self._heights))
+        self.n_samples = self._shapes.check(len(cells.lows) * len(self._heights), self.n_samples)
         least = np.minimum(cells.starts, cells.ends)[:, self._owners]
         greatest = np.maximum(cells.starts, cells.ends)[:, self._owners]
         if self._constrains:  # A constraint also counts where its set is 0.

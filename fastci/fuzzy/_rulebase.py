@@ -55,6 +55,7 @@ class RuleBase:
         self._parser = Parser(inputs, outputs, chained=True)
         self._check_terms()
         self._read(items)
+        self._samples = 0
         for name in outputs:
             self._check_output(name)
         self.links = self._chain() if self._parser.links else []
@@ -185,7 +186,8 @@ class RuleBase:
         if settings.resolution is not None and not points_of(self.outputs[name].terms.values()):
             merges = all(merging(implication, settings.aggregation) for implication in implications)
             heights = len(set(votes)) if merges else len(votes)
-            check_samples(settings.resolution * heights, name, "lower the resolution, or set it to None")
+            remedy = "lower the resolution, or set it to None"
+            self._samples = check_samples(settings.resolution * heights, name, remedy, self._samples)
 
 
 def _unknown_name(term: Expression, allowed: str, *known: Any) -> str | None:

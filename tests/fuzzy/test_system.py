@@ -282,6 +282,25 @@ def test_bad_arguments_are_named(changes, error, message):
         TIPPER.replace(**changes)
 
 
+def test_the_limit_on_samples_counts_all_outputs(monkeypatch):
+    def build(kind, count, **options):
+        names = [f"y{i}" for i in range(count)]
+        rules = [f"if food is fresh then {name} is {term}" for name in names for term in TIP.terms]
+        return kind({"food": FOOD}, dict.fromkeys(names, TIP), rules, **options)
+
+    assert len(build(System, 2, resolution=5_000_000).outputs) == 2
+    with pytest.raises(fastci.LimitError, match=r"'y2' needs 10,000,000 .* makes 30,000,000"):
+        build(System, 100, resolution=5_000_000)
+    monkeypatch.setattr("fastci.fuzzy._cells.MAX_SAMPLES", 200)
+    for kind, options in [
+        (System, {"defuzzifier": "bisector"}),
+        (fastci.fuzzy.Type2System, {"reduction": "centroid", "resolution": 2}),
+    ]:
+        assert 0 < build(kind, 1, **options)(5) < 30
+        with pytest.raises(fastci.LimitError, match="with other outputs'"):
+            build(kind, 100, **options)(5)
+
+
 def test_a_system_cannot_be_changed():
     with pytest.raises(dataclasses.FrozenInstanceError):
         TIPPER.resolution = 5

@@ -107,7 +107,7 @@ class Layout:
         }
         self._system, self._rules = system, rules
         self._firing = Firing(doubled, system.conjunction, system.disjunction)
-        self._program = self._firing.program
+        self._program, self._n_samples = self._firing.program, 0
         self._votes: dict[str, dict[Concluded, list[tuple[Vote, Vote]]]] = {
             name: collections.defaultdict(list) for name in system.outputs
         }
@@ -198,7 +198,8 @@ class Layout:
         if not joining:
             groups = [(concluded, [vote]) for concluded, group in groups for vote in group]
         count = system.resolution or SET_POINTS
-        check_samples(count * (len(groups) + 20) * 4, name, "lower the resolution")
+        size = count * (len(groups) + 20) * 4
+        self._n_samples = check_samples(size, name, "lower the resolution", self._n_samples)
         y, _ = sample_grid(*variable.range, count, "midpoints")
         operation = reduction.implied(implication, system.aggregation)
         for label, hedges in votes:
