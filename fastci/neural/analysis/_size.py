@@ -38,12 +38,15 @@ def _size_parameter(model: Any) -> str:
     raise TypeError(f"model must have hidden_layer_sizes or n_centers, got {type(model).__name__}")
 
 
-def _rows(values: Any) -> Any:
+def _rows(values: Any, name: str) -> Any:
     """Return sequences of unequal lengths end to end, and all else as it is."""
     try:
         np.shape(values)
     except ValueError:
-        return np.concatenate(values)
+        try:
+            return np.concatenate(values)
+        except ValueError as error:
+            raise ValueError(f"{name} must be a regular array, or a list of sequences: {error}") from None
     return values
 
 
@@ -52,8 +55,13 @@ def _splitter(cv: Any, stratified: bool, repeats: int, seed: int) -> Any:
         as_choice(cv, "cv, if not a number of folds or a splitter,", ["halves"])
         kind = model_selection.StratifiedShuffleSplit if stratified else model_selection.ShuffleSplit
         return kind(repeats, test_size=0.5, random_state=seed)
-    if hasattr(cv, "split") or isinstance(cv, Iterable):
+    if hasattr(cv, "split"):
         return cv
+    if isinstance(cv, Iterable):
+        splits = list(cv)
+        if not all(isinstance(split, list | tuple) and len(split) == 2 for split in splits):
+            raise ValueError("cv, if a list, must hold pairs of the rows to train on and to test on")
+        return splits
     kind = model_selection.StratifiedKFold if stratified else model_selection.KFold
     return kind(as_int(cv, "cv", 2), shuffle=True, random_state=seed)
 
@@ -101,12 +109,12 @@ def choose_size(
     >>> analysis.choose_size(model, *load_iris(return_X_y=True), sizes=[1, 10], seed=0).best_params_
     {'n_centers': 10}
     """
-    name, labels = _size_parameter(model), np.asarray(targets := _rows(y))
+    name, labels = _size_parameter(model), np.asarray(targets := _rows(y, "y"))
     classes = is_classifier(model) and type_of_target(labels, input_name="y") in ("binary", "multiclass")
     splitter = _splitter(cv, classes and targets is y, as_int(repeats, "repeats", 1), as_seed(seed) % 2**32)
     if sizes is None:
         n_outputs = len(np.unique(labels)) if classes else np.prod(labels.shape[1:], dtype=int)
-        guess = rule_of_thumb(int(np.prod(np.shape(_rows(X))[1:])), n_outputs)
+        guess = rule_of_thumb(int(np.prod(np.shape(_rows(X, "X"))[1:])), n_outputs)
         sizes = sorted({max(1, guess * 2**power // 4) for power in range(6)})
     if not isinstance(sizes, Iterable):
         raise TypeError(f"sizes must be a list of the sizes to compare, got {sizes!r}")

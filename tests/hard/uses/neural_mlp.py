@@ -43,7 +43,11 @@ WITH_OPTIONS = use(
 ).fit(X, y)
 USES = [
     CLASSIFIER.predict(X).predict_proba(X).partial_fit(X, y, classes=np.arange(3)).collapsed(),
-    WITH_OPTIONS.predict_log_proba(X).partial_fit(X, y).as_kernel().then()(X[0], fixed(np.zeros(3))),
+    WITH_OPTIONS.predict_log_proba(X)
+    .partial_fit(X, y)
+    .as_kernel()
+    .then()(X[0], fixed(np.zeros(3)))
+    .allowing(changes=True),
     use(MLPClassifier, (4,), batch_size=1, solver="sgd", random_state=0)
     .partial_fit(SPARSE, y % 2, classes=[0, 1])
     .predict(SPARSE)
