@@ -87,7 +87,8 @@ class Problem:
         """Return the usual space. `size` may be left out where there is a usual one."""
         if size is None and self._size is None:
             raise TypeError(f"{self.name} has no usual size; give the number of genes")
-        size = as_size(self._size(self._count(n_objectives)) if size is None and self._size else size, "size")
+        count = self._count(n_objectives)
+        size = as_size(self._size(count) if size is None and self._size else size, "size")
         check_memory(100 * size, f"a space of {size} genes", "use fewer")
         return self._space(size)
 

@@ -302,7 +302,7 @@ def test_a_bad_path_shows_before_any_evaluation(path):
     run = functools.partial(minimize, lambda x: pytest.fail("it ran"), BOX)
     with pytest.raises(FileNotFoundError, match=r"run\.npz.inner"):
         run(checkpoint=path / "inner")
-    with pytest.raises(TypeError, match="checkpoint must be a file's name, .* got bool"):
+    with pytest.raises(TypeError, match=r"checkpoint must be a file's name, .* got bool"):
         run(checkpoint=True)
     with pytest.raises(ValueError, match="checkpoint cannot be used with device='cuda'"):
         run(checkpoint=path, device="cuda")

@@ -18,14 +18,14 @@ def signs_of(maximize: Any, m: int) -> Floats:
     """Return what each objective is multiplied by, so that smaller is better."""
     if maximize is False:
         return np.ones(m)
-    flags = np.asarray(maximize)
-    if flags.dtype != bool:
+    flags = np.asarray(maximize, object)
+    if not all(isinstance(flag, bool | np.bool_) for flag in flags.flat):
         raise TypeError(
             f"maximize must be True or False, or one of them for each objective, got {maximize!r}"
         )
     if flags.shape not in ((), (m,)):
         raise ValueError(f"maximize must have one entry for each of {m} objectives, got shape {flags.shape}")
-    return np.where(flags, -1.0, np.ones(m))
+    return np.where(flags.astype(bool), -1.0, np.ones(m))
 
 
 def as_costs(values: ArrayLike, name: str, maximize: Any, **checks: Any) -> Floats:

@@ -179,7 +179,7 @@ def called(problem):
 
 PROBLEMS = [
     *map(called, BUILT_IN),
-    use(lambda: problems.rastrigin).optimum(3),
+    use(lambda: problems.rastrigin).optimum(3)(POINTS),
     use(problems.wfg4.space, 8, n_objectives=3),
     use(problems.zdt1.front, 4),
     use(
