@@ -155,12 +155,8 @@ USES = [
         .allowing(nan=True)
         for name in ("center_of_sets", "centroid", "nie_tan")
     ),
-    clusters()
-    .predict(SAMPLES)
-    .transform(SAMPLES)
-    .score(SAMPLES)
-    .validity(SAMPLES, WEIGHTS)
-    .allowing(nan=True),
+    clusters().predict(SAMPLES).transform(SAMPLES).score(SAMPLES),
+    clusters().validity(SAMPLES, WEIGHTS).allowing(nan=True),  # Some indices need two clusters.
     use(variant, SAMPLES, m=1.5, init=SAMPLES[:2]),
     use(variant, SAMPLES, metric="gustafson_kessel", reg_covar=1e-8),
     *(use(variant, SAMPLES, objective=fixed(name), gamma=1.0, beta=0.5) for name in OBJECTIVES.split()),
