@@ -244,6 +244,19 @@ def test_a_tree_too_large_is_refused(side, max_bytes):
         JoinTree(grid(side), max_bytes=max_bytes)
 
 
+def test_parents_with_one_state_take_no_room():
+    shared, chain = [f"k{i}" for i in range(60)], [f"x{i}" for i in range(70)]
+    parents = {"x0": shared, "twin": shared} | {b: [a, f"own {b}"] for a, b in itertools.pairwise(chain)}
+    constants = [*shared, *(f"own {name}" for name in chain[1:])]
+    tables = dict.fromkeys(constants, (1.0,)) | dict.fromkeys(chain[1:], np.eye(2)[:, None])
+    tables |= dict.fromkeys(["x0", "twin"], np.reshape([0.25, 0.75], (1,) * 60 + (2,)))
+    states = dict.fromkeys(constants, ("only",)) | dict.fromkeys([*chain, "twin"], (0, 1))
+    case = JoinTree(BayesNet(states, parents, tables), {"x69": 0})
+    assert_allclose(np.exp(case.log_evidence), 0.25)
+    assert_allclose([case.marginals["x0"], case.marginals["twin"]], [[1, 0], [0.25, 0.75]])
+    assert_allclose([case.clique_joint(each).values.sum() for each in range(len(case.cliques))], 1)
+
+
 def test_large_cliques_agree_with_the_junction_tree():
     net = grid(9)
     evidence = {name: net.states[name][0] for name in net.variables[::7]}

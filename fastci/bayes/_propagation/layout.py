@@ -11,12 +11,13 @@ import networkx as nx
 
 from fastci._core.checks import as_int
 from fastci._core.errors import LimitError
+from fastci.bayes._axes import MAX_AXES
 from fastci.bayes._cliques import eliminate, grow_cliques, links_by_running_intersection
 from fastci.bayes._model import Model
 from fastci.bayes._names import as_variables
 from fastci.bayes._network import BayesNet
 from fastci.bayes._propagation.schedule import Schedule
-from fastci.bayes._triangulation import elimination_order
+from fastci.bayes._triangulation import HOPELESS, elimination_order
 
 REMEDY = "use JunctionTree, which needs less, or fastci.bayes.approximate"
 Edge = tuple[int, int]
@@ -50,7 +51,10 @@ class Layout:
         return Schedule(self._sizes, *parts)
 
     def _choose_cliques(self) -> list[list[int]]:
-        if (order := elimination_order(self.scopes, [max(size, 2) for size in self._sizes])) is None:
+        # A variable with one state takes an axis, so the search counts two states, and its bound allows that.
+        sizes = [max(size, 2) for size in self._sizes]
+        hopeless = HOPELESS * 2 ** min(self._sizes.count(1), MAX_AXES)
+        if (order := elimination_order(self.scopes, sizes, hopeless=hopeless)) is None:
             raise LimitError(f"the join tree needs more than an exabyte; {REMEDY}")
         return [sorted(clique) for clique in grow_cliques(eliminate(self.scopes, order))]
 

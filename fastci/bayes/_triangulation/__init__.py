@@ -18,11 +18,11 @@ FRESH_TRIES, MOST_TRIES = 15, 400
 
 @interruptible
 def search_order(
-    scopes: Scopes, tests_per_entry: float, most_tests: float = MOST_TESTS
+    scopes: Scopes, tests_per_entry: float, most_tests: float = MOST_TESTS, hopeless: float = HOPELESS
 ) -> tuple[Ints, float, int] | None:
     """Return the best order of many with its entries and its width, or None if all tried are hopeless."""
     random, nodes, tests = np.random.default_rng(0), len(scopes.sizes), 0
-    least, best, best_rule, best_bias = HOPELESS, None, FILL, np.ones(nodes)
+    least, best, best_rule, best_bias = hopeless, None, FILL, np.ones(nodes)
     for attempt in range(MOST_TRIES):
         if attempt < len(RULES):
             rule, bias = attempt, np.ones(nodes)
@@ -53,12 +53,13 @@ def elimination_order(
     stages: Sequence[int] | None = None,
     *,
     most_tests: float = MOST_TESTS,
+    hopeless: float = HOPELESS,
 ) -> list[int] | None:
     """Return an order in which to eliminate the variables, or None if all that were tried are hopeless.
 
     Variables are neighbors if they share a scope, and each variable in a scope has at least two states.
     `stages` has a number for each variable: those with a lower one go before any with a higher one.
-    `most_tests` bounds the search, once each rule has been tried.
+    `most_tests` bounds the search, once each rule has been tried. `hopeless` is a number of entries.
     """
     if not len(sizes):
         return []
@@ -70,5 +71,5 @@ def elimination_order(
         np.array(sizes, np.int64)[variables],
         np.unique(levels, return_counts=True)[1].cumsum(),
     )
-    best = search_order(graph, TESTS_PER_ENTRY, most_tests)
+    best = search_order(graph, TESTS_PER_ENTRY, most_tests, hopeless)
     return None if best is None else variables[best[0]].tolist()
