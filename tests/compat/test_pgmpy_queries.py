@@ -97,6 +97,8 @@ def test_the_other_methods_of_elimination(build):
     assert mine.induced_graph(order).edges == theirs.induced_graph(order).edges
     for each in "MinFill", None, order[1:]:
         assert_same(mine.query(["A"], elimination_order=each), theirs.query(["A"]))
+    wider = {"elimination_order": [*order[1:], "of another model"], "show_progress": False}
+    assert_same(mine.query(["A"], **wider), theirs.query(["A"], **wider))
 
 
 @pytest.mark.parametrize("engine", ENGINES)

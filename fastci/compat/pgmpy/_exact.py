@@ -66,8 +66,11 @@ def _checked_twin(model: Any, order: Any, variables: Any, evidence: Any) -> Twin
             as_choice(order, "elimination_order", _ORDERS)
     elif order is not None:
         kept = {*twin.evidence(evidence), *twin.targets(() if variables is None else variables, {})}
-        for node in as_list(order, "elimination_order"):
-            if twin.name(node, "elimination_order") in kept:
+        nodes = {twin.nodes[name] for name in kept}
+        for node in as_list(order, "elimination_order"):  # As in pgmpy, it may name what the model lacks.
+            if not isinstance(node, Hashable):
+                raise TypeError(f"elimination_order must hold variables, got {node!r:.100}")
+            if node in nodes:
                 raise ValueError(f"elimination_order has {node!r}, which is in variables or evidence")
     return twin
 
