@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 
 from numba.core.registry import CPUDispatcher
 
+from fastci._core.checks import as_bool
 from fastci._core.compiler import REORDER
 from fastci._core.remainders import MaskingPipeline
 
@@ -26,6 +27,9 @@ class Jitted(CPUDispatcher):
 
     def __init__(self, py_func: Any, locals: Any = None, targetoptions: Any = None) -> None:
         super().__init__(py_func, locals, targetoptions, pipeline_class=MaskingPipeline)
+
+    def __repr__(self) -> str:
+        return f"<fastci.jit of {self.py_func.__qualname__}>"
 
 
 @overload
@@ -68,6 +72,6 @@ def jit(function: Any = None, /, *, cache: bool = False, **options: Any) -> Any:
     if not inspect.isfunction(function):
         raise TypeError(f"jit takes a Python function, and infers its signature; got {function!r}")
     compiled = Jitted(function, options.pop("locals", None), {**_DEFAULTS, **options})
-    if cache:
+    if as_bool(cache, "cache"):
         compiled.enable_caching()
     return compiled

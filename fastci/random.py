@@ -34,8 +34,15 @@ _F = _TypeVar("_F")
 def _check(name: str, value: _Any) -> None:
     if name != "values":
         _as_int(value, name, *((1, 2**63 - 1) if name == "n" else (-(2**63), 2**64 - 1)))
-    elif not (isinstance(value, np.ndarray) and value.dtype.kind in "biufc" and value.flags.writeable):
-        raise TypeError("values must be a writable NumPy array of numbers; for others, shuffle indices")
+    elif not (
+        type(value) in (np.ndarray, np.memmap)
+        and value.dtype.char in "?bhilqBHILQfdFD"  # Numba has no halves and no long doubles.
+        and value.dtype.isnative
+        and value.flags.writeable
+    ):
+        raise TypeError("values must be a writable NumPy array of plain numbers; for others, shuffle indices")
+    elif value.ndim != 1:
+        raise ValueError(f"values must be 1-dimensional, got shape {value.shape}")
 
 
 def _checked(function: _F) -> _F:

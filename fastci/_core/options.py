@@ -22,6 +22,9 @@ class _Options:
         for name, entry in self._entries.items():
             _values[name].append(entry)
 
+    def __repr__(self) -> str:
+        return f"set_options({', '.join(f'{name}={value!r}' for name, (_, value) in self._entries.items())})"
+
     def __enter__(self) -> None:
         pass
 
