@@ -87,7 +87,10 @@ class Helper(_Compiled):
             self.check(*args, **keywords)
         # Numba's dispatch takes every Python int for an int64, so words go in and come out as NumPy's.
         result = self._twin(*map(_as_word, args), **{name: _as_word(v) for name, v in keywords.items()})
-        unsigned = all(signature.return_type == types.uint64 for signature in self._twin.nopython_signatures)
+        # An OrderedDict's own iteration hashes its keys, and makes a KeyError of Ctrl-C there.
+        unsigned = all(
+            each.signature.return_type == types.uint64 for each in dict.values(self._twin.overloads)
+        )
         return np.uint64(result) if unsigned else result
 
 

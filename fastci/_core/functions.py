@@ -21,7 +21,7 @@ def is_compiled(function: object) -> bool:
 def is_parallel(function: Any) -> bool:
     """Return whether a function that has been compiled, or one that it calls, has `parallel=True`."""
     # Numba notes in each caller that its thread pool must be started.
-    calls_one = any(compiled.reload_init for compiled in function.overloads.values())
+    calls_one = any(compiled.reload_init for compiled in dict.values(function.overloads))
     return calls_one or bool(function.targetoptions.get("parallel"))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 class _Brief(reprlib.Repr):
     def __init__(self) -> None:
         super().__init__()
-        self.maxlevel, self.maxother = 3, 80
+        self.maxlevel, self.maxstring, self.maxother = 3, 80, 80
 
     def repr1(self, x: Any, level: int) -> str:
         if isinstance(x, np.generic) or (isinstance(x, np.ndarray) and 0 < x.size <= self.maxlist):
