@@ -112,7 +112,11 @@ class Keeper(abc.ABC):
     def _check_settings(self, stored: dict[str, Any]) -> None:
         for name, value in stored.items():
             if type(value) is not type(given := self._settings.get(name)) or value != given:
-                raise self._refuse(f"{name} is {value!s:.200} there, and {given!s:.200} here")
+                label = f"the algorithm's {name}" if f"the call's {name}" in stored else name
+                there, here = f"{value!s:.200}", f"{given!s:.200}"
+                if there == here:
+                    raise self._refuse(f"{label} differs in a part that {there} does not show")
+                raise self._refuse(f"{label} is {there} there, and {here} here")
 
     def _check_limits(self, found: Checkpoint, result: Result) -> None:
         """Refuse limits under which an unbroken run might have ended sooner."""

@@ -9,11 +9,13 @@ _MOST_PARTS = 4
 
 
 def shown(value: Any) -> str:
-    """Return a setting's value: a function by its name, other settings whole, and the rest in brief."""
+    """Return a setting's value: a function by its name, floats and settings whole, the rest in brief."""
     if isinstance(value, tuple) and any(isinstance(part, Shown | tuple) for part in value):
         parts = [*map(shown, value[:_MOST_PARTS]), *["..."] * (len(value) > _MOST_PARTS)]
         return f"({', '.join(parts)}{',' * (len(value) == 1)})"
-    return repr(value) if isinstance(value, Shown) else getattr(value, "__name__", None) or brief(value)
+    if isinstance(value, Shown) or type(value) is float:
+        return repr(value)
+    return getattr(value, "__name__", None) or brief(value)
 
 
 def _as_call(settings: Any) -> str:

@@ -229,8 +229,23 @@ def test_another_runs_checkpoint_is_refused_by_name_and_kept(path, changes, mess
 
 def test_an_algorithms_tol_is_told_from_the_calls(path):
     minimize(problems.sphere, BOX, CMAES(tol=0.5), generations=2, checkpoint=path)
-    with pytest.raises(ValueError, match=r"another run: tol is 0\.5 there, and 0\.1 here"):
+    with pytest.raises(ValueError, match=r"another run: the algorithm's tol is 0\.5 there, and 0\.1 here"):
         minimize(problems.sphere, BOX, CMAES(tol=0.1), generations=3, checkpoint=path)
+    with pytest.raises(ValueError, match=r"another run: the call's tol is 0\.0 there, and 0\.5 here"):
+        minimize(problems.sphere, BOX, CMAES(tol=0.5), generations=3, tol=0.5, checkpoint=path)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        (1e6, 1e6 + 1, r"high=1000000\.0, size=9\) there, and .*high=1000001\.0, size=9\) here"),
+        (np.r_[1:9, 9], np.r_[1:9, 10], r"space differs in a part that Real\(.*\) does not show"),
+    ],
+)
+def test_a_refusal_never_shows_one_value_twice(path, first, second, message):
+    minimize(problems.sphere, Real(0, first, 9), generations=2, checkpoint=path)
+    with pytest.raises(ValueError, match=message):
+        minimize(problems.sphere, Real(0, second, 9), generations=3, checkpoint=path)
 
 
 def test_a_call_that_failed_at_once_can_be_put_right(path):
