@@ -145,3 +145,6 @@ def test_a_numbered_column_is_named_by_its_number():
     assert counts(cases, [1, 0]).values.tolist() == [[1, 0], [1, 2]]
     assert independence.g2_test(cases, 0, [1], [2]) == independence.g2_test(cases, "0", "1", "2")
     assert structure.skeleton(cases, hidden=[2]).variables == ("0", "1")
+    assert learn(cases, "pc", required=[(2, 0)]).parents["0"] == ("2",)
+    found = structure.skeleton(cases, required=[(2, 0)])
+    assert (found.edges, found.separator(0, 1), found.separator(0, 2)) == ((("0", "2"),), (), None)

@@ -12,6 +12,7 @@ from fastci._core.reprs import summary_of_fields
 from fastci._core.stored import storable
 from fastci._core.typing import Array
 from fastci.bayes._constraints.orientation import Pair, PartialGraph
+from fastci.bayes._learning.data import as_column
 from fastci.bayes._names import as_variables, check_acyclic
 
 if TYPE_CHECKING:
@@ -26,12 +27,12 @@ def as_pairs(pairs: Any, what: str, known: Container[str]) -> tuple[Pair, ...]:
     for pair in pairs:
         if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
             raise TypeError(f"{what} must be a list of pairs of variables, but holds {pair!r}")
-        for name in pair:
+        for name in (ends := [*map(as_column, pair)]):
             if not isinstance(name, str) or name not in known:
                 raise ValueError(f"{what} names {name!r}, which is not a variable")
-        if pair[0] == pair[1]:
-            raise ValueError(f"{what} joins {pair[0]!r} to itself")
-        found.add((str(pair[0]), str(pair[1])))
+        if ends[0] == ends[1]:
+            raise ValueError(f"{what} joins {ends[0]!r} to itself")
+        found.add((str(ends[0]), str(ends[1])))
     return tuple(sorted(found))
 
 
@@ -112,7 +113,7 @@ class Skeleton(_Graph):
 
     def separator(self, x: str, y: str) -> tuple[str, ...] | None:
         """Return the variables, sorted, given which `x` and `y` were found independent; None if none were."""
-        as_pairs([(x, y)], "the pair", self._numbers)
+        ((x, y),) = as_pairs([(x, y)], "the pair", self._numbers)
         row = self._rows[self._numbers[x], self._numbers[y]]
         return None if row < 0 else tuple(self._names[member] for member in self._members(row))
 
