@@ -29,7 +29,10 @@ USES = [
     .get_cliques()
     .calibrate()
     .max_calibrate(),
-    use(pgmpy.CausalInference, MODEL).query(["c"], {"b": 1}, {}, ["a"]),
+    # The error is that of pgmpy's own constructor.
+    use(pgmpy.CausalInference, MODEL)
+    .query(["c"], {"b": 1}, {}, ["a"])
+    .allowing(errors=(NotImplementedError,)),
     use(pgmpy.ApproxInference, MODEL)
     .query(["a"], 20, None, SEEN, SOFT, seed=0)
     .get_distribution(FRAME, ["a"], {"a": ["yes", "no"]}),
@@ -43,5 +46,5 @@ USES = [
     use(pgmpy.predict_probability, MODEL, FRAME),
     use(pgmpy.get_state_probability, MODEL, SEEN),
 ]
-# The first two are left to `fastci.set_options`, and the error is that of pgmpy's own constructor.
-USES = [each.allowing(ignored=("show_progress", "n_jobs"), errors=(NotImplementedError,)) for each in USES]
+# These are left to `fastci.set_options`.
+USES = [each.allowing(ignored=("show_progress", "n_jobs")) for each in USES]
