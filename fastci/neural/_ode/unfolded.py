@@ -13,7 +13,7 @@ from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_numbe
 from fastci._core.compiler import kernel
 from fastci._core.memory import check_memory
 from fastci._core.progress import paced
-from fastci._core.typing import Floats
+from fastci._core.typing import Array, Floats
 from fastci.neural._ode.kernels import Adjoint, Course, advance, retreat
 
 _VECTOR = types.float64[::1]
@@ -38,19 +38,36 @@ def check_length(steps: int, start: Floats, remedy: str) -> None:
     check_memory(8 * (steps + 1) * (3 * start.size + 4), "the unfolded network", remedy)
 
 
-def _adapter(f: Any, has_vectors: bool) -> Callable[..., None]:
+def _checked_result(result: Any, shape: tuple[int, ...]) -> Array:
+    if result is None:
+        raise TypeError("f must return the highest derivative, got None")
+    if (values := as_numbers(result, "the result of f")).shape != shape:
+        raise ValueError(f"f must return the highest derivative, of shape {shape}; got {values.shape}")
+    return values
+
+
+def _python_adapter(f: Any, has_vectors: bool) -> Callable[..., None]:
+    """Any call may return another type. NumPy would take None for NaN, and spread a number over a vector."""
+
     def of_numbers(t: float, state: Floats, parameters: Floats, out: Floats) -> None:
-        out[0] = f(t, state, parameters)
+        result = f(t, state, parameters)
+        out[0] = result if isinstance(result, float) else _checked_result(result, ())
 
     def of_vectors(t: float, state: Floats, parameters: Floats, out: Floats) -> None:
-        out[:] = f(t, state.reshape((-1, len(out))), parameters)
+        out[:] = _checked_result(f(t, state.reshape((-1, len(out))), parameters), out.shape)
 
     return of_vectors if has_vectors else of_numbers
 
 
 @functools.lru_cache(64)
 def _compiled_adapter(f: Any, has_vectors: bool) -> Any:
-    return kernel(allocates=True)(_adapter(f, has_vectors))
+    def of_numbers(t: float, state: Floats, parameters: Floats, out: Floats) -> None:
+        out[0] = f(t, state, parameters)
+
+    def of_vectors(t: float, state: Floats, parameters: Floats, out: Floats) -> None:
+        out[:] = f(t, state.reshape((-1, len(out))), parameters)
+
+    return kernel(allocates=True)(of_vectors if has_vectors else of_numbers)
 
 
 def _check_function(f: Any, t: float, start: Floats, parameters: Floats) -> None:
@@ -66,10 +83,7 @@ def _check_function(f: Any, t: float, start: Floats, parameters: Floats) -> None
             ) from None
         except (ArithmeticError, ValueError, TypeError, NotImplementedError):
             pass  # Python refuses some of what compiled code does, such as intrinsics and a root of -1.
-    if (result := f(t, start.copy(), parameters.copy())) is None:
-        raise TypeError("f must return the highest derivative, got None")
-    if (found := as_numbers(result, "the result of f").shape) != start.shape[1:]:
-        raise ValueError(f"f must return the highest derivative, of shape {start.shape[1:]}; got {found}")
+    _checked_result(f(t, start.copy(), parameters.copy()), start.shape[1:])
 
 
 class Unfolded:
@@ -89,7 +103,7 @@ class Unfolded:
             )
         _check_function(f, float(times[0]), start, parameters)
         self._shape, self._compiled, size = start.shape, is_jitted(f), start[0].size
-        self._function = (_compiled_adapter if self._compiled else _adapter)(f, start.ndim == 2)
+        self._function = (_compiled_adapter if self._compiled else _python_adapter)(f, start.ndim == 2)
         kicks = (widths + np.append(0, widths)[:-1]) / 2 if update == "half_step" else widths
         states, sequential = np.empty((len(times), start.size)), update != "simultaneous"
         self._course = Course(

@@ -178,3 +178,23 @@ def test_bad_input_is_refused(call, message):
 def test_a_function_that_returns_nothing_is_refused():
     with pytest.raises(TypeError, match="f must return the highest derivative, got None"):
         ode.simulate(lambda t, state, p: None, 0, 0.1, 3)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "error", "message"),
+    [
+        (1.0, None, TypeError, "got None"),
+        (1.0, [1.0], ValueError, r"of shape \(\); got \(1,\)"),
+        ([1.0, 2.0], None, TypeError, "got None"),
+        ([1.0, 2.0], 1.0, ValueError, r"of shape \(2,\); got \(\)"),
+        ([1.0, 2.0], np.array([1j, 2]), TypeError, "the result of f"),
+    ],
+)
+def test_each_result_of_a_function_is_checked(first, later, error, message):
+    with pytest.raises(error, match=message):
+        ode.simulate(lambda t, state, p: later if t else first, [first], 0.1, 3)
+
+
+@pytest.mark.parametrize("result", [[1.0, 2.0], (1, 2), np.array([1, 2]), np.float32([1, 2])])
+def test_a_function_may_return_any_real_vector(result):
+    assert ode.simulate(lambda t, state, p: result, [[0, 0]], 0.5, 2)[-1].tolist() == [[1, 2]]
