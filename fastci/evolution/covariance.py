@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_bool, as_choice, as_floats, as_int, as_seed
+from fastci._core.covariances import check_symmetric
 from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats, Seed
@@ -22,9 +23,7 @@ def _as_covariance(covariance: ArrayLike) -> Floats:
     matrix = as_floats(covariance, "covariance", ndim=2)
     if matrix.shape[0] != matrix.shape[1] or matrix.size == 0:
         raise ValueError(f"covariance must be a square matrix, got shape {matrix.shape}")
-    deviations = np.sqrt(np.abs(matrix.diagonal()))
-    if (np.abs(matrix / 2 - matrix.T / 2) > _ROUNDING * np.outer(deviations, deviations)).any():
-        raise ValueError("covariance must be symmetric")
+    check_symmetric(matrix, "covariance", _ROUNDING)
     return matrix
 
 

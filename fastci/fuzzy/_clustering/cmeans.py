@@ -9,6 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_choice, as_float, as_floats, as_int, as_matrix, as_seed, for_kernel
+from fastci._core.covariances import as_covariances
 from fastci._core.estimators import Estimator, checked_table, sample_weights, undone_on
 from fastci._core.stored import storable
 from fastci._core.typing import Floats, Ints, Seed
@@ -36,17 +37,6 @@ def _weights(sample_weight: Any, rows: int) -> Floats | None:
     if weights.min() < 0 or weights.max() == 0:
         raise ValueError("sample_weight must not be negative, and not all weights may be zero")
     return weights
-
-
-def _as_covariances(values: Any, clusters: int, features: int) -> Floats:
-    matrices = as_floats(values, "covariances_")
-    if matrices.shape != (shape := (clusters, features, features)):
-        raise ValueError(f"covariances_ must have the shape {shape}, got {matrices.shape}")
-    if (matrices != (mirrored := matrices.swapaxes(1, 2))).any():  # Cholesky's method reads only one half.
-        widths = np.sqrt(np.abs(np.einsum("ikk->ik", matrices)))
-        if (np.abs(matrices / 2 - mirrored / 2) > 1e-6 * widths[:, None] * widths[:, :, None]).any():
-            raise ValueError("each matrix in covariances_ must be symmetric")
-    return matrices
 
 
 @storable("fuzzy.FuzzyCMeans")
@@ -271,7 +261,7 @@ class FuzzyCMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixi
         as_fuzzifier(settings.m, len(centers))
         covariances, priors, eta, competition = NOTHING, NOTHING, NOTHING, 0.0
         if settings.shaped:
-            covariances = _as_covariances(self._fitted("covariances_"), *centers.shape)
+            covariances = as_covariances(self._fitted("covariances_"), "covariances_", *centers.shape)
         if settings.uses_priors:
             priors = np.minimum(one_each(self._fitted("priors_"), "priors_", len(centers)), 1)
         if settings.objective == "possibilistic":

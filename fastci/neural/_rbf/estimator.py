@@ -10,12 +10,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from fastci._core.checks import as_floats, as_matrix, check_finite, for_kernel
+from fastci._core.covariances import as_covariances
 from fastci._core.estimators import Estimator, checked_table, for_sklearn, sample_weights, undone_on
 from fastci._core.typing import Array, Floats, Seed
 from fastci.neural._rbf.layout import MAHALANOBIS, Task
 from fastci.neural._rbf.network import Model, evaluate, pack, unpack
 from fastci.neural._rbf.settings import Settings, form_of, settings_of
-from fastci.neural._rbf.start import as_covariances, solve_outputs, start_centers, start_sizes
+from fastci.neural._rbf.start import solve_outputs, start_centers, start_sizes
 from fastci.neural._rbf.training import train
 
 _FEW = 0.05  # A share of the rows.

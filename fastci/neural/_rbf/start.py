@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from fastci._core.blas import one_blas_thread
 from fastci._core.checks import as_choice, as_floats, as_int, as_matrix
+from fastci._core.covariances import as_covariances
 from fastci._core.memory import check_memory
 from fastci._core.threads import run_rows
 from fastci._core.typing import Floats
@@ -102,16 +103,6 @@ def _given_sizes(sigma: Any, units: int, features: int, p: float) -> Floats:
         raise ValueError(f"sigma must be one radius or {units}{also}, got shape {sizes.shape}")
     check_radii(radii := np.broadcast_to(sizes, units), "sigma", np.float64)
     return radii
-
-
-def as_covariances(values: Any, name: str, units: int, features: int) -> Floats:
-    """Return a symmetric matrix for each unit."""
-    matrices = as_floats(values, name)
-    if matrices.shape != (shape := (units, features, features)):
-        raise ValueError(f"{name} must have the shape {shape}, got {matrices.shape}")
-    if np.abs(matrices - matrices.transpose(0, 2, 1)).max() > 1e-6 * np.abs(matrices).max():
-        raise ValueError(f"the covariance matrices in {name} must be symmetric")
-    return matrices
 
 
 def start_sizes(sigma: Any, X: Floats, centers: Floats, p: float) -> Floats:

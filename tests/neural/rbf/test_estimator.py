@@ -210,6 +210,7 @@ def test_only_the_cross_entropy_gives_probabilities():
         ({"sigma": [1, 2]}, "sigma must be one radius or 20"),
         ({"sigma": -np.eye(4), "metric": "mahalanobis"}, "positive definite"),
         ({"sigma": np.tri(4), "metric": "mahalanobis"}, "symmetric"),
+        ({"n_centers": 2, "sigma": [1e9 * np.eye(4), np.tri(4)], "metric": "mahalanobis"}, "symmetric"),
         ({"metric": 0.5}, "must be at least 1"),
         ({"basis": "bell"}, "basis must be one of"),
         ({"solver": "newton"}, "'adamax', 'lbfgs'"),
