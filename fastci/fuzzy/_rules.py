@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from fastci._core.errors import LimitError
@@ -80,6 +80,19 @@ def quoted(name: str) -> str:
     if re.fullmatch(r"[\w.+-]+", name) and name.lower() not in _KEYWORDS:
         return name
     return "'" + name.replace("'", "''") + "'"
+
+
+def words_of(names: Iterable[str]) -> set[str]:
+    """Return the words that could be taken for a part of these names. A lone hedge is told by its place."""
+    return set(re.findall(r"[^\s(),]+", " ".join(name for name in names if name not in _HEDGES)))
+
+
+def keyword(word: str, taken: Container[str]) -> str:
+    """Return a keyword in a case that is not `taken` by names, which go before keywords."""
+    if word not in taken:
+        return word
+    cases = map("".join, itertools.product(*((letter, letter.upper()) for letter in word)))
+    return next((each for each in itertools.chain([word.upper()], cases) if each not in taken), word)
 
 
 class _Names:

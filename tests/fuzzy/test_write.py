@@ -262,6 +262,17 @@ def test_names_stay_text(tmp_path, target):
         assert_allclose(pyfuzzylite_answers(text, rows), system.evaluate(rows))
 
 
+@pytest.mark.parametrize(
+    ("other", "premise", "truth"),
+    [("very high", "x is very 'high'", 0.25), ("not high", "x is not 'high'", 0.5), ("any", "x is ANY", 1)],
+)
+def test_a_rules_words_do_not_become_a_terms_name(tmp_path, other, premise, truth):
+    x = Variable((0, 8), {"high": Triangle(0, 8, 8), other: Triangle(3, 11, 11)})
+    system = System({"x": x}, {"y": x}, [f"if {premise} then y is high"])
+    write(system, path := tmp_path / "system.fll")
+    assert read(path).explain([[4]]).rules.tolist() == [[truth]]
+
+
 def random_premise(rng, depth):
     hedges = "".join(rng.choices(["not ", "very ", "somewhat "], [4, 1, 1], k=rng.choice([0, 0, 0, 1, 2])))
     if depth == 0 or rng.random() < 0.3:

@@ -12,7 +12,7 @@ from fastci.fuzzy._files import formulas, shapes
 from fastci.fuzzy._files.notes import Habits, Note
 from fastci.fuzzy._files.spelling import Speller
 from fastci.fuzzy._formula import Formula
-from fastci.fuzzy._rules import Parser, Rule, quoted
+from fastci.fuzzy._rules import Parser, Rule, quoted, words_of
 from fastci.fuzzy._settings import WEIGHTED
 from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import LARGEST, FuzzySet, Term
@@ -261,6 +261,9 @@ class _Assembly:
         speller = Speller(
             {name: quoted(new) for name, new in self._names.items()},
             {name: {old: quoted(new) for old, new in each.items()} for name, each in self._labels.items()},
+            taken={
+                name: words_of(new.values()) for name, new in [(None, self._names), *self._labels.items()]
+            },
         )
         norms = {key: blocks[0].options.get(key) or norm for key, norm in _NORMS.items()}
         items: list[str | RuleBlock] = []

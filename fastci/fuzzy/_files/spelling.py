@@ -1,21 +1,26 @@
 """Rules as text."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 
 from fastci.fuzzy._files.premises import leaves
-from fastci.fuzzy._rules import Anything, Conclusion, Hedged, Hedges, Is, Joined, Premise, Rule
+from fastci.fuzzy._rules import Anything, Conclusion, Hedged, Hedges, Is, Joined, Premise, Rule, keyword
 
 _WORDS = {2.0: "very", 0.5: "somewhat"}
 
 
 @dataclass
 class Speller:
-    """`variables` and `terms` give each name's spelling. `formal` is the style of the FCL standard."""
+    """`variables` and `terms` give each name's spelling. `formal` is the style of the FCL standard.
+
+    `taken` has the words in each variable's terms, and for None those in the variables. No hedge is spelled
+    as one of them: beside a term "very high", the hedge is in "VERY high".
+    """
 
     variables: Mapping[str, str]
     terms: Mapping[str, Mapping[str, str]]
     formal: bool = False
+    taken: Mapping[str | None, Container[str]] = field(default_factory=dict)
     _spelt: dict[Premise, str] = field(default_factory=dict, init=False)  # Tables repeat their statements.
 
     def rule(self, rule: Rule) -> str:
@@ -32,13 +37,19 @@ class Speller:
     def _word(self, word: str) -> str:
         return word.upper() if self.formal else word
 
-    def _hedges(self, hedges: Hedges) -> str:
-        words = [h if isinstance(h, str) else _WORDS.get(h, f"power({h})") for h in reversed(hedges)]
+    def _hedges(self, hedges: Hedges, variable: str | None = None) -> str:
+        def spell(word: str) -> str:
+            return keyword(word, self.taken.get(variable, ()))
+
+        names = [(h, h if isinstance(h, str) else _WORDS.get(h)) for h in reversed(hedges)]
+        words = [spell(name) if name else f"{spell('power')}({hedge})" for hedge, name in names]
         return "".join(f"{self._word(word)} " for word in words)
 
     def _statement(self, about: Is | Anything | Conclusion, hedges: Hedges) -> str:
-        term = "any" if isinstance(about, Anything) else self.terms[about.variable][about.term]
-        return f"{self.variables[about.variable]} {self._word('is')} {self._hedges(hedges)}{term}"
+        name = about.variable
+        taken = self.taken.get(name, ())
+        term = keyword("any", taken) if isinstance(about, Anything) else self.terms[name][about.term]
+        return f"{self.variables[name]} {self._word('is')} {self._hedges(hedges, name)}{term}"
 
     def _conclusion(self, conclusion: Conclusion) -> str:
         return self._hedges(conclusion.strength_hedges) + self._statement(conclusion, conclusion.set_hedges)

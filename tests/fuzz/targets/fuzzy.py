@@ -13,7 +13,7 @@ from fastci.fuzzy import Formula, System, Triangle, Variable, logic, read, sets,
 from fastci.fuzzy._files import fcl_names, fis_names, fll, formulas, fuzzylite
 from fastci.fuzzy._files.spelling import Speller
 from fastci.fuzzy._kernels.arithmetic import ARITIES
-from fastci.fuzzy._rules import Parser, quoted
+from fastci.fuzzy._rules import Parser, quoted, words_of
 from fastci.fuzzy._sets import formulas as propositions
 from tests.fuzz.target import Target, from_file, from_text, written
 from tests.fuzzy.test_fcl import FCL
@@ -72,6 +72,7 @@ _SCALE = Variable((0, 9), {name: Triangle(k - 1, k, k + 2) for k, name in enumer
 _INPUTS, _OUTPUTS = dict.fromkeys(["a", "air speed", "not"], _SCALE), dict.fromkeys(["y", "then"], _SCALE)
 _RULES = [
     "if a is low and a is 1 then y is low",
+    "if (a is very 'very high' or a is ANY) and a is 1 then y is low",
     "IF air speed is very high or not (a is not very low and 'not' is any) THEN y is 'it''s' WITH 0.5",
     'if y is more or less "(" and power(1.5) (a is very) then seldom (very "then" is not low), y is a and b',
 ]
@@ -84,10 +85,9 @@ def _check_rule(data, *_):
     text = data.decode()
     assert parser.parse(text) == rule, "what the parser remembers changes a rule"
     names = {name: quoted(name) for name in _INPUTS | _OUTPUTS}
-    speller = Speller(
-        names, {name: {term: f"'{term}'".replace("t's", "t''s") for term in _NAMES} for name in names}
-    )
-    assert speller.rule(parser.parse(speller.rule(rule))) == speller.rule(rule)
+    terms = {name: {term: quoted(term) for term in _NAMES} for name in names}
+    speller = Speller(names, terms, taken={None: words_of(names)} | dict.fromkeys(names, words_of(_NAMES)))
+    assert parser.parse(speller.rule(rule)) == rule, "spelling changes a rule"
     if system := from_text(lambda text: System(_INPUTS, _OUTPUTS, [text], resolution=9), data):
         strengths = system.explain(9 * _SHARES.repeat(3, axis=1)).rules
         assert ((strengths >= 0) & (strengths <= 1)).all()
