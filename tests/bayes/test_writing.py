@@ -3,6 +3,7 @@
 import gzip
 import os
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -161,6 +162,18 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(fastci.LimitError, match=r"use fastci\.save"):
         write(GARDEN, path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("suffix", ["xdsl", "bifxml"])
+def test_no_more_elements_are_written_than_are_read(tmp_path, monkeypatch, suffix):
+    write(OUTING, path := tmp_path / f"net.{suffix}")
+    count = len(list(ElementTree.parse(path).iter()))
+    monkeypatch.setattr("fastci.bayes._formats.elements.MAX_ELEMENTS", count)
+    write(OUTING, path)
+    assert_same(read(path), OUTING)
+    monkeypatch.setattr("fastci.bayes._formats.elements.MAX_ELEMENTS", count - 1)
+    with pytest.raises(fastci.LimitError, match="elements, above the limit"):
+        write(OUTING, path)
 
 
 # Peers

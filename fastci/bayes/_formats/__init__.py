@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fastci._core.checks import as_choice
 from fastci._core.errors import FormatError, LimitError
 from fastci._core.files import as_path, format_suffix, read_bytes, read_text, write_text
-from fastci.bayes._formats import bif, hugin, uai, xdsl, xmlbif
+from fastci.bayes._formats import bif, elements, hugin, uai, xdsl, xmlbif
 from fastci.bayes._formats.draft import check_model
 from fastci.bayes._markov import MarkovNet
 from fastci.bayes._model import Model
@@ -132,7 +132,10 @@ def write(net: Any, path: str | os.PathLike[str], *, dialect: str | None = None)
                 f"{path} would have more than the limit of {MAX_CHARACTERS:,} bytes; use fastci.save"
             )
         text.write(line + "\n")
-    write_text(path, text.getvalue())
+    content = text.getvalue()
+    if form.load is read_bytes:
+        elements.check_count(content, path)
+    write_text(path, content)
 
 
 def read_evidence(path: str | os.PathLike[str], net: BayesNet | MarkovNet) -> dict[str, State]:

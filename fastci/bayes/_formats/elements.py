@@ -72,6 +72,11 @@ class Element:
             self.fail(reason, text.count("\n", 0, error.offset))
 
 
+def check_count(text: str, path: str) -> None:
+    """Raise `LimitError` if XML that fastci has made has too many elements to be read again."""
+    check_size(text.count("<") - text.count("</") - text.count("<?"), MAX_ELEMENTS, "elements", path)
+
+
 def parse_xml(data: bytes, path: str, root: str) -> Element:
     """Return the outermost element, whose tag must be `root`. No entity is expanded, and nothing fetched."""
     # Editors add a byte-order mark or blank lines, and leave the declaration as it was.
