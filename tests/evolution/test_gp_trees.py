@@ -68,6 +68,11 @@ def test_any_name_and_number_survive_printing(names, number):
     assert math.copysign(1, again.subtree(3).symbol) == math.copysign(1, number)
 
 
+def test_a_name_that_would_not_survive_printing_is_refused():
+    with pytest.raises(ValueError, match="two surrogates"):
+        Tree('"\\ud800\udc80"')
+
+
 def test_the_limits_of_depth_and_size():
     deepest = Tree("(neg " * 100 + "x" + ")" * 100)
     assert (deepest.depth, deepest.evaluate([3])[0], deepest.formula.count("neg")) == (100, 3, 100)

@@ -224,6 +224,8 @@ def _as_variables(variables: Any) -> tuple[str, ...]:
         raise TypeError(f"variables must be strings, got {names!r:.100}")
     if len(set(names)) < len(names):
         raise ValueError(f"variables must have different names, got {names!r:.100}")
+    if re.search(r"[\ud800-\udbff][\udc00-\udfff]", " ".join(names)):  # JSON would join the two.
+        raise ValueError(f"variables must not have a character in two surrogates, got {names!r:.100}")
     return tuple(map(str, names))
 
 
