@@ -83,7 +83,9 @@ def from_file(read, path, data=None, **options):
         return read(path, **options)
     except fastci.FormatError as error:
         line, named = error.line, error.path
-    except fastci.LimitError:
+    except fastci.LimitError as error:
+        if path.suffix in (".fll", ".fis", ".fcl") and str(path) not in str(error):
+            raise
         return None
     assert named == str(path), "the error names another file"
     assert line is None or 1 <= line <= len(re.split(rb"\r\n?|\n", data)), "the line is outside the file"

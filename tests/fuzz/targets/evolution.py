@@ -17,7 +17,11 @@ _TOURS = [
     "NAME : a\nTYPE : TOUR\nDIMENSION : 3\nTOUR_SECTION\n2\n3\n1\n-1\nEOF\n",
     "tour_section 2 3 1 -1\n-1",
 ]
-_TREES = ["(+ (* 3 x) (/ 8 -2.5e-3))", '(- "wind \\"speed\\"" (sin (* x10 x2)))', "(if (and a b) (not a) 0)"]
+_TREES = [
+    "(+ (* 3 x) (/ 8 -2.512345678e-3))",
+    '(- "wind \\"speed\\"" (sin (* x10 x2)))',
+    "(if (and a b) (not a) 0)",
+]
 
 
 def _check_problem(data, _, folder):
@@ -43,7 +47,9 @@ def _check_tree(data, *_):
         return False
     copy = Tree(str(tree))
     assert (copy, copy.formula, copy.language) == (tree, tree.formula, tree.language)
-    assert tree.evaluate(np.ones((2, len(tree.language.variables)))).shape == (2,)
+    values = tree.evaluate(rows := np.ones((2, len(tree.language.variables))))
+    assert values.shape == (2,)
+    assert np.array_equal(copy.evaluate(rows), values, equal_nan=True)
     return True
 
 
