@@ -200,6 +200,7 @@ COUNTED = {
     },
 }
 
+MIXED = '{"object": ["evolution.Mixed", {"parts": [{"object": ["evolution.Bits", {"size": 20000000}]}]}]}'
 BIF_LINK = "variable v@ { type discrete [1] {a}; } probability (v@ | v^) { default 1; }\n"
 DECISION = 'decision v@ { states = ("a" "b"); } potential (v@ | v^) { }\n'
 FLL_OUTPUT = "OutputVariable: v@\nterm: t Ramp 0 1\n"
@@ -231,6 +232,7 @@ LONG = {
         "read",
     ),
     "packed.npz": (archive(ARRAY, [npy((10**6,)), bytes(10**6)], zipfile.ZIP_DEFLATED), "read"),
+    "mixed.npz": (archive(f'{{"dict": [[{MIXED}, 1]]}}'), "read"),
     "digits.logic": ("1" * N + "x", "ValueError: .* expected a name"),
     "chain.bif": (each(BIF_ROOT, 1) + each(BIF_LINK, 20_000, 1), "read"),
     "decisions.net": (each(NET_ROOT, 1) + each(DECISION, 20_000, 1), "read"),

@@ -1,6 +1,7 @@
 """Search spaces: which candidates there are, and how users' arrays become rows of cells."""
 
 import abc
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
@@ -224,7 +225,7 @@ class Permutation(Space):
 
 
 @storable("evolution.Mixed")
-@dataclass(frozen=True, init=False, repr=False)
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class Mixed(Real):
     """Vectors of float64 whose genes are those of several spaces, end to end.
 
@@ -243,7 +244,6 @@ class Mixed(Real):
     """
 
     parts: tuple[Real | Integer | Bits, ...]
-    whole: tuple[bool, ...]
     _members = "numbers within the space's bounds, and whole ones for its Integer and Bits"
 
     def __init__(self, *parts: Real | Integer | Bits) -> None:
@@ -251,16 +251,33 @@ class Mixed(Real):
             raise TypeError(f"Mixed takes one or more of Real, Integer and Bits, got {parts!r:.200}")
         size = as_size(sum(part.size for part in parts), "the size of the parts together")
         check_memory(100 * size, f"a mixed space of {size} genes", "use fewer")
+        vars(self).update(size=size, parts=parts)
 
-        def joined(values: Iterable[Any]) -> Array:
-            return np.concatenate([np.full(part.size, value) for part, value in zip(parts, values)])
+    # These are made at their first use, since a few bytes of a file can name a part of any size.
+    @functools.cached_property  # type: ignore[misc]
+    def low(self) -> tuple[float, ...]:
+        """The least value of each gene."""
+        return self._joined((getattr(part, "low", 0) for part in self.parts), float)
 
-        bounds = [(0, 1) if isinstance(part, Bits) else (part.low, part.high) for part in parts]
-        low, high = map(joined, zip(*bounds))
-        super().__init__(low, high)
-        whole = joined(getattr(part, "whole", not isinstance(part, Real)) for part in parts)
-        object.__setattr__(self, "parts", parts)
-        object.__setattr__(self, "whole", tuple(whole.tolist()))
+    @functools.cached_property  # type: ignore[misc]
+    def high(self) -> tuple[float, ...]:
+        """The greatest value of each gene."""
+        return self._joined((getattr(part, "high", 1) for part in self.parts), float)
+
+    @functools.cached_property
+    def whole(self) -> tuple[bool, ...]:
+        """Whether each gene is a whole number."""
+        return self._joined((getattr(part, "whole", not isinstance(part, Real)) for part in self.parts), bool)
+
+    def _joined(self, values: Iterable[Any], dtype: type) -> tuple[Any, ...]:
+        pieces: list[Array] = [np.full(part.size, value, dtype) for part, value in zip(self.parts, values)]
+        return tuple(np.concatenate(pieces).tolist())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Mixed) and self.parts == other.parts
+
+    def __hash__(self) -> int:
+        return hash(self.parts)
 
     def __repr__(self) -> str:
         return f"Mixed{shown(self.parts)}"
