@@ -152,7 +152,8 @@ def _mean_and_scale(values: Floats) -> tuple[float, float]:
 def _index(values: Any) -> Any:
     """pandas looks up neither float16 nor numbers in the other byte order."""
     values = np.asarray(values)
-    return pd.Index(values.astype(np.float32 if values.dtype.char == "e" else values.dtype.newbyteorder("=")))
+    native = values.dtype if values.dtype.isnative else values.dtype.newbyteorder("=")
+    return pd.Index(values.astype(np.float32 if native == np.float16 else native))
 
 
 def _categories(column: Any, j: int) -> Array:

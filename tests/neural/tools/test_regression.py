@@ -248,3 +248,9 @@ def test_an_encoders_assigned_attributes_are_checked(name, value):
     for method, X in (encoder.transform, [["a", 1]]), (encoder.inverse_transform, [[1, 0, 0]]):
         with pytest.raises(ValueError, match=name):
             method(X)
+
+
+@pytest.mark.parametrize("dtype", ["float16", ">f2", ">i4", ">U1", "T"])
+def test_categories_may_have_any_of_numpys_types(dtype):
+    column = np.array([[2], [1], [2]]).astype(dtype)
+    assert Encoder([0]).fit_transform(column).tolist() == [[0, 1], [1, 0], [0, 1]]
