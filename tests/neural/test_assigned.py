@@ -24,3 +24,9 @@ def test_classes_may_be_renamed_but_not_added(name, n_classes):
 def test_a_repr_gives_the_shapes_of_arrays():
     assert repr(neural.SOM((9, 8), init=np.ones((9, 8, 3)))) == "SOM(init=<array (9, 8, 3)>, shape=(9, 8))"
     assert repr(neural.MLPClassifier((100,), alpha=0.5)) == "MLPClassifier(alpha=0.5)"
+
+
+@pytest.mark.parametrize("endless", [np.inf, np.float32("inf")])
+def test_patience_may_be_endless(endless):
+    model = neural.MLPRegressor(max_iter=15, tol=1e9, n_iter_no_change=endless, random_state=0)
+    assert model.fit(X, X[:, 0]).n_iter_ == 15

@@ -344,7 +344,8 @@ def solver_or_lbfgs(value: object) -> Solver | None:
 
 def as_patience(value: object, name: str) -> float:
     """Return a number of epochs, which may be infinite."""
-    return math.inf if isinstance(value, float) and value == math.inf else as_int(value, name, 1)
+    endless = isinstance(value, float | np.floating) and value == math.inf
+    return math.inf if endless else as_int(value, name, 1)
 
 
 def as_verbosity(value: object, name: str) -> int:
