@@ -235,13 +235,32 @@ def test_an_assigned_rate_is_one_number():
         som.train(X, 1)
 
 
+def test_a_users_distances_are_checked():
+    with pytest.raises(ValueError, match=r"the shape \(3, 4\)"):
+        MiniSom(3, 4, 5, activation_distance=lambda x, w: abs(x - w).sum(0)).winner(X[0])
+    with pytest.raises(ValueError, match="x must be finite"):
+        MiniSom(3, 4, 5, activation_distance=lambda x, w: abs(x - w).sum(-1)).winner(X[0] * np.nan)
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize(
-    ("distance", "message"),
-    [(lambda x, w: abs(x - w).sum(0), r"the shape \(3, 4\)"), (lambda x, w: w[..., 0] * np.nan, "hold NaN")],
+    "distance",
+    [
+        lambda x, w: -(w @ x) / np.linalg.norm(x),  # NaN for the row of zeros.
+        lambda x, w: np.ma.array(abs(x - w).sum(-1), mask=np.eye(3, 4)),
+    ],
 )
-def test_a_users_distances_are_checked(distance, message):
-    with pytest.raises(ValueError, match=message):
-        MiniSom(3, 4, 5, activation_distance=distance).winner(X[0])
+def test_a_users_distances_may_be_nan_or_masked(both, distance):
+    rows = np.vstack([X[:9], np.zeros(5)])
+    assert_same(both(3, 4, 5, activation_distance=distance), lambda som: som.train(rows, 30))
+
+
+def test_a_missing_value_may_be_filled_from_each_unit(both):
+    def step(som):
+        x = np.where([0, 1, 0, 0, 1], som.get_weights(), X[0])
+        som.update(x, som.winner(x), 0, 5)
+
+    assert_same(both(3, 4, 5), step)
 
 
 def test_training_in_numpy_stops_before_it_overflows():

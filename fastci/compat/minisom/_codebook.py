@@ -50,7 +50,8 @@ class Codebook(Lattice):
         if metric is None or row.shape != (self._input_len,):
             if metric is not None:
                 largest_magnitude(self._check_sample(row), "x")
-            self._activation_map = self._checked_distances(self._activation_distance(x, self._weights))
+            distances = self._activation_distance(x, self._weights)
+            self._activation_map = self._checked_distances(distances, row)
             return
         weights, distances = self._vectors(check=False), np.empty(self._shape)
         if not measure_row(metric, for_kernel(row, np.float64), weights, distances):
@@ -59,18 +60,23 @@ class Codebook(Lattice):
         self._activation_map = distances
 
     def _check_sample(self, x: Array) -> Array:
-        """Refuse what would broadcast against the weights as anything but one sample."""
-        size = np.shape(self._weights)[-1:]
-        if (x.size,) != size or x.shape[-1:] not in (size, ()):
+        """Refuse what would broadcast against the weights as neither one sample nor one for each unit."""
+        shape = np.shape(self._weights)
+        size = shape[-1:]
+        if x.shape not in (size, shape) and ((x.size,) != size or x.shape[-1:] not in (size, ())):
             raise ValueError(f"x must be one sample, of the shape {size} that _weights have, got {x.shape}")
         return x
 
-    def _checked_distances(self, values: Any) -> Floats:
+    def _checked_distances(self, values: Any, x: Array) -> Floats:
+        """As in MiniSom, a masked unit never wins, and the first NaN of finite arguments does."""
         name, shape = "the values of activation_distance", np.shape(self._weights)[:2]
         if (distances := as_numbers(values, name)).shape != shape:
             raise ValueError(f"{name} must have the shape {shape}, got {distances.shape}")
+        if isinstance(values, np.ma.MaskedArray):
+            return values
         if math.isnan(distances.min()):
-            raise ValueError(f"{name} hold NaN, so no unit is nearest; look for NaN in x and in _weights")
+            largest_magnitude(x, "x")
+            self._vectors()
         return distances
 
     def _winners(self, X: Floats) -> Ints:

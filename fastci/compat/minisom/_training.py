@@ -1,6 +1,5 @@
 """Starting and training the weights of a `MiniSom`."""
 
-import math
 import warnings
 from collections.abc import Callable, Mapping
 
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from fastci._core.checks import (
     as_float,
-    as_floats,
     as_int,
     as_numbers,
 )
@@ -22,7 +20,7 @@ from fastci.compat.minisom._lattice import (
     Cell,
 )
 from fastci.compat.minisom._readings import Readings
-from fastci.neural._som.frame import Frame
+from fastci.neural._som.frame import LARGEST_VALUE, Frame, largest_magnitude
 from fastci.neural._som.grid import GAUSSIAN, MEXICAN_HAT
 from fastci.neural._som.layout import lay_out
 from fastci.neural._som.metrics import Metric
@@ -140,9 +138,11 @@ class Training(Readings):
         """Take step `t` of `max_iteration` for the sample `x`, whose winner is `win`."""
         rate = self._learning_rate_decay_function(self._learning_rate, t, max_iteration)
         pulls = self.neighborhood(win, self._sigma_decay_function(self._sigma, t, max_iteration)) * rate
-        moves = self._check_sample(as_floats(x, "x")) - self._weights
-        moves *= pulls[:, :, None]
-        if not math.isfinite(np.vdot(moves, moves)):
+        row = self._check_sample(as_numbers(x, "x"))
+        moves = np.einsum("ij,ijk->ijk", pulls, np.subtract(row, self._weights, dtype=np.float64))
+        # A dot product would take one pass, but wakes BLAS's threads.
+        if not -2 * LARGEST_VALUE <= moves.min() <= moves.max() <= 2 * LARGEST_VALUE:
+            largest_magnitude(row, "x")
             self._vectors()
             raise ValueError(DIVERGED)
         self._weights += moves
