@@ -48,13 +48,13 @@ def is_named(X: Any) -> bool:
     return type(X) is not np.ndarray and (isinstance(X, Mapping) or hasattr(X, "columns"))
 
 
-def check_column(X: Any, name: str, column: Any) -> None:
+def check_column(X: Any, name: str, column: Any, what: str = "X") -> None:
     """Refuse a DataFrame in which several columns answer to a name."""
     if not isinstance(X, Mapping) and column.ndim > 1:
-        raise ValueError(f"X has several columns named {name!r}")
+        raise ValueError(f"{what} has several columns named {name!r}")
 
 
-def _check_labels(X: Mapping[str, Any], names: Sequence[str]) -> None:
+def _check_labels(X: Mapping[str, Any], names: Sequence[str], what: str) -> None:
     """Refuse Series and DataFrames whose labels differ along an axis on which they meet by position."""
     if (pandas := sys.modules.get("pandas")) is None:
         return
@@ -65,8 +65,8 @@ def _check_labels(X: Mapping[str, Any], names: Sequence[str]) -> None:
                 other, known = seen.setdefault(axis, (name, labels))
                 if not labels.equals(known):
                     raise ValueError(
-                        f"X[{other!r}] and X[{name!r}] have different labels; align them, as "
-                        "pandas.DataFrame(X) does for Series, or pass arrays to match them by position"
+                        f"{what}[{other!r}] and {what}[{name!r}] have different labels; align them, as "
+                        f"pandas.DataFrame({what}) does for Series, or pass arrays to match them by position"
                     )
 
 
@@ -81,24 +81,24 @@ def as_batch(X: Any, names: Sequence[str]) -> Batch:
 
 
 def named_arrays(
-    X: Any, names: Sequence[str], as_array: Callable[[Any, str], Any]
+    X: Any, names: Sequence[str], as_array: Callable[[Any, str], Any], what: str = "X"
 ) -> tuple[list[Any], tuple[int, ...]]:
-    """Return the array for each input, and the shape to which they broadcast."""
+    """Return the array for each input, and the shape to which they broadcast. Errors call `X` `what`."""
     if missing := [name for name in names if name not in X]:
-        raise ValueError(f"X lacks the input {missing[0]!r}; it has {list(X)[:20]}")
+        raise ValueError(f"{what} lacks the input {missing[0]!r}; it has {list(X)[:20]}")
     if isinstance(X, Mapping):
-        _check_labels(X, names)
-    arrays = [as_array(X[name], f"X[{name!r}]") for name in names]
+        _check_labels(X, names, what)
+    arrays = [as_array(X[name], f"{what}[{name!r}]") for name in names]
     for name, array in zip(names, arrays):
-        check_column(X, name, array)
+        check_column(X, name, array, what)
     try:
         distinct = {array.shape for array in arrays}
         shape = distinct.pop() if len(distinct) == 1 else np.broadcast_shapes(*distinct)
     except ValueError:
         shapes = ", ".join(f"{array.shape} for {name!r}" for name, array in zip(names, arrays))
-        raise ValueError(f"the arrays in X must broadcast to one shape, got {shapes}") from None
+        raise ValueError(f"the arrays in {what} must broadcast to one shape, got {shapes}") from None
     if 0 in shape:
-        raise ValueError(f"X is empty; its arrays have the shape {shape}")
+        raise ValueError(f"{what} is empty; its arrays have the shape {shape}")
     return arrays, shape
 
 

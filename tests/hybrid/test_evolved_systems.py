@@ -508,3 +508,11 @@ def test_bad_calls_are_refused(name):
     make, options, kind, message = REFUSED[name]
     with pytest.raises(kind, match=message):
         evolve_system(make(), **({"task": (X, Y), "generations": 1} | options))
+
+
+def test_series_with_different_labels_are_named_by_their_mapping():
+    system = table()
+    system = system.replace(outputs={**system.outputs, "z": system.outputs["y"]})
+    y = {"y": pd.Series(Y), "z": pd.Series(Y)[::-1]}
+    with pytest.raises(ValueError, match=r"y\['y'\] and y\['z'\] have different labels.*DataFrame\(y\)"):
+        evolve_system(system, (X, y), generations=1)

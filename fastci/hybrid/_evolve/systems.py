@@ -261,7 +261,7 @@ def _as_table(values: Any, name: str, columns: Sequence[str]) -> Floats:
     if is_named(values):
         if missing := [column for column in columns if column not in values]:
             raise ValueError(f"{name} lacks the variable {missing[0]!r}; it has {list(values)[:20]}")
-        arrays, shape = named_arrays(values, columns, lambda each, label: as_floats(each, name + label[1:]))
+        arrays, shape = named_arrays(values, columns, as_floats, name)
         return np.column_stack([np.broadcast_to(each, shape).reshape(math.prod(shape)) for each in arrays])
     table = as_floats(values, name)
     return as_matrix(
