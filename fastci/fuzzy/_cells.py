@@ -102,11 +102,26 @@ class Shapes:
     def check(self, samples: int, before: int = 0) -> int:
         return check_samples(samples, self.name, "give it fewer terms, or a resolution", before)
 
+    def trim(self) -> None:
+        """Drop the ends of the range where straight sets are all 0, so that rounding follows their extent.
+
+        This must precede the first use of the cells.
+        """
+        if not self.straight:
+            return
+        knots = self._knots().clip(self.low, self.high)
+        at_low, at_high = self.at(np.array([self.low, self.high], float)).any(axis=1)
+        low, high = self.low if at_low else float(knots.min()), self.high if at_high else float(knots.max())
+        if low < high:
+            self.low, self.high = low, high
+
+    def _knots(self) -> Floats:
+        return np.array([knot for term, _ in self.sets for knot in term._knots(self.low, self.high)], float)
+
     @derived
     def monotone(self) -> Cells:
         """Cells in which every set is smooth and monotone."""
-        knots = [knot for term, _ in self.sets for knot in term._knots(self.low, self.high)]
-        return self.cut(np.array(knots, float))
+        return self.cut(self._knots())
 
     def uncrossed(self) -> Cells:
         """Return monotone cells, cut again where two sets change places."""

@@ -59,7 +59,6 @@ class Mamdani:
         self.n_samples = n_samples
         self._firing, self._settings, self._points = firing, settings, points_of(variable.terms.values())
         self._shapes = Shapes(name, variable.range, [output_set for output_set, _ in votes])
-        self._center, self._span = sum(variable.range) / 2, variable.range[1] - variable.range[0]
         self._implications = tuple(dict.fromkeys(implication for _, implication in votes))
         self._implied = np.array([self._implications.index(implication) for _, implication in votes])
         self._constrains = self._implications[0] in IMPLICATIONS
@@ -99,6 +98,9 @@ class Mamdani:
             return self._on_grid(
                 *sample_grid(shapes.low, shapes.high, settings.resolution, settings.sampling)
             )
+        if settings.defuzzifier not in _MAXIMA and not self._constrains:
+            shapes.trim()
+        self._center, self._span = (shapes.low + shapes.high) / 2, shapes.high - shapes.low
         if settings.defuzzifier == "centroid" and len(self._implications) == 1:
             if (bands := self._bands()) is not None:
                 return self._by_bands(bands)

@@ -110,6 +110,27 @@ def test_many_sets_that_all_overlap(count):
     )
 
 
+@pytest.mark.parametrize("bounds", [(-10, 1e15), (-1e18, 1e18), (-1e100, 10)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"implication": "product"},
+        {"implication": "product", "aggregation": "sum"},
+        {"defuzzifier": "bisector"},
+    ],
+)
+def test_a_range_that_dwarfs_its_terms_changes_nothing(bounds, options):
+    H = some_heights(9, 4) + 0.01
+    wide, narrow = (dials(STRAIGHT, each, **options).evaluate(H / 2) for each in (bounds, (-4, 7)))
+    assert_allclose(wide, narrow, atol=1e-12)
+
+
+def test_a_shoulder_counts_up_to_the_end_of_the_range():
+    system = dials([Triangle(-np.inf, 0, 3)], (-6, 1e18))
+    assert system(1) == pytest.approx((6 * -3 + 1.5 * 1) / 7.5, abs=1e-12)
+
+
 def test_a_set_of_very_many_points():
     y = np.linspace(*BOUNDS, 3001)
     terms, H = [Piecewise(np.c_[y, np.sin(y) ** 2]), Triangle(0, 1, 2)], some_heights(4, 2)

@@ -50,7 +50,7 @@ def evolved(system, algorithm, **options):
     """Return the score, which must be that of the evolved system."""
     result = evolve_system(system, (X, Y), algorithm, **RUN, **options)
     again = np.mean(np.square(result.system.evaluate(X)[:, 0] - Y))
-    is_precise = np.ptp(system.outputs["y"].range) < 1e8  # A centroid is rounded to a share of the range.
+    is_precise = np.ptp(system.outputs["y"].range) < 1e8  # The search rounds to a share of the range.
     if is_precise and not np.isclose(again, result.fun, rtol=1e-6):
         raise SystemExit(f"fun is {result.fun}, and the system's score {again}")  # No verdict excuses this.
     return result.fun
