@@ -7,6 +7,7 @@ from fastci._core.lazy import lazy_exports as _lazy_exports
 if _TYPE_CHECKING:
     from fastci import bayes, compat, evolution, fuzzy, hybrid, neural, plot, random
     from fastci._core.errors import DeviceError, FormatError, LimitError
+    from fastci._core.export import RowKernel
     from fastci._core.options import set_options
     from fastci._jit import jit
     from fastci._storage import load, save
@@ -17,6 +18,7 @@ __all__ = [
     "DeviceError",
     "FormatError",
     "LimitError",
+    "RowKernel",
     "bayes",
     "compat",
     "evolution",
@@ -38,6 +40,7 @@ __getattr__, __dir__ = _lazy_exports(
     globals(),
     {
         **dict.fromkeys(("DeviceError", "FormatError", "LimitError"), "fastci._core.errors"),
+        "RowKernel": "fastci._core.export",
         "jit": "fastci._jit",
         **dict.fromkeys(("load", "save"), "fastci._storage"),
         **dict.fromkeys(("read_sweep", "sweep"), "fastci._sweep"),

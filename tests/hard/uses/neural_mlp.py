@@ -13,7 +13,11 @@ from fastci.neural import (
 )
 from tests.hard import fixed, made, use
 
-MODULES = ["fastci.neural:Autoencoder,MLPClassifier,MLPRegressor,fit_many", "fastci.neural.analysis"]
+MODULES = [
+    "fastci:RowKernel",
+    "fastci.neural:Autoencoder,MLPClassifier,MLPRegressor,fit_many",
+    "fastci.neural.analysis",
+]
 
 X = np.random.default_rng(0).random((12, 3))
 y, Y, WEIGHTS = np.arange(12) % 3, X[:, :2] * 2, np.linspace(1, 2, 12)

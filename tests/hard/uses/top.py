@@ -49,7 +49,10 @@ KEY = 12345
 # The executor is never spoiled, as a number there starts so many processes.
 SWEEP = {"executor": fixed(None), "seed": 0}
 
-MODULES = ["fastci", "fastci.random"]
+MODULES = [
+    "fastci:DeviceError,FormatError,LimitError,jit,load,read_sweep,save,set_options,sweep",
+    "fastci.random",
+]
 USES = [
     use(
         fastci.sweep, score, GRID, repeats=2, fixed={"X": np.eye(2)}, store="runs.db", part=(0, 2), **SWEEP
