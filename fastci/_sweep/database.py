@@ -32,7 +32,7 @@ def connect(path: str, mode: str = "rw", timeout: float = BUSY_SECONDS) -> sqlit
     Nothing else may open a store: on POSIX, closing any handle drops all of the process's locks on the file.
     """
     uri = f"{as_uri(Path(path).absolute())}?mode={mode}"
-    connection = sqlite3.connect(uri, timeout, isolation_level=None, uri=True)
+    connection = sqlite3.connect(uri, timeout=timeout, isolation_level=None, uri=True)
     connection.execute("PRAGMA trusted_schema = OFF")
     return connection
 
