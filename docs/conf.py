@@ -8,7 +8,8 @@ from sphinx.ext.autodoc.mock import mock
 
 import fastci
 
-sys.path.insert(0, str(Path(__file__).parent / "_sphinx"))
+# The extensions, and the clone, whose `tests.public` says what is public.
+sys.path[:0] = str(Path(__file__).parent / "_sphinx"), str(Path(__file__).parents[1])
 # For the whole build: `autodoc_mock_imports` ends before a lazy export is looked up.
 _mocks = ExitStack()
 _mocks.enter_context(mock(["pgmpy"]))

@@ -11,6 +11,7 @@ import fastci
 NEEDS = {"fastci.compat.pgmpy": "pgmpy", "fastci.plot": "matplotlib"}
 PROTOCOLS = "__call__", "__getitem__", "__iter__", "__len__", "__and__", "__or__", "__invert__"
 PROTOCOLS += "__add__", "__sub__", "__mul__", "__truediv__", "__neg__"
+RESULTS = {"Result", "RowKernel"}
 
 
 def module_names(package=fastci):
@@ -58,6 +59,12 @@ def members(kind):
 
 def is_method(member):
     return inspect.isfunction(member) or isinstance(member, classmethod | staticmethod)
+
+
+def is_made_by_users(kind):
+    """Only fastci's calls make results, and a constructor from another package is that package's."""
+    owner = next(each for each in kind.__mro__ if {"__init__", "__new__"} & vars(each).keys())
+    return is_ours(owner) and kind.__name__ not in RESULTS
 
 
 def attribute_names(value):

@@ -4,20 +4,11 @@ import inspect
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-import fastci
+from tests import public
 
 FOLDER = "reference/modules"
-
-
-def public_modules() -> list[str]:
-    package = Path(fastci.__file__).parent
-    paths = (path.relative_to(package.parent).with_suffix("") for path in package.rglob("*.py"))
-    names = (".".join(path.parts).removesuffix(".__init__") for path in paths)
-    return sorted(name for name in names if "._" not in name)
 
 
 def is_drop_in(module: str) -> bool:
@@ -28,11 +19,6 @@ def is_drop_in(module: str) -> bool:
 def is_instance(value: object) -> bool:
     """Whether this is a ready-made object, such as a built-in problem, which its class describes."""
     return not inspect.isclass(value) and value.__doc__ is type(value).__doc__
-
-
-def exports(module: str) -> dict[str, Any]:
-    found = {name: getattr(import_module(module), name) for name in import_module(module).__all__}
-    return {name: value for name, value in found.items() if not isinstance(value, ModuleType)}
 
 
 def methods(cls: type) -> Iterator[str]:
@@ -74,7 +60,7 @@ def sections(module: str, modules: list[str]) -> Iterator[str]:
     yield directive("automodule", module)
     if is_drop_in(module):
         yield ":doc:`/drop-ins` says what differs from the peer, whose own manual describes the parameters.\n"
-    values = {} if is_drop_in(module) else exports(module)
+    values = {} if is_drop_in(module) else public.exports(module)
     instances = [name for name, value in values.items() if is_instance(value)]
     names = [name for name in import_module(module).__all__ if f"{module}.{name}" not in modules]
     if described := [name for name in names if name not in instances]:
@@ -88,7 +74,7 @@ def sections(module: str, modules: list[str]) -> Iterator[str]:
 
 
 def pages() -> dict[str, str]:
-    modules = public_modules()
+    modules = sorted(public.module_names())
     return {module: "\n".join(sections(module, modules)) for module in modules}
 
 
@@ -105,7 +91,7 @@ def write_pages(app: Any) -> None:
 
 def list_packages(app: Any, page: str, source: list[str]) -> None:
     if page == "reference/index":
-        packages = {name: name for name in public_modules() if name.count(".") < 2}
+        packages = {name: name for name in sorted(public.module_names()) if name.count(".") < 2}
         source[0] += "\n```{eval-rst}\n" + "\n".join(listing(packages)) + "```\n"
 
 

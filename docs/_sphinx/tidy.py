@@ -7,11 +7,15 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.ext.napoleon import NumpyDocstring
 
+from tests import public
+
 
 def tidy_signature(
     app: Sphinx, kind: str, name: str, value: Any, options: Any, signature: str | None, returns: str | None
 ) -> tuple[str | None, str | None]:
-    """Hide a constructor that takes private fields, and write NumPy's types as one would type them."""
+    """Hide constructors that are not public, and write NumPy's types as one would type them."""
+    if signature and kind == "class" and not public.is_made_by_users(value):
+        return "", None
     if signature:
         private = kind == "class" and re.search(r"[( ]_\w", signature)
         signature = "()" if private else re.sub(r"<class 'numpy\.(\w+)'>", r"np.\1", signature)
