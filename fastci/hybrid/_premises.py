@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fastci._core.typing import Ints
+from fastci.fuzzy._files.spelling import Speller
 from fastci.fuzzy._rules import Anything, Is, Joined, Premise, Rule, quoted
 from fastci.fuzzy._variable import Variable
 
@@ -38,7 +39,7 @@ def table_of(rules: Sequence[Rule], inputs: Mapping[str, Variable]) -> Ints:
 def texts_of(table: Ints, inputs: Mapping[str, Variable]) -> list[str]:
     """Undo `table_of`: return what stands between "if" and "then"."""
     words = [[f"{quoted(name)} is {quoted(term)}" for term in v.terms] for name, v in inputs.items()]
-    always = f"{quoted(next(iter(inputs)))} is any"
+    always = Speller.of(inputs).premise(Anything(next(iter(inputs))))
     return [
         " and ".join(own[t] for own, t in zip(words, row) if t != ANY) or always for row in table.tolist()
     ]

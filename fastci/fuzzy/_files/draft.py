@@ -12,7 +12,7 @@ from fastci.fuzzy._files import formulas, shapes
 from fastci.fuzzy._files.notes import Habits, Note
 from fastci.fuzzy._files.spelling import Speller
 from fastci.fuzzy._formula import Formula
-from fastci.fuzzy._rules import Parser, Rule, quoted, words_of
+from fastci.fuzzy._rules import Parser, Rule
 from fastci.fuzzy._settings import WEIGHTED
 from fastci.fuzzy._system import System
 from fastci.fuzzy._terms import LARGEST, FuzzySet, Term
@@ -258,13 +258,7 @@ class _Assembly:
         blocks = [block for block in self._draft.blocks if block.rules]
         if not blocks:
             raise FormatError("the file has no rules", self._draft.path)
-        speller = Speller(
-            {name: quoted(new) for name, new in self._names.items()},
-            {name: {old: quoted(new) for old, new in each.items()} for name, each in self._labels.items()},
-            taken={
-                name: words_of(new.values()) for name, new in [(None, self._names), *self._labels.items()]
-            },
-        )
+        speller = Speller.renaming(self._names, self._labels)
         norms = {key: blocks[0].options.get(key) or norm for key, norm in _NORMS.items()}
         items: list[str | RuleBlock] = []
         length = sum(speller.size(rule) for block in blocks for _, rule in block.rules)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from fastci._core.errors import LimitError
 from fastci.fuzzy._blocks import RuleBlock
-from fastci.fuzzy._rules import Anything, Hedged, Is, Joined, Premise, Rule, quoted
+from fastci.fuzzy._files.spelling import Speller
+from fastci.fuzzy._rules import Is, Joined, Premise, Rule, quoted
 from fastci.fuzzy._system import System
 from fastci.hybrid._evolve.sets import Partition
 from fastci.hybrid._premises import ANY, table_of
@@ -69,40 +70,19 @@ def _plain(system: System) -> Iterator[tuple[list[list[Is]], Rule]]:
         yield [axis if term == ANY else [axis[term]] for axis, term in zip(axes, row) if axis], rule
 
 
-def _spelled(premise: Premise, bracketed: bool = False) -> str:
-    if isinstance(premise, Joined):
-        nested = [isinstance(part, Joined) for part in premise.parts]
-        text = f" {premise.word} ".join(map(_spelled, premise.parts, nested))
-        return f"({text})" if bracketed else text
-    if isinstance(premise, Hedged):
-        words = {2.0: "very", 0.5: "somewhat"}
-        hedges = [
-            h if isinstance(h, str) else words.get(h, f"power({h!r})") for h in reversed(premise.hedges)
-        ]
-        if isinstance(inner := premise.premise, Is):
-            return f"{quoted(inner.variable)} is {' '.join(hedges)} {_exact(inner.term)}"
-        return f"{' '.join(hedges)} ({_spelled(inner)})"
-    if isinstance(premise, Anything):
-        return f"{quoted(premise.variable)} is any"
-    assert isinstance(premise, Is)
-    return f"{quoted(premise.variable)} is {quoted(premise.term)}"
-
-
-def _exact(name: str) -> str:
-    """Return a name that cannot join the hedge before it into the name of another term."""
-    return "'" + name.replace("'", "''") + "'"
-
-
 def written(system: System, lines: Sequence[Line]) -> list[str | RuleBlock]:
     """Return the rules as a system takes them. Each block keeps its norms."""
     items: list[str | RuleBlock] = []
+    speller = Speller.of({**system.inputs, **system.outputs})
     for index, group in itertools.groupby(lines, lambda line: line.block):
-        texts, block = list(map(_text, group)), system._blocks[index]
+        texts, block = [_text(line, speller) for line in group], system._blocks[index]
         own = any(getattr(block, name) != norm for name, norm in system._base.norms.items())
         items += [dataclasses.replace(block, rules=texts)] if own else texts
     return items
 
 
-def _text(line: Line) -> str:
+def _text(line: Line, speller: Speller) -> str:
     conclusions = " and ".join(f"{quoted(name)} is {quoted(str(term))}" for name, term in line.terms.items())
-    return f"if {_spelled(line.premise)} then {conclusions}" + f" with {line.weight!r}" * (line.weight != 1)
+    return f"if {speller.premise(line.premise)} then {conclusions}" + f" with {line.weight!r}" * (
+        line.weight != 1
+    )
