@@ -351,6 +351,7 @@ DEFERRED, MISFIT = {"updating": "deferred"}, NonlinearConstraint(lambda x: x[x >
         ({"constraints": MISFIT}, RuntimeError, "wrong shape"),
         ({"x0": [0, 0, 3]}, ValueError, "x0 lay outside"),
         ({"x0": [0, 0]}, ValueError, "x0 must have 3"),
+        ({"integrality": [1, [0, 1], 0]}, ValueError, "integrality must be True or False"),
         ({"integrality": [1, 0]}, ValueError, "integrality must have 3"),
         ({"integrality": 1, "bounds": [(0.2, 0.8)]}, ValueError, "integer values"),
     ],

@@ -27,8 +27,12 @@ class Box:
         self.space = Real(*self.given)
         self.low, self.high = self.given.copy()
         self.whole = np.empty(0, np.int64)
-        if np.any(integrality):
-            self._widen(np.asarray(integrality, bool))
+        try:
+            flags = np.asarray(integrality, bool)
+        except (TypeError, ValueError):
+            raise ValueError("integrality must be True or False for each variable") from None
+        if flags.any():
+            self._widen(flags)
 
     def _widen(self, integrality: Any) -> None:
         if integrality.shape not in ((), (1,), self.low.shape):
