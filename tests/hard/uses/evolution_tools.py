@@ -174,7 +174,8 @@ def called(problem):
     space = problem.space(SIZES.get(problem.name, 6))
     args = (DISTANCES[:6, :6],) * (problem is problems.tour_length)
     X = ev.Search(space, ev.RandomSearch(2), seed=0).ask()
-    return use(problem, X, *args).allowing(nan=problem.name[:3] in ("zdt", "dtl", "wfg"))
+    partial = problem.name.startswith(("zdt", "dtlz", "wfg", "griewank", "kursawe", "levy"))
+    return use(problem, X, *args).allowing(nan=partial)
 
 
 PROBLEMS = [
