@@ -1,5 +1,6 @@
 """What several of the drop-in's modules need."""
 
+import math
 import sys
 from typing import Any
 
@@ -41,7 +42,7 @@ def check_sampled(points: Array, degrees: Array, names: str) -> None:
 
 def check_level(level: Any, name: str) -> None:
     """Refuse NaN, which every degree would fall short of."""
-    if np.isnan(as_numbers(level, name)).any():
+    if math.isnan(level) if isinstance(level, float) else np.isnan(as_numbers(level, name)).any():
         raise ValueError(f"{name} must be a number, got NaN")
 
 
