@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastci._core.checks import as_choice, as_float, as_int
+from fastci._core.errors import LimitError
 from fastci._core.functions import is_compiled
 from fastci._core.memory import round_up
 from fastci._core.stored import storable
@@ -32,6 +33,7 @@ from fastci.evolution._spaces import Space, check_pool
 from fastci.evolution.scaling import Linear, Scaling, Sharing
 from fastci.evolution.selection import Rank, Tournament
 
+MOST_COMPARED = 25_000  # Members of which all pairs are measured, in a step that Ctrl-C cannot end.
 _SURVIVALS = {
     "generational": ga_survival.apart,
     "comma": ga_survival.apart,
@@ -132,6 +134,16 @@ class GA(Algorithm):
         if isinstance(self.scaling, list):
             settle("scaling", tuple(self.scaling))
         self._check_operators()
+        self._check_pairs()
+
+    def _check_pairs(self) -> None:
+        shares = any(isinstance(each, Sharing) for each in self._scalings)
+        crowded = (self.offspring or self.population) * (self.survival in ("crowding", "elitist_crowding"))
+        if self.population > MOST_COMPARED and (shares or crowded > MOST_COMPARED):
+            raise LimitError(
+                f"population is {self.population}, above the limit of {MOST_COMPARED} for sharing and "
+                "crowding, which compare all pairs; use a smaller one, or survival='paired_crowding'"
+            )
 
     def _checked_offspring(self) -> int:
         offspring, places = as_size(self.offspring, "offspring"), self.population - self.elite

@@ -311,3 +311,19 @@ def test_the_steady_state_has_the_usual_evaluations_by_default():
     result = minimize(problems.sphere, Real(-5, 5, 5), GA(20, survival="steady_state", offspring=2), seed=0)
     assert result.nfev == 20 + 2 * 9999
     assert result.fun < 0.001
+
+
+@pytest.mark.parametrize(
+    "options", [{"scaling": scaling.Sharing()}, {"survival": "crowding"}, {"survival": "elitist_crowding"}]
+)
+def test_comparing_all_pairs_limits_the_population(options):
+    assert GA(25_000, **options).population == 25_000
+    with pytest.raises(fastci.LimitError, match="population is 25001, above the limit of 25000"):
+        GA(25_001, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"survival": "paired_crowding"}, {"survival": "crowding", "offspring": 9}]
+)
+def test_comparing_few_pairs_does_not(options):
+    assert GA(10**6, **options).population == 10**6
