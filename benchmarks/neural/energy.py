@@ -34,7 +34,7 @@ def prepare_sample(scale=1.0):
     from fastci.neural.energy import BoltzmannMachine
 
     machine, chains = BoltzmannMachine.random(100, seed=0), max(1, int(256 * scale))
-    return lambda: machine.sample(10 * chains, chains=chains, thin=20, seed=0)
+    return lambda: machine.sample(10 * chains, n_chains=chains, thin=20, seed=0)
 
 
 def prepare_two_phases(scale=1.0):

@@ -167,7 +167,7 @@ class BoltzmannMachine:
         n_samples: int,
         clamp: ArrayLike | None = None,
         *,
-        chains: int = 16,
+        n_chains: int = 16,
         burn_in: int = 100,
         thin: int = 1,
         start_temperature: float | None = None,
@@ -180,7 +180,7 @@ class BoltzmannMachine:
         n_samples : int
         clamp : array-like of shape (neurons,) or (cases, neurons), optional
             0 or 1 holds a neuron, and NaN leaves it free. The hidden neurons' columns may be left out.
-        chains : int
+        n_chains : int
             How many independent chains from random starts share the samples of a case, in turn.
         burn_in : int
             The sweeps of each chain before those that count.
@@ -204,7 +204,7 @@ class BoltzmannMachine:
         [1.0, 0.8]
         """
         count, size = as_int(n_samples, "n_samples", 1), self.n_neurons
-        width = min(as_int(chains, "chains", 1), count)
+        width = min(as_int(n_chains, "n_chains", 1), count)
         cases, length = (
             self._clamps(np.full(size, np.nan) if clamp is None else clamp, "clamp"),
             -(-count // width),

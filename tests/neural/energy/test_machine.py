@@ -52,7 +52,7 @@ def test_exact_sums_follow_the_definition():
 
 
 @pytest.mark.parametrize(
-    "options", [{"chains": 1, "thin": 8}, {"chains": 37, "thin": 8}, {"chains": 10**9, "burn_in": 15}]
+    "options", [{"n_chains": 1, "thin": 8}, {"n_chains": 37, "thin": 8}, {"n_chains": 10**9, "burn_in": 15}]
 )
 def test_samples_follow_the_distribution(options):
     assert_drawn_from(MACHINE.sample(40_001, **options, seed=0), MACHINE.probabilities())
@@ -60,7 +60,7 @@ def test_samples_follow_the_distribution(options):
 
 def test_clamped_samples_follow_the_conditional_distribution():
     cases = np.array([[1, NAN, 0, NAN, NAN], [NAN, NAN, NAN, 1, NAN], [0, 1, 1, NAN, NAN]])
-    for case, samples in zip(cases, MACHINE.sample(20_000, cases, chains=5, thin=6, seed=0), strict=True):
+    for case, samples in zip(cases, MACHINE.sample(20_000, cases, n_chains=5, thin=6, seed=0), strict=True):
         assert_drawn_from(
             samples, MACHINE.probabilities().ravel() * ((case == STATES) | np.isnan(case)).all(1)
         )
@@ -70,7 +70,7 @@ def test_clamped_samples_follow_the_conditional_distribution():
 def test_cooling_leaves_a_shallow_valley():
     machine = BoltzmannMachine(10 * (1 - np.eye(6)), 23)  # All on is 12 deeper than all off.
     quenched, cooled = (
-        machine.sample(500, chains=500, burn_in=300, start_temperature=t, seed=0) for t in (None, 30)
+        machine.sample(500, n_chains=500, burn_in=300, start_temperature=t, seed=0) for t in (None, 30)
     )
     assert quenched.mean() < 0.7 < 0.85 < cooled.mean()
 
@@ -79,7 +79,7 @@ def test_threads_and_sparsity_change_nothing():
     weights, results = symmetric(50, density=0.3), []
     for threads, form in (1, np.asarray), (2, csr_array), (5, np.asarray):
         with fastci.set_options(threads=threads):
-            samples = BoltzmannMachine(form(weights)).sample(999, chains=99, seed=0)
+            samples = BoltzmannMachine(form(weights)).sample(999, n_chains=99, seed=0)
             machine = BoltzmannMachine(weights, n_visible=40).fit(
                 samples[:, :40], max_iter=1, batch_size=500, seed=0
             )
