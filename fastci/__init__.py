@@ -13,7 +13,7 @@ if _TYPE_CHECKING:
     from fastci._storage import load, save
     from fastci._sweep import read_sweep, sweep
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0"
 __all__ = [
     "DeviceError",
     "FormatError",
