@@ -1,5 +1,6 @@
 """What is public: the names in each module's `__all__`, and their members that have no underscore."""
 
+import contextlib
 import importlib
 import importlib.util
 import inspect
@@ -11,7 +12,14 @@ import fastci
 NEEDS = {"fastci.compat.pgmpy": "pgmpy", "fastci.plot": "matplotlib"}
 PROTOCOLS = "__call__", "__getitem__", "__iter__", "__len__", "__and__", "__or__", "__invert__"
 PROTOCOLS += "__add__", "__sub__", "__mul__", "__truediv__", "__neg__"
-RESULTS = {"Result", "RowKernel"}
+RESULTS = {
+    "neural": "Annealing Descent Fit Logistic Polynomial PowerLaw Recall Relaxation Run Tours Training",
+    "evolution": "Coevolution ColonyResult History Instance Match Motion Problem Result Results Standings",
+    "fuzzy": "Combined Explanation Simulation",
+    "bayes": "Assignment CausalGraph Estimates Posteriors Significance Skeleton Solution",
+    "hybrid": "EvolvedNetwork EvolvedSystem",
+    "_core": "RowKernel",
+}
 
 
 def module_names(package=fastci):
@@ -50,7 +58,7 @@ def members(kind):
     found = {}
     for owner in reversed(kind.__mro__):
         for name, value in vars(owner).items():
-            if not is_ours(owner):
+            if not is_ours(owner) or value is None:
                 found.pop(name, None)
             elif (name[0] != "_" or name in PROTOCOLS) and not re.fullmatch(r"set_\w+_request", name):
                 found[name] = value
@@ -64,11 +72,16 @@ def is_method(member):
 def is_made_by_users(kind):
     """Only fastci's calls make results, and a constructor from another package is that package's."""
     owner = next(each for each in kind.__mro__ if {"__init__", "__new__"} & vars(each).keys())
-    return is_ours(owner) and kind.__name__ not in RESULTS
+    family = kind.__module__.partition(".")[2].partition(".")[0]
+    return is_ours(owner) and kind.__name__ not in RESULTS.get(family, "").split()
 
 
-def attribute_names(value):
-    """Return the names of an object's public attributes and properties."""
+def attributes_of(value):
+    """Return the public attributes and properties that can be read now: an unfitted model lacks some."""
     own = [name for name in getattr(value, "__dict__", ()) if name[0] != "_"]
     shared = [name for name, member in members(type(value)).items() if not is_method(member)]
-    return sorted({*own, *shared})
+    found = {}
+    for name in sorted({*own, *shared}):
+        with contextlib.suppress(AttributeError, ValueError):
+            found[name] = getattr(value, name)
+    return found

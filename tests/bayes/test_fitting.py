@@ -104,7 +104,11 @@ def test_counts_leave_out_the_cases_that_miss_a_variable():
         ({"prior": {"c": 1}}, ValueError, "prior has the key 'c'"),
         ({"prior": {"b": [1, 2, 3]}}, ValueError, r"the prior of 'b' must have shape \(2,\)"),
         ({"prior": {"b": [1, -2]}}, ValueError, "the prior of 'b' must be from 0 .* got -2"),
-        ({"equivalent_sample_size": 0, "prior": "bdeu"}, ValueError, "equivalent_sample_size must be positive"),
+        (
+            {"equivalent_sample_size": 0, "prior": "bdeu"},
+            ValueError,
+            "equivalent_sample_size must be positive",
+        ),
         ({"tol": -1}, ValueError, "tol must be at least 0"),
         ({"max_iter": 0}, ValueError, "max_iter must be at least 1"),
         ({"restarts": 1.5}, TypeError, "restarts must be an integer"),

@@ -12,7 +12,7 @@ import numpy as np
 import fastci
 from fastci._core import archive, stored
 from tests.hard.chains import Use, fixed, made, name_of
-from tests.public import attribute_names, is_ours
+from tests.public import attributes_of, is_ours
 
 ATTRIBUTE, IN_PLACE, SAVED = "<attribute>", "<in place>", "<saved>"
 # Stand in `Run.values` for what can be done to an attribute's arrays and containers without assigning to it.
@@ -160,15 +160,6 @@ class Run:
         np.savez("damaged.npz", fastci=np.frombuffer(index.encode(), np.uint8), **arrays)
         self.results.append(loaded := fastci.load("damaged.npz"))
         return loaded
-
-
-def attributes_of(value):
-    """Return the public attributes that can be read now: an unfitted model lacks some."""
-    found = {}
-    for name in attribute_names(value):
-        with contextlib.suppress(AttributeError, ValueError):
-            found[name] = getattr(value, name)
-    return found
 
 
 def _writable_parts(value):

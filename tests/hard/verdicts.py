@@ -13,9 +13,9 @@ import pandas as pd
 from scipy import sparse
 
 import fastci
-from tests.hard.running import ATTRIBUTE, IN_PLACE, SAVED, Run, attributes_of
+from tests.hard.running import ATTRIBUTE, IN_PLACE, SAVED, Run
 from tests.hard.spoilers import JUNK, MILD, NAN, SAME
-from tests.public import is_ours
+from tests.public import attributes_of, is_ours
 
 LONGEST_REPR = 400
 CLEAR = ValueError, TypeError, OSError, fastci.DeviceError
