@@ -110,7 +110,7 @@ class Shapes:
         if not self.straight:
             return
         knots = self._knots().clip(self.low, self.high)
-        at_low, at_high = self.at(np.array([self.low, self.high], float)).any(axis=1)
+        at_low, at_high = map(np.any, self.at(np.array([self.low, self.high], float)))
         low, high = self.low if at_low else float(knots.min()), self.high if at_high else float(knots.max())
         if low < high:
             self.low, self.high = low, high

@@ -10,12 +10,14 @@ from fastci._core.lazy import lazy_exports as _lazy_exports
 
 if _TYPE_CHECKING:
     from fastci.plot._bayes import network
-    from fastci.plot._evolution import convergence, pareto_front, run_times, tour
+    from fastci.plot._fronts import pareto_front
     from fastci.plot._fuzzy import control_surface, rule_firing
+    from fastci.plot._histories import convergence, run_times
     from fastci.plot._losses import loss_curve
     from fastci.plot._neural import component_planes, energy, hits, patterns, u_matrix
     from fastci.plot._sweep import heat_map
     from fastci.plot._terms import membership
+    from fastci.plot._tours import tour
 
 __all__ = [
     "component_planes",
@@ -39,7 +41,9 @@ __getattr__, __dir__ = _lazy_exports(
     globals(),
     {
         "network": "fastci.plot._bayes",
-        **dict.fromkeys(("convergence", "pareto_front", "run_times", "tour"), "fastci.plot._evolution"),
+        **dict.fromkeys(("convergence", "run_times"), "fastci.plot._histories"),
+        "pareto_front": "fastci.plot._fronts",
+        "tour": "fastci.plot._tours",
         **dict.fromkeys(("control_surface", "rule_firing"), "fastci.plot._fuzzy"),
         "loss_curve": "fastci.plot._losses",
         **dict.fromkeys(
