@@ -91,9 +91,9 @@ def test_the_file_of_another_run_is_refused(tmp_path, change, name):
 def test_a_damaged_file_is_refused(tmp_path, damage):
     evolve(CASES, LANGUAGE, SMALL, generations=2, checkpoint=(path := tmp_path / "run"))
     kept = fastci.load(path)
-    snapshot = dataclasses.replace(kept.snapshot, result=dataclasses.replace(kept.result, **damage))
-    fastci.save(dataclasses.replace(kept, snapshot=snapshot), path)
-    with pytest.raises(fastci.FormatError, match="cannot be resumed"):
+    vars(kept.result).update(damage)
+    fastci.save(kept, path)
+    with pytest.raises(fastci.FormatError, match="history" if "nit" in damage else "cannot be resumed"):
         evolve(CASES, LANGUAGE, SMALL, checkpoint=path)
 
 
