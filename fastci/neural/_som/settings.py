@@ -85,7 +85,7 @@ def checked_metric(model: Any) -> Metric:
     """Return an estimator's metric, or raise."""
     kind = METRICS.index(as_choice(model.metric, "metric", METRICS))
     metric = Metric(kind, as_choice(model.missing, "missing", ("raise", "ignore")) == "ignore")
-    if not metric.is_plain() and model.device == "cuda":
+    if not metric.is_plain() and as_choice(model.device, "device", ("cpu", "cuda")) == "cuda":
         option = "missing" if metric.missing else "metric"
         raise ValueError(f"{option}={getattr(model, option)!r} needs device='cpu'")
     return metric
