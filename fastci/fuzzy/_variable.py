@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any
 
 from fastci._core.checks import as_bool, as_float, as_floats
@@ -16,7 +16,7 @@ from fastci.fuzzy._terms import SMALLEST, Term, as_place
 
 
 @storable("fuzzy.Variable")
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Variable:
     """A quantity, and the terms in which rules speak of it. It cannot be changed.
 
@@ -59,13 +59,23 @@ class Variable:
             default=math.nan if undefined else as_float(self.default, "default", allow_inf=True),
         )
 
+    def _key(self) -> tuple[Any, ...]:
+        return type(self), *(getattr(self, field.name) for field in fields(self))
+
+    def __eq__(self, other: object) -> bool:
+        """In a tuple the one NaN equals itself. From Python 3.13 on, a dataclass compares field by field."""
+        return self._key() == other._key() if isinstance(other, Variable) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
     def __reduce__(self) -> Any:
         """Go through the constructor, which restores the one NaN."""
         return by_constructor(self)
 
 
 @storable("fuzzy.Output")
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Output(Variable):
     """An output with settings of its own, so that one system can have Mamdani and Takagi-Sugeno outputs.
 
