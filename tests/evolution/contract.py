@@ -145,7 +145,7 @@ class Contract:
         stored = search._stored()
         for name, kept in stored["snapshot"].memory.items():
             for odd in (np.nan, np.inf, -1, 0, 10**15):
-                damaged = np.where(rng.random(kept.shape) < 0.7, odd, kept)
+                damaged = np.where(rng.random(kept.shape) < 0.7, np.array(odd), kept)
                 memory = stored["snapshot"].memory | {name: damaged}
                 snapshot = dataclasses.replace(stored["snapshot"], memory=memory)
                 try:

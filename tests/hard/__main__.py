@@ -5,6 +5,7 @@ import inspect
 import sys
 import time
 import warnings
+from importlib.util import find_spec
 
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +15,8 @@ from tests.hard.isolation import empty_folder, pretend_a_small_machine, tried
 from tests.hard.running import Run
 from tests.hard.trials import describe, trials_of
 from tests.hard.verdicts import Judge
+
+PEERS = "pgmpy", "pyagrum"  # Conversions are tried where their peer is installed.
 
 
 def unreached(modules, reached):
@@ -29,7 +32,9 @@ def unreached(modules, reached):
                 }
             for label, each in wanted.items():
                 is_error = inspect.isclass(each) and issubclass(each, Exception)
-                if not is_error and inspect.unwrap(getattr(each, "__func__", each)) not in reached:
+                if is_error or any(label.endswith(peer) and not find_spec(peer) for peer in PEERS):
+                    continue
+                if inspect.unwrap(getattr(each, "__func__", each)) not in reached:
                     yield f"{module}.{label}"
 
 

@@ -168,7 +168,9 @@ class Simulator(Gpu):
 
 def _check_numpy() -> None:
     if not hasattr(np, "row_stack"):  # numba-cuda uses it, and NumPy 2.5 removed it.
-        raise DeviceError(f"numba-cuda fails under NumPy {np.__version__}; run: pip install 'numpy<2.5'")
+        raise DeviceError(
+            f"numba-cuda fails under NumPy {np.__version__}; run: pip install 'fastci[cuda]' 'numpy<2.5'"
+        )
 
 
 @functools.cache

@@ -34,5 +34,5 @@ def test_a_missing_extra_is_named():
 @pytest.mark.skipif(not HAS_COMPILER, reason="numba-cuda is not installed")
 def test_the_wrong_numpy_and_a_missing_card_are_named():
     wrong = f"import numba, numpy; del numpy.row_stack{ASK}"
-    assert "pip install 'numpy<2.5'" in run_python(wrong, **REAL)
+    assert "'numpy<2.5'" in run_python(wrong, **REAL)
     assert "found no GPU" in run_python(ASK, CUDA_VISIBLE_DEVICES="", **REAL)

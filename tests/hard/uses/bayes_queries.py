@@ -1,5 +1,7 @@
 """Networks, their files and tables, and the ways to query them."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pandas as pd
 
@@ -183,10 +185,15 @@ USES = [
     use(lambda: DECISIONS).expected_utility({"go": POLICY}, {"b": 1}).under({"go": True}),
     use(DECISIONS.under, {"go": lambda known: known["b"] > 0}),
     use(DECISIONS.solve).decide("go", {"b": 1}),
-    *(use(bayes.from_pgmpy, use(lambda net: net, fixed(net)).to_pgmpy().then()) for net in (BAYES, MARKOV)),
+    *(
+        use(bayes.from_pgmpy, use(lambda net: net, fixed(net)).to_pgmpy().then())
+        for net in (BAYES, MARKOV)
+        if find_spec("pgmpy")
+    ),
     *(
         use(bayes.from_pyagrum, use(lambda net: net, fixed(net)).to_pyagrum().then())
         for net in (BAYES, MARKOV, DECISIONS)
+        if find_spec("pyagrum")
     ),
     use(bayes.learn, FRAME, parents=PARENTS, weights=np.arange(4.0), tol=0.0, max_iter=3, seed=0),
     use(bayes.score, BAYES, fixed(FRAME), 0.5),

@@ -97,7 +97,7 @@ def test_descent_on_squared_error_matches_scipy(solver, rate):
 
 @pytest.mark.parametrize("solver", ["lbfgs", "sgd"])
 def test_descent_on_the_likelihood_matches_scikit_learn(solver):
-    peer = LogisticRegression(C=1e12, tol=1e-10).fit(POINTS, CLASSES)
+    peer = LogisticRegression(tol=1e-10).fit(POINTS, CLASSES, 1e12)  # Such weights drown the penalty.
     curve = logistic(POINTS, CLASSES, loss="log_loss", solver=solver)
     assert_allclose([*curve.weights, -curve.threshold], [*peer.coef_[0], *peer.intercept_], 1e-3)
     for cutoff in (0, 0.2, 0.5, 1):
