@@ -1,7 +1,7 @@
 """Pareto fronts."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from fastci import evolution
 from fastci._core.checks import as_floats
 from fastci._core.typing import Floats
 from fastci.plot._canvas import GRAY, colors, drawable, is_solid, one_axes, open_frame
-from fastci.plot._series import Series, as_series, is_missing, joined, listed
+from fastci.plot._series import Series, as_series, is_missing, joined, listed, tally
 from fastci.plot._text import (
     PLAIN,
     SLANTED,
@@ -31,6 +31,11 @@ if TYPE_CHECKING:
 _MAX_LINES = 2000  # Of one front in parallel coordinates.
 
 
+class _Front(NamedTuple):
+    points: Floats
+    infeasible: bool
+
+
 def pareto_front(
     fronts: Any,
     *,
@@ -45,7 +50,8 @@ def pareto_front(
     ----------
     fronts : Result, Results, array of shape (points, objectives), list or mapping
         The points of a list's entries, or of an algorithm's seeds, are one series. A mapping gives a named
-        series for each entry. Points that are not finite are left out, and the legend counts them.
+        series for each entry. Points that are not finite are left out. The legend counts them, and the runs
+        that found no feasible point.
     true_front : array of shape (points, objectives), optional
         Drawn in gray, behind the others.
     names : list, optional
@@ -67,11 +73,11 @@ def pareto_front(
     series = as_series(fronts, "fronts", labels, _fronts)
     if true_front is not None:
         series.insert(0, Series("true front", [_as_front(true_front, "true_front")]))
-    if len(counts := {front.shape[1] for each in series for front in each.runs}) > 1:
+    if len(counts := {front.points.shape[1] for each in series for front in each.runs}) > 1:
         raise ValueError(f"fronts and true_front must have one number of objectives, got {sorted(counts)}")
     (count,) = counts
     titles = [f"objective {k}" for k in range(count)] if names is None else as_list(names, "names", count)
-    given = [np.concatenate(each.runs) for each in series]
+    given = [np.concatenate([front.points for front in each.runs]) for each in series]
     points = [front[~np.isnan(front).any(axis=1)] for front in given]
     size = (5.2, 4.2) if count < 4 else (min(1.5 + 1.1 * count, 16), 3.8)
     ax, backdrop = one_axes(ax, size, solid=count == 3), int(true_front is not None)
@@ -91,22 +97,27 @@ def pareto_front(
         if is_solid(ax):
             ax.view_init(elev=25, azim=40)
     lost = [f"{len(a) - len(b):,} not finite" if len(a) > len(b) else None for a, b in zip(given, points)]
-    name_artists(lines, [joined(each.name, note) for each, note in zip(series, lost)])
+    infeasible = [tally([front.infeasible for front in each.runs], "infeasible") for each in series]
+    name_artists(lines, [joined(each.name, *notes) for each, *notes in zip(series, lost, infeasible)])
     legend(ax, beside=parallel)
     return ax
 
 
-def _fronts(value: Any, name: str) -> list[list[Floats]]:
-    rows = value.fun if isinstance(value, evolution.Results) else [listed(value, name, depth=2)]
-    kept = ([run for run in row if not is_missing(run)] or row for row in rows)
-    return [[_as_front(run, name) for run in row] for row in kept]
+def _fronts(value: Any, name: str) -> list[list[_Front]]:
+    if isinstance(value, evolution.Results):
+        tables = value.fun, value.violation
+        return [[_as_front(run, name, violation) for run, violation in zip(*rows)] for rows in zip(*tables)]
+    runs = listed(value, name, depth=2)
+    return [[_as_front(run, name) for run in [run for run in runs if not is_missing(run)] or runs]]
 
 
-def _as_front(run: Any, name: str) -> Floats:
-    front = as_floats(run.fun if isinstance(run, evolution.Result) else run, name, finite=False)
-    if front.ndim != 2 or front.shape[1] < 2:
-        raise ValueError(f"{name} must have the shape (points, objectives >= 2), got {front.shape}")
-    return drawable(front)
+def _as_front(run: Any, name: str, violation: float = 0.0) -> _Front:
+    if isinstance(run, evolution.Result):
+        run, violation = run.fun, run.violation
+    points = as_floats(run, name, finite=False)
+    if points.ndim != 2 or points.shape[1] < 2:
+        raise ValueError(f"{name} must have the shape (points, objectives >= 2), got {points.shape}")
+    return _Front(drawable(points), violation > 0)
 
 
 def _parallel_axes(ax: "Axes", fronts: list[Floats], shades: list[Any], titles: list[Any]) -> list[Any]:

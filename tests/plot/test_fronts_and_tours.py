@@ -57,6 +57,17 @@ def test_a_front_that_failed_says_so(count):
     assert legend_of(drawn(plot.pareto_front(np.full((1, count), np.nan)))) == ["1 not finite"]
 
 
+def test_an_infeasible_front_says_so():
+    problem, options = (problems.zdt1, Real(0, 1, 3)), {"generations": 2, "constraints": lambda x: 1.0}
+    cheat, fair = (
+        minimize_pareto(*problem, **options, seed=0),
+        minimize_pareto(*problem, generations=2, seed=0),
+    )
+    many = minimize_many(*problem, NSGA2(), seeds=range(2), n_objectives=2, **options)
+    ax = plot.pareto_front({"a": [cheat, fair], "b": cheat, "c": fair, "d": many})
+    assert legend_of(ax) == ["a, 1 of 2 infeasible", "b, infeasible", "c", "d, 2 of 2 infeasible"]
+
+
 def test_a_sweeps_column_of_fronts_may_have_failed_runs():
     assert_array_equal(
         plot.pareto_front(pd.Series([np.nan, X[:2, :2], X[2:, :2]])).lines[0].get_xydata(), X[:, :2]
