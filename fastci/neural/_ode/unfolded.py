@@ -65,7 +65,10 @@ def _compiled_adapter(f: Any, has_vectors: bool) -> Any:
         out[0] = f(t, state, parameters)
 
     def of_vectors(t: float, state: Floats, parameters: Floats, out: Floats) -> None:
-        out[:] = f(t, state.reshape((-1, len(out))), parameters)
+        result = f(t, state.reshape((-1, len(out))), parameters)
+        if len(result) != len(out):  # One number would be spread over the vector.
+            raise ValueError("f must return the highest derivative, with the same length at each call")
+        out[:] = result
 
     return kernel(allocates=True)(of_vectors if has_vectors else of_numbers)
 

@@ -175,6 +175,11 @@ def test_bad_input_is_refused(call, message):
         call()
 
 
+@numba.njit
+def of_changing_length(t, state, p):
+    return np.ones(int(p[0]) if t else 2)
+
+
 def test_a_function_that_returns_nothing_is_refused():
     with pytest.raises(TypeError, match="f must return the highest derivative, got None"):
         ode.simulate(lambda t, state, p: None, 0, 0.1, 3)
@@ -193,6 +198,12 @@ def test_a_function_that_returns_nothing_is_refused():
 def test_each_result_of_a_function_is_checked(first, later, error, message):
     with pytest.raises(error, match=message):
         ode.simulate(lambda t, state, p: later if t else first, [first], 0.1, 3)
+
+
+@pytest.mark.parametrize("length", [0, 1, 3])
+def test_each_result_of_a_compiled_function_is_checked(length):
+    with pytest.raises(ValueError, match="with the same length at each call"):
+        ode.simulate(of_changing_length, [[0, 0]], 0.1, 3, [length])
 
 
 @pytest.mark.parametrize("result", [[1.0, 2.0], (1, 2), np.array([1, 2]), np.float32([1, 2])])
