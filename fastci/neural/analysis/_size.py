@@ -58,8 +58,8 @@ def _splitter(cv: Any, stratified: bool, repeats: int, seed: int) -> Any:
     if hasattr(cv, "split"):
         return cv
     if isinstance(cv, Iterable):
-        splits = list(cv)
-        if not all(isinstance(split, list | tuple) and len(split) == 2 for split in splits):
+        splits = [tuple(split) if np.iterable(split) else () for split in cv]
+        if any(len(split) != 2 for split in splits):
             raise ValueError("cv, if a list, must hold pairs of the rows to train on and to test on")
         return splits
     kind = model_selection.StratifiedKFold if stratified else model_selection.KFold
@@ -88,7 +88,7 @@ def choose_size(
     sizes : iterable, optional
         Numbers of units, or tuples of them for several layers; of equally good ones the first wins. By
         default `rule_of_thumb` times 1/4, 1/2, 1, 2, 4 and 8.
-    cv : "halves", int or one of scikit-learn's splitters
+    cv : "halves", int, one of scikit-learn's splitters, or pairs of the rows to train on and to test on
         `repeats` random splits in two, or this many shuffled folds. Both keep the classes' shares.
     repeats : int
     scoring : str or callable, optional

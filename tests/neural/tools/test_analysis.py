@@ -111,6 +111,14 @@ def test_splits_keep_the_shares_of_the_classes(cv, splits, each):
     ] * splits
 
 
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_splits_may_be_listed(kind):
+    even, odd = np.arange(150).reshape(-1, 2).T
+    model = RBFClassifier(n_centers=3, max_iter=0, random_state=0)
+    search = choose_size(model, IRIS, SPECIES, [3], cv=kind([(even, odd)]))
+    assert search.best_score_ == model.fit(IRIS[even], SPECIES[even]).score(IRIS[odd], SPECIES[odd])
+
+
 def test_bad_input_is_named():
     with pytest.raises(TypeError, match="hidden_layer_sizes or n_centers"):
         choose_size(DecisionTreeClassifier(), IRIS, SPECIES)
