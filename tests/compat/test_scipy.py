@@ -229,6 +229,22 @@ def test_it_stops_by_the_spread_of_the_values():
     assert run(lambda x: 0.1, BOX, tol=-1).nit == 15
 
 
+@pytest.mark.parametrize("bounds", [(-5, 5), (-3, 7.1), (0, 1), (-1e-9, 0), (1e-200, 1), (-1e50, 1e50)])
+def test_a_run_towards_zero_ends_when_scipys_does(bounds):
+    ours, theirs = (each(lambda x: x @ x, [bounds] * 2, rng=0, polish=False) for each in BOTH)
+    assert ours.success
+    assert theirs.success
+    assert 0.7 < ours.nfev / theirs.nfev < 1.4
+    assert bounds[0] <= ours.population.min()
+    assert ours.population.max() <= bounds[1]
+
+
+def test_a_start_point_and_a_fixed_gene_keep_their_last_places():
+    result = run(lambda x: abs(x[0] - 1e-30), [(-1, 1), (1e-30, 1e-30)], x0=[1e-30, 1e-30])
+    assert result.x[0] == 1e-30
+    assert (result.population[:, 1] == 1e-30).all()
+
+
 def test_callbacks_and_disp(capsys):
     def callback(x, convergence):
         seen.append(valley(x))

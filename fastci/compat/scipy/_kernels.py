@@ -59,6 +59,7 @@ class State(NamedTuple):
     scores: Floats  # Of `points`.
     low: Floats
     high: Floats
+    pivots: Floats  # See `Box.pivots`.
     whole: Ints  # The genes that are whole numbers.
     recipe: Ints
     leaders: Ints
@@ -72,8 +73,9 @@ _CONDITIONS = types.NamedTuple(
     (INDICES, INDICES, FLOATS, FLOATS, FLOATS, _TABLE, types.int64[:, ::1]), Conditions
 )
 _ROWS, _RECIPE = (_TABLE, FLOATS, _TABLE, FLOATS, _TABLE, FLOATS), (INDICES, INDICES, FLOATS, FLOATS)
+_BOX = FLOATS, FLOATS, FLOATS, INDICES
 
-_STATE = types.NamedTuple((from_dtype(STATUS), *_ROWS, FLOATS, FLOATS, INDICES, *_RECIPE, _CONDITIONS), State)
+_STATE = types.NamedTuple((from_dtype(STATUS), *_ROWS, *_BOX, *_RECIPE, _CONDITIONS), State)
 
 # The parameters of what is called by address.
 PROCEED = (_STATE, types.int64)
@@ -127,9 +129,23 @@ def _breed(state: State) -> None:
 
 
 @helper
+def _coarsen(first: int, last: int, x: Floats, low: Floats, high: Floats, pivots: Floats) -> None:
+    """Give the genes that are nearer to 0 than their pivot its last place."""
+    for row in range(first, last):
+        for gene in range(x.shape[1]):
+            value = x[row, gene]
+            pivot = math.copysign(pivots[gene], value)
+            value = (value + pivot) - pivot if abs(value) < pivots[gene] else value
+            value = low[gene] if value < low[gene] else value
+            x[row, gene] = high[gene] if value > high[gene] else value
+
+
+@helper
 def _present(state: State) -> None:
     status, x, points, size = state.status, state.x, state.points, state.x.shape[1]
     first, last, population = status.first, status.last, len(state.weights)
+    if status.generation >= 0:
+        _coarsen(population + first, population + last, x, state.low, state.high, state.pivots)
     copy(x, (population + first) * size, points, 0, (last - first) * size)
     for gene in state.whole:
         for row in range(last - first):

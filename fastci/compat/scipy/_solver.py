@@ -46,6 +46,7 @@ class Solver:
             scores=np.empty(population),
             low=box.low,
             high=box.high,
+            pivots=box.pivots(),
             whole=box.whole,
             recipe=recipe,
             leaders=np.zeros(1, np.int64),

@@ -54,6 +54,13 @@ class Box:
             x[..., self.whole] = np.rint(x[..., self.whole])
         return x
 
+    def pivots(self) -> Floats:
+        """Return a power of two for each gene, whose last place is as fine as SciPy's unit cube.
+
+        Around 0, floats are far finer. A run towards a value of 0 there would never meet a relative `tol`.
+        """
+        return np.ldexp(0.25, np.frexp(self.high - self.low)[1])
+
     def scaled(self, shares: Floats) -> Floats:
         return np.minimum(self.low + (self.high - self.low) * shares, self.high)
 
