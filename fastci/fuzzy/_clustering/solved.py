@@ -157,6 +157,37 @@ def hybrid(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
         store(work, COST + j, cost)
 
 
+@helper
+def _claim(work: Floats, place: int, height: Lanes, q: float) -> Lanes:
+    """Return the membership u at which m u^q d² is `height`."""
+    return power(minimum(maximum(height, 0.0) * wide(work, place + PULL), 1.0), 1 / q)
+
+
+@helper
+def _bridge(
+    work: Floats, j: int, rewards: Floats, base: Lanes, low: Lanes, high: Lanes, q: float, total: Lanes
+) -> Lanes:
+    """Where `total` is not 1, mix the memberships at the bracket's ends so that it is. Return their sums.
+
+    With a large m, a membership can leap between two adjacent floats of the unknown.
+    """
+    missed, below, above, mixed = abs(total - 1) > 1e-9, constant(0.0), constant(0.0), constant(0.0)
+    if not any_lane(missed):
+        return total
+    for i in range(len(rewards)):
+        place, lead = FIRST + i * CLUSTER + j, at(rewards, i) - base
+        below, above = below + _claim(work, place, low + lead, q), above + _claim(work, place, high + lead, q)
+    share = where(above > 1, (1 - below) / maximum(above - below, TINY), 1.0)
+    for i in range(len(rewards)):
+        place, lead = FIRST + i * CLUSTER + j, at(rewards, i) - base
+        degree = (1 - share) * _claim(work, place, low + lead, q) + share * _claim(
+            work, place, high + lead, q
+        )
+        store(work, place + DEGREE, where(missed, degree, wide(work, place + DEGREE)))
+        mixed += degree
+    return where(missed, mixed, total)
+
+
 @kernel
 def agglomeration(work: Floats, width: int, centers: Floats, numbers: Floats) -> None:
     """u^m d² - b u, where b is a cluster's own number. The unknown is m u^(m-1) d² of the nearest cluster."""
@@ -179,15 +210,15 @@ def agglomeration(work: Floats, width: int, centers: Floats, numbers: Floats) ->
             total = slope = constant(0.0)
             for i in range(clusters):
                 place = FIRST + i * CLUSTER + j
-                height = maximum(x + (at(numbers, OWN + i) - base), 0.0)
-                degree = power(minimum(height * wide(work, place + PULL), 1.0), 1 / q)
+                height = x + (at(numbers, OWN + i) - base)
+                degree = _claim(work, place, height, q)
                 store(work, place + DEGREE, degree)
                 total, slope = total + degree, slope + where(height > 0, degree / height, 0.0)
             value = power(total, q)
             x, low, high, moved = _narrowed(step, x, low, high, value - 1, value * slope / total)
             if not moved:
                 break
-        cost = constant(0.0)
+        total, cost = _bridge(work, j, numbers[OWN:], base, low, high, q, total), constant(0.0)
         for place in places(j, clusters):
             degree = wide(work, place + DEGREE) / total
             pull = power(degree, m)

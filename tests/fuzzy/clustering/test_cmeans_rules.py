@@ -80,6 +80,15 @@ def test_a_point_on_k_centers_is_shared_among_them(options, k):
     assert_allclose(u, [0, *[1 / k] * k, 0], rtol=1e-15, atol=0)
 
 
+@pytest.mark.parametrize("m", [12, 33, 300])
+@pytest.mark.parametrize("other", [0.5, 1, 2])
+def test_agglomeration_gives_a_small_cluster_what_the_large_one_leaves(m, other):
+    """The small one's cost is flat, so the large one's slope, m u^(m-1), is its lead in reward."""
+    _, u = at_distances([other, 1], objective="agglomeration", m=m, gamma=1)
+    large = (2 / 3 / m) ** (1 / (m - 1))
+    assert_allclose(u, [1 - large, large], rtol=0, atol=1e-6)
+
+
 def test_a_hard_tie_goes_to_the_first():
     assert_array_equal(at_distances([4, 1, 1], objective="hard")[1], [0, 1, 0])
 
