@@ -72,6 +72,7 @@ def conditions():
         stack.enter_context(warnings.catch_warnings(action="error"))
         warnings.filterwarnings("ignore", ".* is read by the standard, but", UserWarning)
         warnings.filterwarnings("ignore", "Reading `.npy`.* Python 2", UserWarning)  # It reads "3L" as 3.
+        warnings.filterwarnings("ignore", "Data type alias 'a'", DeprecationWarning)  # And "a3" as "S3".
         yield
 
 
