@@ -186,8 +186,9 @@ def least_truth(formula: Formula) -> float:
 
     goal = formula.fold(lambda leaf: [(columns[leaf], 1.0) if isinstance(leaf, str) else (0, leaf)], named)
     entries = [(row, *entry) for row, terms in enumerate([goal, *rows]) for entry in terms]
-    places, indices, coefficients = zip(*entries)
-    matrix = coo_array((coefficients, (places, indices)), (1 + len(rows), len(integral))).tocsr()
+    *places, coefficients = zip(*entries)
+    cells = tuple(np.array(places, np.int32))  # SciPy 1.14's solver takes no wider indices.
+    matrix = coo_array((coefficients, cells), (1 + len(rows), len(integral))).tocsr()
     result = milp(
         matrix[[0]].toarray()[0],
         integrality=integral,
