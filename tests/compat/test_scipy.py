@@ -231,7 +231,7 @@ def test_it_stops_by_the_spread_of_the_values():
 
 @pytest.mark.parametrize("bounds", [(-5, 5), (-3, 7.1), (0, 1), (-1e-9, 0), (1e-200, 1), (-1e50, 1e50)])
 def test_a_run_towards_zero_ends_when_scipys_does(bounds):
-    ours, theirs = (each(lambda x: x @ x, [bounds] * 2, rng=0, polish=False) for each in BOTH)
+    ours, theirs = (each(lambda x: x @ x, [bounds] * 2, seed=0, polish=False) for each in BOTH)
     assert ours.success
     assert theirs.success
     assert 0.7 < ours.nfev / theirs.nfev < 1.4

@@ -73,6 +73,7 @@ def test_each_rule(rule, batch, alpha):
     check_fit(*problem("classes"), batch_size=batch, alpha=alpha, hidden_layer_sizes=(43, 9), **rule)
 
 
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 @given(
     kind=st.sampled_from(KINDS),
     hidden=st.lists(st.integers(1, 70), max_size=4),
@@ -119,7 +120,10 @@ def test_schedules_and_stalls(schedule, solver):
 )
 def test_early_stopping(kind, weights):
     options = {"learning_rate_init": 0.03, "n_iter_no_change": 3, "max_iter": 200, "batch_size": 32}
-    model = check_fit(*problem(kind, 200, outputs=3), weights, 1e-7, early_stopping=True, **options)
+    X, y, *rest = problem(kind, 200, outputs=3)
+    if y.dtype.kind == "U" and sklearn.__version__.startswith("1.7."):  # It fails to score strings.
+        y = np.unique(y, return_inverse=True)[1]
+    model = check_fit(X, y, *rest, weights, 1e-7, early_stopping=True, **options)
     assert model.n_iter_ < 200
 
 
