@@ -10,7 +10,7 @@ from benchmarks.evolution.ga import BITS, BOUND, GENERATIONS, GENES, POPULATION,
 from benchmarks.peers.row import Peer, Row
 
 PREPARE = {workload.name: workload.prepare for workload in WORKLOADS}
-SEEDS, SLOW_SEEDS, SLOW_GENERATIONS = range(20), range(3), 50
+SEEDS, SLOW_GENERATIONS = range(20), 50
 
 
 def with_genoxide(name, generations):
@@ -86,22 +86,22 @@ def with_pymoo():
     return run
 
 
-def check_quality(name, prepare, seeds, generations, ours, theirs):
+def check_quality(name, prepare, generations, ours, theirs):
     """Over several seeds, fastci ends at most 1.3 times as far from the optimum, in the median."""
     optimum, our_run, their_run = BITS if name == "ga-bits" else 0, PREPARE[name](), prepare()
     our_gap = statistics.median(abs(our_run(seed).history.best[generations - 1] - optimum) for seed in SEEDS)
-    their_gap = statistics.median(abs(their_run(seed) - optimum) for seed in seeds)
+    their_gap = statistics.median(abs(their_run(seed) - optimum) for seed in SEEDS)
     assert our_gap <= 1.3 * their_gap, (our_gap, their_gap)
 
 
 def genoxide(name, floor, note="", generations=GENERATIONS):
     prepare = functools.partial(with_genoxide, name, generations)
-    check = functools.partial(check_quality, name, prepare, SEEDS, generations)
+    check = functools.partial(check_quality, name, prepare, generations)
     return Peer("genoxide", prepare, check, floor, note=note)
 
 
 def slow_peer(package, prepare, note):
-    check = functools.partial(check_quality, "ga-real", prepare, SLOW_SEEDS, SLOW_GENERATIONS)
+    check = functools.partial(check_quality, "ga-real", prepare, SLOW_GENERATIONS)
     return Peer(package, prepare, check, share=SLOW_GENERATIONS / GENERATIONS, note=note)
 
 
